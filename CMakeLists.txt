@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.25)
+project(Sluice VERSION 0.1.0 LANGUAGES C CXX)
+
+option(SLUICE_TESTS "Build the tests" OFF)
+option(SLUICE_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+# -O3 makes Sluice larger and slower to build, and no faster: its time goes to the kernel and SQLite.
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${SLUICE_WERROR})
+# GCC 12 reports overlaps inside std::string that are not there (GCC bug 105329), hence -Wno-restrict.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+add_link_options(LINKER:--as-needed)
+
+# The build folder is laid out like an installed tree, so the host finds its plugins and defaults the same way in both.
+set(SLUICE_PLUGIN_DIR lib/sluice/plugins)
+set(SLUICE_DATA_DIR share/sluice)
+
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+
+include(cmake/UnitTests.cmake)
+add_subdirectory(sdk)
+add_subdirectory(plugins)

@@ -1,0 +1,15 @@
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+
+@pytest.fixture
+def home(tmp_path):
+    from harness import Home
+
+    return Home(tmp_path / "home")
+
+
+@pytest.fixture
+def relay(home):
+    return home.relay()

@@ -1,0 +1,13 @@
+# A shipped plugin is built as a third party's is. The SDK is its only include path into this project, and a symbol of
+# the core or of another plugin would fail its link.
+function(sluice_ship_plugin name)
+  sluice_add_plugin(${name} VERSION ${PROJECT_VERSION} ${ARGN})
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${SLUICE_PLUGIN_DIR})
+  install(TARGETS ${name} LIBRARY DESTINATION ${SLUICE_PLUGIN_DIR})
+endfunction()
+
+file(GLOB families CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(family IN LISTS families)
+  cmake_path(GET family PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,72 @@
+// A resource takes part in units of work: it stages data for a batch of runs, and carries out intents afterwards.
+#pragma once
+
+#include <sluice/abi/base.h>
+
+/// A stored promise to do one thing outside the store. Doing it must be safe to repeat.
+typedef struct sluice_intent {
+  uint32_t size;
+  uint32_t format;      ///< Set by the host, to the resource's `format` when the intent was made.
+  sluice_str endpoint;  ///< Each endpoint's intents have their own thread, so a dead one holds up no other.
+  sluice_str target;    ///< Intents with one target are carried out in order. Unique across plugins: a path or URL.
+  sluice_str staged;    ///< The staging name that the sweep must spare, or empty.
+  sluice_str summary;   ///< What operators see, such as "remove /srv/in/a.csv". It holds no secret.
+  sluice_str data;      ///< The resource's own.
+} sluice_intent;
+
+/// Intents of one resource and endpoint, oldest first.
+typedef struct sluice_intents {
+  uint32_t size;
+  const sluice_intent* const* items;
+  size_t count;
+  void* self;
+  /// Says that one was not carried out. SLUICE_INVALID parks it; anything else has it tried again.
+  void (*fail)(void* self, size_t index, sluice_status status, sluice_str reason);
+} sluice_intents;
+
+/// A place where an earlier life of the host staged files.
+typedef struct sluice_sweep {
+  uint32_t size;
+  sluice_str endpoint;
+  sluice_str place;
+  sluice_str prefix;  ///< Names that begin with this are abandoned, but for the spared ones.
+  const sluice_str* spared;
+  size_t spared_count;
+} sluice_sweep;
+
+typedef int32_t sluice_decision;
+enum {
+  SLUICE_COMMITTED = 0,
+  SLUICE_ROLLED_BACK = 1,  ///< Remove what was staged.
+  SLUICE_IN_DOUBT = 2,     ///< The store failed while it decided. Leave what was staged to recovery.
+};
+
+/// Every function is optional, but `join` needs `begin` and `add_intent` needs `complete`.
+typedef struct sluice_resource {
+  uint32_t size;
+  uint32_t format;         ///< The format of the intents that this version writes.
+  uint32_t oldest_format;  ///< The oldest that it reads. A version that cannot read the open intents is refused.
+  sluice_str name;
+  void* self;
+
+  // On the batch's thread. Several batches can be under way at once.
+
+  sluice_status (*begin)(void* self, void** transaction, sluice_error* error);
+  /// After each run that joined: keep what it staged, or undo it. A failure rolls the whole batch back.
+  sluice_status (*end_run)(void* transaction, bool keep, sluice_error* error);
+  /// Makes all that was kept durable, folder entries too.
+  sluice_status (*prepare)(void* transaction, sluice_error* error);
+  /// The last call on a transaction.
+  void (*end)(void* transaction, sluice_decision decision);
+
+  // On the endpoint's thread, also in a later life of the host or a later version of the plugin.
+
+  /// Carries the intents out in order, and durably. After one fails, fail the later ones with its target too.
+  /// A failure of the call counts for all of them, and parks none.
+  sluice_status (*complete)(void* self, const sluice_intents* intents, sluice_error* error);
+  /// These intents are durably forgotten: remove what they left under their staging names. A crash leaves it to
+  /// `sweep`.
+  void (*tidy)(void* self, const sluice_intents* intents);
+  /// Removes abandoned staging files, durably. It is tried again until it succeeds.
+  sluice_status (*sweep)(void* self, const sluice_sweep* sweep, sluice_error* error);
+} sluice_resource;

@@ -1,0 +1,181 @@
+// A resource is a class with a `name`. An object of it is one batch's transaction; intents need only static functions.
+// All but `name` is optional, and sluice/abi/resource.h has the rules.
+//
+//   struct Outbox {
+//     static constexpr std::string_view name = "acme.outbox";
+//     static constexpr std::uint32_t format = 2, oldest_format = 1;  // of its intents; both 1 if left out
+//
+//     explicit Outbox(sluice::Host&);
+//     void end_run(bool keep);
+//     void prepare();
+//     void end(sluice::Decision) noexcept;
+//
+//     static void complete(sluice::Host&, sluice::Intents&);
+//     static void tidy(sluice::Host&, const sluice::Intents&);
+//     static void sweep(sluice::Host&, const sluice::Sweep&);
+//   };
+#pragma once
+
+#include <sluice/host.hpp>
+
+namespace sluice {
+
+enum class Decision : sluice_decision {
+  committed = SLUICE_COMMITTED,
+  rolled_back = SLUICE_ROLLED_BACK,
+  in_doubt = SLUICE_IN_DOUBT,
+};
+
+/// Views of an intent's fields.
+struct Intent {
+  std::string_view endpoint{};
+  std::string_view target{};
+  std::string_view staged{};
+  std::string_view summary{};
+  std::string_view data{};
+  std::uint32_t format = 0;
+
+  static Intent from_abi(const sluice_intent& raw) {
+    using abi::view;
+    return {view(raw.endpoint), view(raw.target), view(raw.staged), view(raw.summary), view(raw.data), raw.format};
+  }
+
+  sluice_intent to_abi() const {
+    using abi::str;
+    return {sizeof(sluice_intent), format, str(endpoint), str(target), str(staged), str(summary), str(data)};
+  }
+};
+
+/// Intents of one endpoint, oldest first.
+class Intents {
+ public:
+  explicit Intents(const sluice_intents& raw) : raw_(raw), failed_(raw.count) {
+    for (const sluice_intent* intent : std::span(raw.items, raw.count)) {
+      items_.push_back(Intent::from_abi(*intent));
+    }
+  }
+
+  auto begin() const { return items_.begin(); }
+  auto end() const { return items_.end(); }
+
+  /// Calls `function(const Intent&)` for each that has not failed yet. An exception fails that intent, and puts off
+  /// the later ones with its target. Intents that are not failed when `complete` returns count as done.
+  template <class Function>
+  void each(Function function) {
+    for (std::size_t place = 0; place < items_.size(); ++place) {
+      try {
+        if (!failed_[place]) {
+          function(items_[place]);
+        }
+      } catch (...) {
+        fail_from(place, current_error());
+      }
+    }
+  }
+
+ private:
+  void fail_from(std::size_t first, const Error& error) {
+    auto status = static_cast<sluice_status>(error.kind());
+    for (std::size_t place = first; place < items_.size(); ++place) {
+      if (items_[place].target == items_[first].target) {
+        failed_[place] = true;
+        raw_.fail(raw_.self, place, status, abi::str(error.what()));
+        status = SLUICE_UNAVAILABLE;
+      }
+    }
+  }
+
+  const sluice_intents& raw_;
+  std::vector<Intent> items_;
+  std::vector<bool> failed_;
+};
+
+/// A place where an earlier life of the host staged files.
+class Sweep {
+ public:
+  explicit Sweep(const sluice_sweep& raw) : raw_(raw) {}
+
+  std::string_view endpoint() const { return abi::view(raw_.endpoint); }
+  std::string_view place() const { return abi::view(raw_.place); }
+
+  /// True if the file of this name should be removed.
+  bool abandoned(std::string_view name) const {
+    return name.starts_with(abi::view(raw_.prefix)) &&
+           std::none_of(raw_.spared, raw_.spared + raw_.spared_count,
+                        [&](sluice_str spared) { return abi::view(spared) == name; });
+  }
+
+ private:
+  const sluice_sweep& raw_;
+};
+
+namespace abi {
+
+template <class T>
+void bind_transaction(sluice_resource& table) {
+  table.begin = [](void* host, void** transaction, sluice_error* error) {
+    return guard(error, [&] { *transaction = static_cast<Host*>(host)->make<T>().release(); });
+  };
+  if constexpr (requires { &T::end_run; }) {
+    table.end_run = [](void* transaction, bool keep, sluice_error* error) {
+      return guard(error, [&] { static_cast<T*>(transaction)->end_run(keep); });
+    };
+  }
+  if constexpr (requires { &T::prepare; }) {
+    table.prepare = [](void* transaction, sluice_error* error) {
+      return guard(error, [&] { static_cast<T*>(transaction)->prepare(); });
+    };
+  }
+  table.end = [](void* transaction, [[maybe_unused]] sluice_decision decision) noexcept {
+    const std::unique_ptr<T> ended(static_cast<T*>(transaction));
+    if constexpr (requires { &T::end; }) {
+      ended->end(Decision{decision});
+    }
+  };
+}
+
+template <class T>
+void bind_intents(sluice_resource& table) {
+  if constexpr (requires { &T::complete; }) {
+    table.complete = [](void* host, const sluice_intents* raw, sluice_error* error) {
+      return guard(error, [&] {
+        Intents intents(*raw);
+        T::complete(*static_cast<Host*>(host), intents);
+      });
+    };
+  }
+  if constexpr (requires { &T::tidy; }) {
+    table.tidy = [](void* host, const sluice_intents* raw) {
+      sluice_error error;
+      if (guard(&error, [&] { T::tidy(*static_cast<Host*>(host), Intents(*raw)); }) != SLUICE_OK) {
+        static_cast<Host*>(host)->log(LogLevel::warning, error.message);
+      }
+    };
+  }
+  if constexpr (requires { &T::sweep; }) {
+    table.sweep = [](void* host, const sluice_sweep* raw, sluice_error* error) {
+      return guard(error, [&] { T::sweep(*static_cast<Host*>(host), Sweep(*raw)); });
+    };
+  }
+}
+
+template <class T>
+sluice_resource resource_table(Host& host) {
+  sluice_resource table{};
+  table.size = sizeof table;
+  table.name = str(T::name);
+  table.self = &host;
+  table.format = table.oldest_format = 1;
+  if constexpr (requires { T::format; }) {
+    table.format = T::format;
+  }
+  if constexpr (requires { T::oldest_format; }) {
+    table.oldest_format = T::oldest_format;
+  }
+  bind_transaction<T>(table);
+  bind_intents<T>(table);
+  return table;
+}
+
+}  // namespace abi
+}  // namespace sluice
