@@ -1,0 +1,13 @@
+// Each of these adds the activities or the adapter of the source file with that name.
+#pragma once
+
+#include <sluice/plugin.hpp>
+
+namespace messaging {
+
+void add_destination_adapter(sluice::Plugin& plugin);
+void add_file_to_message(sluice::Plugin& plugin);
+void add_message_read(sluice::Plugin& plugin);
+void add_message_write(sluice::Plugin& plugin);
+
+}  // namespace messaging

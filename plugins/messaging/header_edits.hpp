@@ -1,0 +1,53 @@
+// The parameters Header1, Header2 and so on, each OPERATION::Name::Value::TYPE.
+#pragma once
+
+#include <sluice/headers.hpp>
+#include <sluice/param.hpp>
+
+namespace messaging {
+
+class HeaderEdits {
+ public:
+  enum class Operation { add, overwrite, remove };
+
+  /// An edit whose value is known.
+  struct Change {
+    Operation operation;
+    sluice::Header header;
+  };
+
+  static constexpr std::string_view help =
+      "`ADD::Name::Value::TYPE` (only if it is absent), `OVERWRITE::Name::Value::TYPE` or `DELETE::Name`. TYPE is "
+      "STRING (the default), INTEGER, LONG, BOOLEAN or DOUBLE. `<Other>` in the value stands for that header, and `<<` "
+      "for `<`.";
+
+  HeaderEdits() = default;
+  explicit HeaderEdits(const sluice::Numbered<std::string>& parameters);
+
+  /// Fills the placeholders in from `headers`, once: what a header holds is never searched for placeholders.
+  std::vector<Change> evaluate(const sluice::Headers& headers) const;
+
+  static void apply(const std::vector<Change>& changes, sluice::Headers& headers);
+
+ private:
+  /// Literal text, and the name of the header that follows it, if one does.
+  struct Piece {
+    std::string text;
+    std::string placeholder;
+  };
+
+  struct Edit {
+    std::string parameter;
+    Operation operation = Operation::add;
+    std::string name;
+    sluice::HeaderType type = sluice::HeaderType::string;
+    std::vector<Piece> value;
+  };
+
+  static Edit parse(std::string_view text);
+  static std::vector<Piece> parse_value(std::string_view text);
+
+  std::vector<Edit> edits_;
+};
+
+}  // namespace messaging

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "shared_params.hpp"
+
+namespace messaging {
+
+/// What the activities that write messages have in common: how the run's headers become an envelope.
+struct Outgoing : LocalStore {
+  std::string header_version = "1";
+  std::optional<std::int32_t> priority;
+  std::optional<std::chrono::milliseconds> time_to_live;
+
+  template <class T>
+  static void describe(sluice::Spec<T>& spec) {
+    LocalStore::describe(spec);
+    spec.param("CreateHeaderVersion", &Outgoing::header_version)
+        .choices({"1"})
+        .locked()
+        .help(
+            "The version of the headers that the receiver expects. A version that this host cannot write is a fault.");
+    spec.param("JMSPriority", &Outgoing::priority)
+        .alias("TransferPriority")
+        .range(0, 9)
+        .help("Higher goes first. The usual priority is 4.");
+    spec.param("TTL", &Outgoing::time_to_live).help("How long the message may wait before it expires.");
+  }
+
+  /// The run's headers, without those that speak only of this hop.
+  sluice::Envelope open(const sluice::Run& run) const;
+
+  /// Makes the message a reply to the run's input message, unless it is correlated already.
+  static void correlate(const sluice::Run& run, sluice::Envelope& envelope);
+
+  /// Lets the headers JMSPriority, TTL and Expiry take effect.
+  static void seal(sluice::Envelope& envelope);
+};
+
+}  // namespace messaging

@@ -1,0 +1,336 @@
+// The segments of an incomplete file wait in a queue of their own, and a state key records which they are. Both change
+// in the run that took the segment, so a crash finds them in step.
+#include "segments.hpp"
+
+#include <unistd.h>
+
+#include <map>
+#include <sluice/record.hpp>
+
+#include "sha256.hpp"
+#include "vocabulary.hpp"
+
+namespace messaging {
+namespace {
+
+using sluice::Body;
+using sluice::HeaderType;
+using sluice::Run;
+using std::to_string;
+using std::chrono::milliseconds;
+
+constexpr std::uint64_t most_segments = 100'000;
+constexpr std::size_t longest_file_id = 200;
+constexpr std::string_view timeout_note = "messaging/segment-timeout";
+
+/// Segments by their index, which counts from 1.
+using Segments = std::map<std::uint64_t, Body>;
+
+/// What every segment says about its file.
+struct Manifest {
+  std::uint64_t count = 0;
+  std::uint64_t size = 0;
+  std::string checksum;
+
+  bool operator==(const Manifest&) const = default;
+};
+
+/// The state of one file.
+struct Assembly {
+  static constexpr int format = 1;
+
+  Manifest manifest;
+  std::int64_t deadline = 0;
+  std::string received;  ///< A bit for each segment. Empty once the file is complete.
+  std::uint64_t missing = 0;
+
+  static Assembly begin(const Manifest& manifest) {
+    return {manifest, 0, std::string(manifest.count / 8 + 1, '\0'), manifest.count};
+  }
+
+  static std::optional<Assembly> load(Run& run, std::string_view key) {
+    const std::string record = run.state(key);
+    if (record.empty()) {
+      return std::nullopt;
+    }
+    sluice::RecordReader fields(record);
+    if (fields.number() != format) {
+      throw sluice::unavailable("a newer version of the messaging plugin began to assemble this file");
+    }
+    const auto number = [&] { return fields.number<std::uint64_t>(); };
+    const auto text = [&] { return std::string(fields.text()); };
+    return Assembly{{number(), number(), text()}, fields.number(), text(), number()};
+  }
+
+  void save(Run& run, std::string_view key) const {
+    run.set_state(key, sluice::make_record(format, manifest.count, manifest.size, manifest.checksum, deadline,
+                                           missing == 0 ? "" : received, missing));
+  }
+
+  bool has(std::uint64_t index) const { return missing == 0 || (received[index / 8] >> (index % 8) & 1) != 0; }
+
+  void add(std::uint64_t index) {
+    received[index / 8] = static_cast<char>(received[index / 8] | 1 << (index % 8));
+    --missing;
+  }
+};
+
+std::string key_prefix(std::string_view queue) { return "messaging/file/" + sluice::make_record(queue); }
+
+std::string waiting_room(std::string_view key) { return '$' + std::string(key); }
+
+std::string_view required_header(const Run& run, std::string_view name) {
+  const auto value = run.header(name);
+  if (value.empty()) {
+    throw missing_header(name, "every segment of a file needs it");
+  }
+  return value;
+}
+
+std::uint64_t number_header(const Run& run, std::string_view name, std::uint64_t least, std::uint64_t most) {
+  const auto value = required_header(run, name);
+  const auto number = sluice::to_number<std::uint64_t>(value);
+  if (!number || *number < least || *number > most) {
+    throw bad_header(name, value, "is not a number from " + to_string(least) + " to " + to_string(most));
+  }
+  return *number;
+}
+
+Manifest read_manifest(const Run& run) {
+  Manifest manifest{number_header(run, header::segment_count, 1, most_segments),
+                    number_header(run, header::file_size, 0, INT64_MAX),
+                    sluice::lower(required_header(run, header::checksum))};
+  if (manifest.checksum.size() != 64 || manifest.checksum.find_first_not_of("0123456789abcdef") != std::string::npos) {
+    throw bad_header(header::checksum, manifest.checksum, "is not a SHA-256 of 64 hexadecimal digits");
+  }
+  return manifest;
+}
+
+/// Each flow assembles a file for itself, and the ids of different sites need not differ.
+std::string file_key(const Run& run) {
+  const auto id = required_header(run, header::file_id);
+  if (id.size() > longest_file_id) {
+    throw bad_header(header::file_id, id, "is longer than " + to_string(longest_file_id) + " bytes");
+  }
+  if (run.input_queue().empty()) {
+    throw sluice::invalid("the segments of a file can be assembled only as they come from a queue");
+  }
+  return key_prefix(run.input_queue()) + sluice::make_record(run.flow(), run.header(header::location_id), id);
+}
+
+Body slice(const Run& run, const Body& body, std::uint64_t offset, std::uint64_t length) {
+  Body part = run.new_body();
+  part.append(body, offset, length);
+  return part;
+}
+
+Body join(const Run& run, const Segments& segments) {
+  Body whole = run.new_body();
+  for (const auto& [index, body] : segments) {
+    whole.append(body);
+  }
+  return whole;
+}
+
+/// The value of SegmentRanges: "1-3:512,5-5:40" for three segments of 512 bytes and the fifth, of 40.
+std::string ranges_of(const Segments& segments) {
+  std::string ranges;
+  for (auto next = segments.begin(); next != segments.end();) {
+    const std::uint64_t first = next->first;
+    const std::uint64_t size = next->second.size();
+    std::uint64_t last = first;
+    while (++next != segments.end() && next->first == last + 1 && next->second.size() == size) {
+      ++last;
+    }
+    ranges += (ranges.empty() ? "" : ",") + to_string(first) + '-' + to_string(last) + ':' + to_string(size);
+  }
+  return ranges;
+}
+
+/// A message holds one segment or, if it is a parked file that is being retried, all that had arrived.
+Segments segments_of(const Run& run, const Manifest& manifest) {
+  const Body body = run.body();
+  const auto ranges = run.header(header::segment_ranges);
+  if (ranges.empty()) {
+    return {{number_header(run, header::segment_index, 1, manifest.count), body}};
+  }
+  const auto misfit = [&] { return bad_header(header::segment_ranges, ranges, "does not describe the body"); };
+  Segments segments;
+  std::uint64_t offset = 0;
+  for (const std::string& range : sluice::split(ranges, ",")) {
+    const auto fields = sluice::split(range, "-:");
+    const auto field = [&](std::size_t place) {
+      return fields.size() == 3 ? sluice::to_number<std::uint64_t>(fields[place]).value_or(0) : 0;
+    };
+    const std::uint64_t size = field(2);
+    if (field(0) == 0 || field(0) > field(1) || field(1) > manifest.count) {
+      throw misfit();
+    }
+    for (std::uint64_t index = field(0); index <= field(1); ++index, offset += size) {
+      if (size > body.size() - offset || !segments.emplace(index, slice(run, body, offset, size)).second) {
+        throw misfit();
+      }
+    }
+  }
+  if (offset != body.size()) {
+    throw misfit();
+  }
+  return segments;
+}
+
+/// The envelope in which the run's message came, for a message that holds only the segment `index`.
+sluice::Envelope envelope_for(const Run& run, std::uint64_t index) {
+  sluice::Envelope envelope{run.input_message().value_or(sluice::Envelope{}).headers};
+  envelope.headers.remove(header::segment_ranges);
+  envelope.headers.set({header::segment_index, to_string(index), HeaderType::int32});
+  return envelope;
+}
+
+/// Takes the segments that wait, and gives the envelope of one.
+sluice::Envelope collect(Run& run, std::string_view key, Segments& segments) {
+  sluice::Envelope any;
+  run.take(waiting_room(key), most_segments, [&](sluice::Envelope envelope, const Body& body) {
+    const auto index = sluice::to_number<std::uint64_t>(envelope.headers.get(header::segment_index));
+    segments.emplace(index.value_or(0), slice(run, body, 0, Body::all));
+    any.headers = std::move(envelope.headers);
+  });
+  return any;
+}
+
+/// Why a body is not the file that the manifest describes, or nothing.
+std::string discrepancy(Run& run, const Body& whole, const Manifest& manifest) {
+  if (whole.size() != manifest.size) {
+    return "header FileSize says " + to_string(manifest.size) + ", but the segments hold " + to_string(whole.size()) +
+           " bytes";
+  }
+  const std::string checksum = sha256(run, whole);
+  return checksum == manifest.checksum
+             ? ""
+             : "header Checksum says " + manifest.checksum + ", but the segments give " + checksum;
+}
+
+bool complete(Run& run, const std::string& key, const Assembly& assembly, Segments segments) {
+  collect(run, key, segments);
+  const Body whole = join(run, segments);
+  if (const std::string fault = discrepancy(run, whole, assembly.manifest); !fault.empty()) {
+    if (assembly.manifest.count == 1) {
+      throw sluice::invalid(fault);
+    }
+    // Nobody can tell which segment is bad. All of them are parked as one, and the file can be sent afresh.
+    sluice::Envelope envelope = envelope_for(run, 1);
+    envelope.headers.set({header::segment_count, "1", HeaderType::int32});
+    run.park(run.input_queue(), envelope, whole, fault);
+    run.set_state(key, "");
+    return false;
+  }
+  assembly.save(run, key);
+  run.body().assign(whole);
+  for (const char* name : {header::file_id, header::segment_index, header::segment_count, header::segment_ranges,
+                           header::file_size, header::checksum}) {
+    run.remove_header(name);
+  }
+  return true;
+}
+
+void park_incomplete(Run& run, std::string_view queue, const std::string& key, const Assembly& assembly) {
+  Segments segments;
+  sluice::Envelope envelope = collect(run, key, segments);
+  envelope.headers.remove(header::segment_index);
+  envelope.headers.set({header::segment_ranges, ranges_of(segments)});
+  std::uint64_t first = 1;
+  while (assembly.has(first)) {
+    ++first;
+  }
+  run.park(queue, envelope, join(run, segments),
+           "the file is incomplete: " + to_string(assembly.missing) + " of " + to_string(assembly.manifest.count) +
+               " segments did not come in time, and the first of them is " + to_string(first));
+}
+
+}  // namespace
+
+void put_segments(Run& run, std::string_view queue, sluice::Envelope envelope, const Body& content,
+                  std::uint64_t segment_size) {
+  const std::uint64_t count = (content.size() - 1) / segment_size + 1;
+  if (count > most_segments) {
+    throw sluice::invalid("MessageSegmentSize " + to_string(segment_size) + " would make " + to_string(count) +
+                          " segments, and the limit is " + to_string(most_segments));
+  }
+  std::array<unsigned char, 16> id{};
+  if (getentropy(id.data(), id.size()) != 0) {
+    throw sluice::system_error("make", "a FileId");
+  }
+  envelope.headers.set({header::file_id, to_hex(id)});
+  envelope.headers.set({header::segment_count, to_string(count), HeaderType::int32});
+  envelope.headers.set({header::file_size, to_string(content.size()), HeaderType::int64});
+  envelope.headers.set({header::checksum, sha256(run, content)});
+  for (std::uint64_t index = 1; index <= count; ++index) {
+    envelope.headers.set({header::segment_index, to_string(index), HeaderType::int32});
+    run.put(queue, envelope, slice(run, content, (index - 1) * segment_size, segment_size));
+  }
+}
+
+bool is_segment(const Run& run) {
+  return run.find_header(header::segment_count) || run.find_header(header::segment_index);
+}
+
+bool assemble(Run& run, milliseconds timeout) {
+  const Manifest manifest = read_manifest(run);
+  const std::string key = file_key(run);
+  Assembly assembly = Assembly::load(run, key).value_or(Assembly::begin(manifest));
+  if (assembly.manifest != manifest) {
+    if (assembly.missing != 0) {
+      throw bad_header(header::file_id, run.header(header::file_id),
+                       "belongs to an incomplete file with another SegmentCount, FileSize or Checksum");
+    }
+    assembly = Assembly::begin(manifest);
+  }
+  Segments segments = segments_of(run, manifest);
+  std::erase_if(segments, [&](const auto& segment) { return assembly.has(segment.first); });
+  if (segments.empty()) {
+    run.trace("a repeated segment");
+    return false;
+  }
+  for (const auto& [index, body] : segments) {
+    assembly.add(index);
+  }
+  assembly.deadline = wall_time() + timeout.count();
+  run.set_note(timeout_note, to_string(timeout.count()));
+  if (assembly.missing == 0) {
+    return complete(run, key, assembly, std::move(segments));
+  }
+  for (const auto& [index, body] : segments) {
+    run.put(waiting_room(key), envelope_for(run, index), body);
+  }
+  assembly.save(run, key);
+  run.trace("waits for " + to_string(assembly.missing) + " of " + to_string(manifest.count) + " segments");
+  return false;
+}
+
+std::optional<milliseconds> assembly_timeout(const Run& run) {
+  const auto noted = sluice::to_number(run.note(timeout_note));
+  return noted ? std::optional(milliseconds(*noted)) : std::nullopt;
+}
+
+std::optional<milliseconds> park_overdue_files(Run& run, std::string_view queue) {
+  // Complete files are forgotten in bulk: that is not urgent, and each look reads the state of all of them.
+  constexpr milliseconds leisure = std::chrono::hours(1);
+  std::optional<milliseconds> again;
+  for (const std::string& key : run.state_keys(key_prefix(queue))) {
+    const auto assembly = Assembly::load(run, key);
+    if (!assembly) {
+      continue;
+    }
+    if (milliseconds left(assembly->deadline - wall_time()); left.count() > 0) {
+      left += assembly->missing == 0 ? leisure : milliseconds();
+      again = std::min(again.value_or(left), left);
+      continue;
+    }
+    if (assembly->missing != 0) {
+      park_incomplete(run, queue, key, *assembly);
+    }
+    run.set_state(key, "");
+  }
+  return again;
+}
+
+}  // namespace messaging

@@ -1,0 +1,23 @@
+// A file that is sent as several messages.
+#pragma once
+
+#include <chrono>
+#include <sluice/run.hpp>
+
+namespace messaging {
+
+void put_segments(sluice::Run& run, std::string_view queue, sluice::Envelope envelope, const sluice::Body& content,
+                  std::uint64_t segment_size);
+
+bool is_segment(const sluice::Run& run);
+
+/// Adds the run's message to its file. True if that completes it: the run's body is then the whole file, verified.
+bool assemble(sluice::Run& run, std::chrono::milliseconds timeout);
+
+/// How soon `park_overdue_files` is due because of what this run assembled.
+std::optional<std::chrono::milliseconds> assembly_timeout(const sluice::Run& run);
+
+/// Parks the files from a queue that have waited too long, and forgets old complete ones. Says when it is due again.
+std::optional<std::chrono::milliseconds> park_overdue_files(sluice::Run& run, std::string_view queue);
+
+}  // namespace messaging
