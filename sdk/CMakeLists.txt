@@ -6,3 +6,4 @@ target_include_directories(sdk INTERFACE
 target_compile_features(sdk INTERFACE cxx_std_20)
 
 include(cmake/SluicePlugin.cmake)
+add_subdirectory(transfer)

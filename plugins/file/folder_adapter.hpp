@@ -1,0 +1,43 @@
+#pragma once
+
+#include <sluice/transfer/pickup.hpp>
+
+#include "folder_watch.hpp"
+#include "local_files.hpp"
+
+namespace sluice::file {
+
+class FolderAdapter final : public transfer::Pickup {
+ public:
+  static void describe(Spec<FolderAdapter>& spec) {
+    spec.name("XPDINTEG_FILE_SYSTEM_ADAPTER").alias("STORE_XPD_FILE_SYSTEM_ADAPTER");
+    spec.summary("Raises a trigger for each file in a local folder.").gives(Kind::file);
+    spec.details("It hears of new files at once, and polls as well. It skips hidden names and symbolic links.");
+    describe_folder(spec);
+  }
+
+  ~FolderAdapter() override {
+    if (watch_ != nullptr) {
+      watch_->remove(source());
+    }
+  }
+
+  void configure() { digest(); }
+
+  void start(Source started) {
+    begin(started, started.host().shared<LocalFiles>(), {});
+    watch_ = &started.host().shared<FolderWatch>();
+  }
+
+ private:
+  void watch(transfer::Connection& connection, const std::string& path, bool top) override {
+    if (top) {
+      connection.make_folder(path);
+    }
+    watch_->add(source(), path);
+  }
+
+  FolderWatch* watch_ = nullptr;
+};
+
+}  // namespace sluice::file

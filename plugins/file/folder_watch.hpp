@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <set>
+#include <sluice/adapter.hpp>
+#include <sluice/posix.hpp>
+#include <thread>
+
+namespace sluice::file {
+
+/// Wakes adapters when a visible name appears or is written in their folders. One thread serves them all.
+/// Where the kernel cannot tell, on a network share or past its limits, their polling still finds the files.
+class FolderWatch {
+ public:
+  explicit FolderWatch(Host& host);
+  FolderWatch(const FolderWatch&) = delete;
+  FolderWatch& operator=(const FolderWatch&) = delete;
+  ~FolderWatch();
+
+  /// It is cheap to repeat, which is how a folder that was replaced gets watched again.
+  void add(const Source& source, const std::string& folder);
+  /// The source is not woken once this has returned.
+  void remove(const Source& source);
+
+ private:
+  void listen();
+  void wake(std::string_view events);
+
+  Host& host_;
+  Descriptor changes_;
+  Descriptor stop_;
+  std::mutex mutex_;  // Guards the next two.
+  std::map<int, std::set<const Source*>> watchers_;
+  bool warned_ = false;
+  std::thread thread_;
+};
+
+}  // namespace sluice::file

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <sluice/spec.hpp>
+#include <sluice/transfer/transport.hpp>
+
+namespace sluice::file {
+
+class LocalFiles final : public transfer::Transport {
+ public:
+  static constexpr std::string_view resource = "file.transfer";
+
+  explicit LocalFiles(Host& host) : Transport(host, {resource, "LocalFileSystem"}) {}
+
+  transfer::Link connect(std::string_view endpoint) override;
+  std::string address(std::string_view endpoint, std::string_view path) const override;
+  std::string admit(std::string_view endpoint, const std::string& path, bool from_header) override;
+  std::string upload(Run& run, transfer::Connection& connection, const transfer::Folder& folder,
+                     const transfer::Retries& retries) override;
+  void download(Run& run, transfer::Connection& connection, const transfer::SourceFile& file,
+                const transfer::Retries& retries) override;
+};
+
+/// The Place of the local activities. It takes no parameters, since any connection reaches every volume.
+struct ThisMachine {
+  using Via = LocalFiles;
+
+  template <class T>
+  static void describe_place(Spec<T>& /*spec*/) {}
+
+  static void configure(Host& /*host*/) {}
+  static std::string endpoint(Run& /*run*/) { return {}; }
+};
+
+}  // namespace sluice::file

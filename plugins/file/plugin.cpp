@@ -1,0 +1,15 @@
+#include <sluice/plugin.hpp>
+
+#include "activities.hpp"
+#include "folder_adapter.hpp"
+
+SLUICE_PLUGIN(plugin) {
+  using namespace sluice::file;
+  sluice::transfer::add_transport<LocalFiles>(plugin);
+  plugin.add<FolderAdapter>();
+  plugin.add<ReadReference>();
+  plugin.add<ReadFile>();
+  plugin.add<WriteFile>();
+  plugin.add<BrowseFolder>();
+  plugin.add<ConfirmTransfer>();
+}

@@ -1,0 +1,135 @@
+// The read, write and browse activities of any transport. Each is a template over a Place, which has
+//
+//   using Via = MyTransport;
+//   template <class T> static void describe_place(Spec<T>&);   the parameters that say which endpoint
+//   void configure(Host&);
+//   std::string endpoint(Run&) const;
+//
+// A plugin derives from one, and gives it a name in `describe`.
+#pragma once
+
+#include <sluice/plugin.hpp>
+#include <sluice/transfer/confirmation.hpp>
+#include <sluice/transfer/delivery.hpp>
+#include <sluice/transfer/name_template.hpp>
+
+namespace sluice::transfer {
+
+/// Registers the resource and the confirmation service of the transport T.
+template <class T>
+void add_transport(Plugin& plugin) {
+  plugin.add<Resource<T>>();
+  plugin.provide(confirmation_service(T::resource), confirmation_table(plugin.host().shared<T>()));
+}
+
+/// Makes a file the run's body. `source` says where it is; its mode does not count.
+Origin fetch(Run& run, Transport& transport, const Destination& source, const Retries& retries);
+
+/// The parameters that all these activities have.
+struct StepSettings : Retries {
+  Traced<std::string> destination_path;
+
+  template <class T>
+  static void describe_retries(Spec<T>& spec) {
+    spec.param("RetryAttempts", &Retries::attempts)
+        .locked()
+        .range(0, 1000)
+        .help("How often to try again at once when the far end is down. After that the input waits its turn.");
+    spec.param("RetryInterval", &Retries::interval).locked().help("The pause between those attempts.");
+  }
+};
+
+struct WriteSettings : StepSettings {
+  std::string destination_name;
+  std::string name_template;
+  CreationMode mode = CreationMode::overwrite;
+  NameTemplate parsed_template;
+
+  void write(Run& run, Staging& staging, const std::string& endpoint) const;
+};
+
+struct ReadSettings : StepSettings {
+  Traced<std::string> source_path;
+  std::string property_key;
+  std::string adapter_name;
+
+  /// Reads the file that the run's message asks for.
+  void read_requested(Run& run, Transport& transport, const std::string& endpoint) const;
+};
+
+struct BrowseSettings : StepSettings {
+  void browse(Run& run, Transport& transport, const std::string& endpoint) const;
+};
+
+template <class Place>
+struct WriteActivity : Place, WriteSettings {
+  template <class T>
+  static void describe_write(Spec<T>& spec) {
+    spec.takes(Kind::file).gives(Kind::file);
+    spec.param("DestinationPath", &StepSettings::destination_path).help("The folder to write to.");
+    spec.param("DestinationName", &WriteSettings::destination_name)
+        .help("The file's name, which may have subfolders. Without it, the header SourceName.");
+    spec.param("NameTemplate", &WriteSettings::name_template)
+        .locked()
+        .help("Builds the name instead, from fixed text, <Header> and <TIMESTAMP>.");
+    spec.param("DestinationCreationMode", &WriteSettings::mode)
+        .choices({"OVERWRITE", "APPEND", "CREATE"})
+        .help("If the file exists: replace it, add to it, or treat the input as invalid.");
+    Place::describe_place(spec);
+    describe_retries(spec);
+  }
+
+  void configure(Host& host) {
+    parsed_template = NameTemplate(name_template);
+    Place::configure(host);
+  }
+
+  void run(Run& run) const {
+    const auto endpoint = Place::endpoint(run);
+    write(run, run.join<Resource<typename Place::Via>>(), endpoint);
+  }
+};
+
+template <class Place>
+struct ReadActivity : Place, ReadSettings {
+  template <class T>
+  static void describe_read(Spec<T>& spec) {
+    spec.details(
+        "After an adapter's event it reads the file that the adapter found. After a message it reads the file that "
+        "the header SourceName, or else DestinationName, asks for.");
+    spec.takes(Kind::event | Kind::message).gives(Kind::file);
+    spec.param("SourcePath", &ReadSettings::source_path).help("For a request: the folder to read from.");
+    spec.param("DestinationPath", &StepSettings::destination_path).help("Stands in for SourcePath.");
+    spec.param("PropertyKey", &ReadSettings::property_key).locked().help("Not needed: a trigger has one input.");
+    spec.param("AdapterName", &ReadSettings::adapter_name).locked().help("Not needed: the activity implies it.");
+    Place::describe_place(spec);
+    describe_retries(spec);
+  }
+
+  void run(Run& run) const {
+    if (run.kind() == Kind::event) {
+      run.read_input();
+    }
+    if (run.kind() == Kind::message) {
+      read_requested(run, run.host().shared<typename Place::Via>(), Place::endpoint(run));
+    } else if (run.kind() != Kind::file) {
+      throw invalid("the input is neither a file nor a message that asks for one");
+    }
+  }
+};
+
+template <class Place>
+struct BrowseActivity : Place, BrowseSettings {
+  template <class T>
+  static void describe_browse(Spec<T>& spec) {
+    spec.details("It gives a `directory` element with a `file` or `folder` for each entry, in the order of names.");
+    spec.gives(Kind::text);
+    spec.param("DestinationPath", &StepSettings::destination_path).help("The folder to list.");
+    Place::describe_place(spec);
+    describe_retries(spec);
+  }
+
+  void run(Run& run) const { browse(run, run.host().shared<typename Place::Via>(), Place::endpoint(run)); }
+};
+
+}  // namespace sluice::transfer

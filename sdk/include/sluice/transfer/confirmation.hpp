@@ -1,0 +1,48 @@
+// What becomes of a file once it has been read.
+#pragma once
+
+#include <sluice/transfer/transport.hpp>
+
+namespace sluice::transfer {
+
+enum class ConfirmationMode : std::uint8_t { remove, truncate, archive, keep };
+
+struct Confirmation {
+  ConfirmationMode mode = ConfirmationMode::remove;
+  std::string archive{};  ///< A folder at the file's own endpoint.
+};
+
+/// The file that a run has read, as the run's note passes it to a confirmation step of any plugin.
+struct Origin {
+  std::string resource{};
+  SourceFile file{};
+  std::string name{};  ///< With the subfolders that lead to it from its adapter's folder.
+  std::string marker{};
+  std::string marker_version{};
+  Confirmation usual{};  ///< For a step that does not say otherwise.
+
+  void leave_in(Run& run) const;
+  static std::optional<Origin> of(const Run& run);
+};
+
+/// Stages the confirmation of the run's origin, if it has one, through the plugin that read it. The first one counts.
+void confirm(Run& run, std::optional<ConfirmationMode> mode, const std::string& archive);
+
+/// How the run's origin was confirmed, if it was.
+std::optional<ConfirmationMode> confirmed_as(const Run& run);
+
+/// The transport's part in a confirmation.
+void retire(Run& run, Transport& transport, const Origin& origin, const Confirmation& confirmation);
+
+/// What the plugin of each transport provides as `confirmation_service(resource)`.
+struct ConfirmationService {
+  std::uint32_t size;
+  void* self;
+  /// Stages the confirmation of the run's origin. `mode` is a ConfirmationMode.
+  sluice_status (*retire)(void* self, sluice_run* run, std::uint32_t mode, sluice_str archive, sluice_error* error);
+};
+
+std::string confirmation_service(std::string_view resource);
+ConfirmationService confirmation_table(Transport& transport);
+
+}  // namespace sluice::transfer

@@ -1,0 +1,115 @@
+// The few file operations that a transport implements. The engine builds every guarantee from them.
+#pragma once
+
+#include <functional>
+#include <set>
+#include <sluice/posix.hpp>
+#include <sluice/transfer/content.hpp>
+
+namespace sluice::transfer {
+
+enum class EntryType : std::uint8_t { file, folder, other };
+
+struct Entry {
+  std::string name{};
+  EntryType type = EntryType::file;
+  std::uint64_t size = 0;
+  std::int64_t modified = 0;  ///< Nanoseconds since 1970 by the far end's clock, or 0. Good for sorting only.
+  /// Changes when the file is changed or replaced, but not when it is renamed. A listing that does not know it as
+  /// exactly as `stat` does leaves it empty, and then its size and time mean nothing.
+  std::string version{};
+};
+
+/// A folder by the one name that it has for all who use it.
+struct Folder {
+  std::string endpoint;
+  std::string path;
+};
+
+using FolderSet = std::set<std::string, std::less<>>;
+using Sink = std::function<void(std::string_view)>;
+
+enum class Renamed : std::uint8_t {
+  yes,
+  no_source,
+  target_exists,
+  refused,  ///< The far end answered, but will not do it: it has no such operation, or not between these places.
+};
+
+/// One thread's line to an endpoint. Paths are those that `locate` gives, and names joined to them with '/'.
+///
+/// A call that gets no answer throws `unavailable` within a deadline, and the next call connects again.
+/// A long call reports to `moved` as it goes.
+class Connection {
+ public:
+  Connection() = default;
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  virtual ~Connection() = default;
+
+  /// The folder that a configured path means. It need not exist.
+  virtual Folder locate(const std::string& path) = 0;
+  /// Creates a folder and its parents, unless they exist.
+  virtual void make_folder(const std::string& path) = 0;
+  /// All that a folder holds, in any order, or nothing if there is no such folder.
+  virtual std::optional<std::vector<Entry>> list(const std::string& folder) = 0;
+  /// Nothing if there is no such file. The name is left empty.
+  virtual std::optional<Entry> stat(const std::string& path) = 0;
+  /// Gives the sink the file from `offset` on. It throws unless the end of the file was reached.
+  virtual void read(const std::string& path, std::uint64_t offset, const Sink& sink) = 0;
+  /// Creates or empties the file, and fills it.
+  virtual void write(const std::string& path, const Content& content) = 0;
+  /// Creates the file, or adds to its end.
+  virtual void append(const std::string& path, const Content& content) = 0;
+  /// Without `replace`, an existing target stays. With it, the far end may still answer `target_exists`.
+  virtual Renamed rename(const std::string& from, const std::string& to, bool replace) = 0;
+  /// A file that is not there counts as removed.
+  virtual void remove(const std::string& path) = 0;
+
+  // The rest is optional.
+
+  /// Makes durable all that was written, and the entries of these folders.
+  virtual void sync(const FolderSet& /*folders*/) {}
+  /// Writes inside a file, if the transport can. Bytes whose sync has failed read back well, but must be written again.
+  virtual bool rewrite(const std::string& /*path*/, std::uint64_t /*offset*/, const Content& /*content*/) {
+    return false;
+  }
+  /// True if somebody is known to have the file open for writing.
+  virtual bool being_written(const std::string& /*path*/) { return false; }
+  /// The file itself, if it is local: that spares a copy.
+  virtual Descriptor open_local(const std::string& /*path*/) { return {}; }
+  /// Removes a file that cannot be renamed, unless it is no longer that version.
+  virtual void remove_version(const std::string& path, const std::string& version);
+
+  /// Hears how many bytes have moved since it last heard, and throws if the call should give up.
+  using Observer = std::function<void(std::uint64_t)>;
+  Observer observe(Observer observer) { return std::exchange(observer_, std::move(observer)); }
+
+ protected:
+  /// Call this for each piece that was sent or received, and with 0 about ten times a second while waiting.
+  void moved(std::uint64_t bytes) const {
+    if (observer_) {
+      observer_(bytes);
+    }
+  }
+
+ private:
+  Observer observer_;
+};
+
+inline std::string join(std::string_view folder, std::string_view name) {
+  std::string path;
+  path.reserve(folder.size() + name.size() + 1);
+  return std::move(path.append(folder).append(folder.ends_with('/') ? "" : "/").append(name));
+}
+
+inline std::string_view folder_of(std::string_view path) {
+  return path.substr(0, std::max<std::size_t>(path.rfind('/'), 1));
+}
+
+inline std::string_view name_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+/// Throws `invalid` unless `name` is a file's name, with or without subfolders, that stays inside its folder.
+void check_name(std::string_view name);
+
+}  // namespace sluice::transfer

@@ -1,0 +1,155 @@
+// The body of an adapter that collects files from a folder.
+#pragma once
+
+#include <map>
+#include <sluice/adapter.hpp>
+#include <sluice/transfer/confirmation.hpp>
+#include <sluice/transfer/name_sequence.hpp>
+#include <sluice/transfer/readiness.hpp>
+#include <sluice/transfer/sort_order.hpp>
+
+namespace sluice::transfer {
+
+enum class Ready : std::uint8_t { settled, renamed, marker };
+enum class Cancellation : std::uint8_t { park, halt };
+
+/// The parameters that all such adapters have.
+struct PickupSettings {
+  std::string folder;
+  std::string names = ".*";
+  bool subfolders = false;
+  Ready ready = Ready::settled;
+  std::chrono::milliseconds settle_time{2000};
+  std::chrono::milliseconds empty_settle_time{20000};
+  std::string marker_suffix = ".done";
+  ConfirmationMode confirmation = ConfirmationMode::remove;
+  std::string archive;
+  std::optional<SortBy> sort_by;
+  bool sort_descending = false;
+  std::string sort_pattern;
+  std::optional<std::uint32_t> sort_position;
+  std::optional<std::uint32_t> sort_length;
+  std::string sequence_pattern;
+  std::optional<std::uint32_t> sequence_position;
+  std::optional<std::uint32_t> sequence_length;
+  std::uint64_t sequence_first = 1;
+  std::optional<std::uint64_t> sequence_last;
+  Cancellation cancellation = Cancellation::park;
+  bool spool = false;
+
+  template <class T>
+  static void describe_folder(Spec<T>& spec) {
+    using S = PickupSettings;
+    spec.param("SourcePath", &S::folder).required().help("The folder to collect files from.");
+    spec.param("meta-data", &S::names).help("A regular expression that a file's whole name must match.");
+    spec.param("Subfolders", &S::subfolders).help("Collect from subfolders too. SourceName then includes them.");
+    spec.param("Ready", &S::ready)
+        .choices({"SETTLED", "RENAMED", "MARKER"})
+        .help("When a file is complete: once it has stopped changing, as soon as it is visible, or by its marker.");
+    spec.param("SettleTime", &S::settle_time).help("For SETTLED: how long a file must stay unchanged.");
+    spec.param("EmptySettleTime", &S::empty_settle_time).help("The same for an empty file, if that is longer.");
+    spec.param("MarkerSuffix", &S::marker_suffix).help("For MARKER: a file's name and this make its marker's name.");
+    spec.param("ConfirmationMode", &S::confirmation)
+        .choices({"DELETE", "TRUNCATE", "ARCHIVE", "KEEP"})
+        .help("What becomes of a file that a flow has confirmed, or that has gone to the error store.");
+    spec.param("ArchivePath", &S::archive).help("For ARCHIVE: the folder that files are moved to.");
+    describe_order(spec);
+    describe_cancellation(spec);
+  }
+
+  template <class T>
+  static void describe_order(Spec<T>& spec) {
+    using S = PickupSettings;
+    spec.param("SortBy", &S::sort_by)
+        .choices({"NAME", "NUMBER", "MODIFIED"})
+        .help("Collect by the name or its part as text (the default) or as a number, or by modification time.");
+    spec.param("SortDescending", &S::sort_descending).help("Collect in the opposite order.");
+    spec.param("SortPattern", &S::sort_pattern).help("A regular expression whose first group is the part to sort by.");
+    spec.param("SortPosition", &S::sort_position).range(1, 4096).help("Or where in the name that part begins.");
+    spec.param("SortLength", &S::sort_length).range(1, 4096).help("Its length, if it ends before the name does.");
+    spec.param("SequencePattern", &S::sequence_pattern)
+        .help("A regular expression whose first group is a file's number. Only the next number is collected.");
+    spec.param("SequencePosition", &S::sequence_position).range(1, 4096).help("Or where in the name it begins.");
+    spec.param("SequenceLength", &S::sequence_length).range(1, 18).help("How many digits it has there.");
+    spec.param("SequenceFirst", &S::sequence_first).help("The number to begin with.");
+    spec.param("SequenceLast", &S::sequence_last).help("The number after which the sequence begins again.");
+  }
+
+  template <class T>
+  static void describe_cancellation(Spec<T>& spec) {
+    spec.param("CancelledBatch", &PickupSettings::cancellation)
+        .choices({"PARK", "HALT"})
+        .help("A file whose flow fails goes to the error store, or stays and lets no other file go first.");
+    spec.param("Spool", &PickupSettings::spool)
+        .help("Copy each file before its flows run, so that the error store gets it even if the source is gone.");
+  }
+};
+
+/// An adapter derives from this, describes the settings, and calls `digest` and `begin` from its own `configure` and
+/// `start`.
+class Pickup : public PickupSettings {
+ public:
+  Pickup() = default;
+  Pickup(const Pickup&) = delete;
+  Pickup& operator=(const Pickup&) = delete;
+  virtual ~Pickup() = default;
+
+  void poll(bool due);
+  bool next(Run& run);
+  void read(Run& run);
+  void settle(Run& run, bool set_aside);
+
+ protected:
+  /// Checks and digests the settings.
+  void digest();
+  void begin(Source source, Transport& transport, std::string endpoint);
+  const Source& source() const { return *source_; }
+
+  /// Called before a folder is listed, for a transport that can tell of changes to it. `top` is false for a subfolder.
+  virtual void watch(Connection& /*connection*/, const std::string& /*path*/, bool /*top*/) {}
+  /// The files to look at, by their names inside the folder.
+  virtual std::vector<Entry> list(Connection& connection, const std::string& path);
+
+ private:
+  /// What lasts from the listing until `next` has nothing more.
+  struct Pass {
+    Link link;
+    Folder folder;
+    std::vector<Entry> files{};
+    bool arranged = false;
+    std::size_t place = 0;
+    std::multimap<std::uint64_t, std::size_t> numbered{};  ///< The places of files that a sequence has yet to look at.
+    std::set<std::uint64_t> offered{};
+  };
+
+  struct Finding {
+    std::optional<Origin> origin{};  ///< The file, if it is ready.
+    bool coming = false;             ///< It is not ready, but there is a new file of that name.
+  };
+
+  void begin_pass(Run& run, const Link& link);
+  void arrange();
+  bool next_in_order(Run& run);
+  bool next_in_sequence(Run& run);
+  std::optional<Origin> look(const Entry& listed);
+  Finding look_ahead(const Entry& listed);
+  Finding consider(Run& run, const Entry& listed);
+  bool has_settled(const Origin& origin);
+  void offer(Run& run, const Origin& origin);
+
+  std::optional<Source> source_;
+  Transport* transport_ = nullptr;
+  std::string endpoint_;
+  std::optional<Pattern> names_;
+  SortOrder order_;
+  NamePart number_;
+  std::optional<NameSequence> sequence_;
+  Settling settling_;
+  std::optional<KeptFiles> kept_;
+  bool pass_wanted_ = false;
+  std::optional<Pass> pass_;
+  Origin offered_;  // The input of the run that is under way.
+  std::optional<Descriptor> spooled_;
+};
+
+}  // namespace sluice::transfer

@@ -1,0 +1,56 @@
+// A transport's part in units of work: the files that a batch stages, and the intents that finish them.
+#pragma once
+
+#include <map>
+#include <sluice/transfer/transport.hpp>
+
+namespace sluice::transfer {
+
+/// The staging files of one batch.
+class Staging {
+ public:
+  explicit Staging(Transport& transport) : transport_(transport) {}
+
+  Transport& transport() const { return transport_; }
+
+  /// The batch's one connection to an endpoint.
+  Connection& connection(std::string_view endpoint);
+
+  /// Takes charge of a file that the current run has staged through that connection.
+  void add(Connection& connection, std::string path) { files_.push_back({&connection, std::move(path)}); }
+
+  void end_run(bool keep);
+  void prepare();
+  void end(Decision decision) noexcept;
+
+ private:
+  struct File {
+    Connection* connection;
+    std::string path;
+  };
+
+  void discard_from(std::size_t first) noexcept;
+
+  Transport& transport_;
+  std::map<std::string, Link, std::less<>> links_;
+  std::vector<File> files_;
+  std::size_t kept_ = 0;  // How many of the files belong to runs that have ended.
+};
+
+void complete(Transport& transport, Intents& intents);
+void tidy(Transport& transport, const Intents& intents);
+void sweep(Transport& transport, const Sweep& sweep);
+
+/// The resource of the transport T.
+template <class T>
+struct Resource : Staging {
+  static constexpr std::string_view name = T::resource;
+
+  explicit Resource(Host& host) : Staging(host.shared<T>()) {}
+
+  static void complete(Host& host, Intents& intents) { transfer::complete(host.shared<T>(), intents); }
+  static void tidy(Host& host, const Intents& intents) { transfer::tidy(host.shared<T>(), intents); }
+  static void sweep(Host& host, const Sweep& sweep) { transfer::sweep(host.shared<T>(), sweep); }
+};
+
+}  // namespace sluice::transfer

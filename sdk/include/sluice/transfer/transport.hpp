@@ -1,0 +1,93 @@
+#pragma once
+
+#include <chrono>
+#include <sluice/run.hpp>
+#include <sluice/transfer/connection.hpp>
+
+namespace sluice::transfer {
+
+/// Gives a connection back to its transport when it is let go.
+using Link = std::shared_ptr<Connection>;
+
+/// How often a step tries again by itself before it leaves an outage to the host.
+struct Retries {
+  std::uint32_t attempts = 0;
+  std::chrono::milliseconds interval{1000};
+};
+
+/// One version of a file that a run reads.
+struct SourceFile {
+  std::string endpoint{};
+  std::string path{};
+  std::string version{};
+  std::uint64_t size = 0;
+};
+
+/// One way of reaching files, such as FTP. A plugin has one, through Host::shared, and any thread may use it.
+/// A class that derives from this also has `static constexpr std::string_view resource`, the name of its resource.
+class Transport {
+ public:
+  struct Names {
+    std::string_view resource;
+    std::string_view type;  ///< The value of the header TransportType.
+  };
+
+  Transport(Host& host, Names names) : host_(host), names_(names) {}
+  Transport(const Transport&) = delete;
+  Transport& operator=(const Transport&) = delete;
+  virtual ~Transport() = default;
+
+  Host& host() const { return host_; }
+  std::string_view resource_name() const { return names_.resource; }
+  std::string_view type() const { return names_.type; }
+
+  /// An endpoint is stored with intents and shown to operators, so it holds no secret.
+  virtual Link connect(std::string_view endpoint) = 0;
+  /// A file's name among those of all transports, which is also how operators see it.
+  virtual std::string address(std::string_view endpoint, std::string_view path) const = 0;
+  /// The path that a parameter means. Throws `invalid` if it came with a message that may not name it.
+  virtual std::string admit(std::string_view endpoint, const std::string& path, bool from_header) = 0;
+
+  /// Writes the run's body to a new staging file in the folder, and gives that file's path.
+  virtual std::string upload(Run& run, Connection& connection, const Folder& folder, const Retries& retries) = 0;
+  /// Makes the run's body that version of a file, or throws.
+  virtual void download(Run& run, Connection& connection, const SourceFile& file, const Retries& retries) = 0;
+
+ private:
+  Host& host_;
+  Names names_;
+};
+
+/// While this lasts, the connection's calls report their progress to the run, and give up when the run should.
+class Watching {
+ public:
+  Watching(Connection& connection, Run& run, std::uint64_t done = 0, std::uint64_t total = 0)
+      : connection_(connection), done_(done) {
+    earlier_ = connection.observe([this, &run, total](std::uint64_t bytes) {
+      run.progress(done_ += bytes, total);
+      if (earlier_) {
+        earlier_(bytes);
+      }
+    });
+  }
+
+  Watching(const Watching&) = delete;
+  Watching& operator=(const Watching&) = delete;
+  ~Watching() { connection_.observe(std::move(earlier_)); }
+
+ private:
+  Connection& connection_;
+  std::uint64_t done_;
+  Connection::Observer earlier_;
+};
+
+/// Calls `attempt` until it does not throw `unavailable`, or the retries are used up.
+void with_retries(Run& run, const Retries& retries, const std::function<void()>& attempt);
+
+/// A nameless file on the home's volume.
+Descriptor open_spool(const Host& host);
+
+/// The error for a file that is no longer the version that a run set out to read.
+Error changed_while_read(const std::string& address);
+
+}  // namespace sluice::transfer

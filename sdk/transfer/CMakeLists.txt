@@ -1,0 +1,23 @@
+# Each plugin that moves files links a copy of its own, so that plugins stay independent of each other.
+find_package(Poco REQUIRED Foundation)
+
+add_library(transfer STATIC
+  activities.cpp
+  completion.cpp
+  confirmation.cpp
+  delivery.cpp
+  name_sequence.cpp
+  name_template.cpp
+  pattern.cpp
+  pickup.cpp
+  readiness.cpp
+  sort_order.cpp
+  transport.cpp)
+add_library(Sluice::transfer ALIAS transfer)
+target_link_libraries(transfer PUBLIC Sluice::sdk PRIVATE Poco::Foundation)
+set_target_properties(transfer PROPERTIES
+  OUTPUT_NAME sluice-transfer
+  POSITION_INDEPENDENT_CODE ON
+  CXX_VISIBILITY_PRESET hidden
+  VISIBILITY_INLINES_HIDDEN ON)
+install(TARGETS transfer EXPORT SluiceTargets ARCHIVE DESTINATION lib)

@@ -1,0 +1,117 @@
+#include <Poco/DateTimeFormat.h>
+#include <Poco/DateTimeFormatter.h>
+#include <Poco/Timestamp.h>
+#include <Poco/URI.h>
+
+#include <sluice/transfer/activities.hpp>
+
+namespace sluice::transfer {
+namespace {
+
+std::string folder_from(const Traced<std::string>& path, std::string_view parameter, Transport& transport,
+                        const std::string& endpoint) {
+  if (path.value.empty()) {
+    throw invalid("there is no " + std::string(parameter) + ": give it as a header, on the step or in a mapping");
+  }
+  return transport.admit(endpoint, path.value, path.from_header);
+}
+
+/// A name is any bytes, which XML cannot hold, so all but plain ASCII is written as in a URL.
+std::string attribute(std::string_view name, const std::string& value) {
+  std::string encoded;
+  Poco::URI::encode(value, "&'", encoded);
+  return ' ' + std::string(name) + '=' + in_quotes(encoded);
+}
+
+std::string element_for(const Entry& entry) {
+  if (entry.type == EntryType::folder) {
+    return "  <folder" + attribute("name", entry.name) + "/>\n";
+  }
+  auto element = "  <file" + attribute("name", entry.name) + " size=" + in_quotes(std::to_string(entry.size));
+  if (entry.modified != 0) {
+    element += " modified=" + in_quotes(Poco::DateTimeFormatter::format(Poco::Timestamp(entry.modified / 1000),
+                                                                        Poco::DateTimeFormat::ISO8601_FORMAT));
+  }
+  return element + "/>\n";
+}
+
+}  // namespace
+
+void WriteSettings::write(Run& run, Staging& staging, const std::string& endpoint) const {
+  Destination destination{endpoint, folder_from(destination_path, "DestinationPath", staging.transport(), endpoint)};
+  destination.mode = mode;
+  if (!parsed_template.empty()) {
+    destination.name = parsed_template.expand(run);
+  } else {
+    destination.name = destination_name.empty() ? run.header("SourceName") : destination_name;
+  }
+  if (destination.name.empty()) {
+    throw invalid("the file has no name: give DestinationName as a header, on the step or in a mapping");
+  }
+  deliver(run, staging, destination, *this);
+}
+
+Origin fetch(Run& run, Transport& transport, const Destination& source, const Retries& retries) {
+  check_name(source.name);
+  const auto link = transport.connect(source.endpoint);
+  Origin origin{std::string(transport.resource_name())};
+  origin.name = source.name;
+  with_retries(run, retries, [&] {
+    const Watching watching(*link, run);
+    const auto path = join(link->locate(source.folder).path, source.name);
+    const auto endpoint = link->locate(std::string(folder_of(path))).endpoint;
+    const auto file = link->stat(path);
+    if (!file || file->type != EntryType::file) {
+      throw invalid("there is no file " + transport.address(endpoint, path));
+    }
+    origin.file = {endpoint, path, file->version, file->size};
+  });
+  transport.download(run, *link, origin.file, retries);
+  return origin;
+}
+
+void ReadSettings::read_requested(Run& run, Transport& transport, const std::string& endpoint) const {
+  const auto& path = source_path.value.empty() ? destination_path : source_path;
+  const std::string name(run.find_header("SourceName").value_or(run.header("DestinationName")));
+  if (name.empty()) {
+    throw invalid("the request names no file: give the header SourceName");
+  }
+  fetch(run, transport, {endpoint, folder_from(path, "SourcePath", transport, endpoint), name}, *this).leave_in(run);
+  run.set_kind(Kind::file);
+  run.set_header("SourceName", name);
+  if (!run.find_header("TransportType")) {
+    run.set_header("TransportType", transport.type());
+  }
+}
+
+void BrowseSettings::browse(Run& run, Transport& transport, const std::string& endpoint) const {
+  const auto path = folder_from(destination_path, "DestinationPath", transport, endpoint);
+  const auto link = transport.connect(endpoint);
+  Body listing = run.body();
+  with_retries(run, *this, [&] {
+    const Watching watching(*link, run);
+    const Folder folder = link->locate(path);
+    auto entries = link->list(folder.path);
+    if (!entries) {
+      throw invalid("there is no folder " + transport.address(folder.endpoint, folder.path));
+    }
+    std::ranges::sort(*entries, {}, &Entry::name);
+    listing.assign(R"(<?xml version="1.0" encoding="UTF-8"?>)"
+                   "\n<directory" +
+                   attribute("path", destination_path.value) + ">\n");
+    for (const Entry& listed : *entries) {
+      if (listed.name.starts_with('.') || listed.type == EntryType::other) {
+        continue;
+      }
+      const bool known = listed.type == EntryType::folder || !listed.version.empty();
+      if (auto entry = known ? listed : link->stat(join(folder.path, listed.name))) {
+        entry->name = listed.name;
+        listing.append(element_for(*entry));
+      }
+    }
+    listing.append("</directory>\n");
+  });
+  run.set_kind(Kind::text);
+}
+
+}  // namespace sluice::transfer

@@ -1,0 +1,331 @@
+// Carries out intents. Each step can be cut short by a crash or a lost reply, so each begins by finding out, from the
+// files alone, how far an earlier attempt got.
+#include <sluice/transfer/resource.hpp>
+
+#include "task.hpp"
+
+namespace sluice::transfer {
+namespace {
+
+/// A file's bytes where they can be read at will: the file itself if it is local, and else a nameless copy.
+class Readable {
+ public:
+  Readable(Host& host, Connection& connection, const std::string& path, std::uint64_t offset = 0)
+      : file_(connection.open_local(path)), offset_(file_ ? offset : 0) {
+    if (!file_) {
+      file_ = open_spool(host);
+      connection.read(path, offset, [&](std::string_view piece) { write_all(file_.get(), piece, "a spool file"); });
+    }
+  }
+
+  Content content() const {
+    return Content(file_.get(), static_cast<std::uint64_t>(::lseek(file_.get(), 0, SEEK_END))).after(offset_);
+  }
+
+ private:
+  Descriptor file_;
+  std::uint64_t offset_;
+};
+
+/// True if the shorter one is how the longer one begins.
+bool agree(const Content& one, const Content& other) {
+  std::vector<char> left(64U << 10U);
+  std::vector<char> right(left.size());
+  const auto common = std::min(one.size(), other.size());
+  for (std::uint64_t done = 0; done < common; done += left.size()) {
+    if (one.read(done, left).substr(0, common - done) != other.read(done, right).substr(0, common - done)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+class Completion {
+ public:
+  Completion(Transport& transport, std::string_view endpoint)
+      : transport_(transport), endpoint_(endpoint), link_(transport.connect(endpoint)), files_(*link_) {}
+
+  void carry_out(const Task& task) {
+    enter({endpoint_, std::string(folder_of(task.path))});
+    switch (task.action) {
+      case Action::overwrite:
+        return overwrite(task);
+      case Action::create:
+        return create(task);
+      case Action::append:
+        return append(task);
+      case Action::purge:
+        return purge(task);
+      default:
+        return retire(task);
+    }
+  }
+
+  /// Whether this attempt or an earlier one changed them, the folders may not be durable yet.
+  void finish() { files_.sync(entered_); }
+
+  void purge(const Task& task) {
+    files_.remove(task.hidden);
+    if (!task.marker.empty()) {
+      files_.remove(task.companion("marker"));
+    }
+  }
+
+ private:
+  std::string address(std::string_view path) const { return transport_.address(endpoint_, path); }
+
+  /// A missing staging file tells something only on the volume where it was staged.
+  void enter(const Folder& folder) {
+    if (!entered_.contains(folder.path)) {
+      if (files_.locate(folder.path).endpoint != folder.endpoint) {
+        throw unavailable("the volume that held " + address(folder.path) + " is not mounted there");
+      }
+      entered_.insert(folder.path);
+    }
+  }
+
+  void sync_beside(std::string_view path) { files_.sync({std::string(folder_of(path))}); }
+
+  Error cannot_rename(const std::string& from, const std::string& to) const {
+    return failed("cannot rename " + address(from) + " to " + in_quotes(name_of(to)));
+  }
+
+  void overwrite(const Task& task) {
+    const Renamed outcome = files_.rename(task.hidden, task.path, true);
+    const auto old = task.companion("old");
+    if (outcome == Renamed::no_source) {
+      files_.remove(old);
+    } else if (outcome == Renamed::refused) {
+      throw cannot_rename(task.hidden, task.path);
+    } else if (outcome == Renamed::target_exists) {
+      // This server does not rename over a file. The old one steps aside, and goes only once the new one has its name.
+      if (const auto found = files_.stat(task.path); found && found->type == EntryType::folder) {
+        throw invalid(address(task.path) + " is a folder");
+      }
+      files_.remove(old);
+      files_.rename(task.path, old, false);
+      if (files_.rename(task.hidden, task.path, true) != Renamed::yes) {
+        files_.rename(old, task.path, false);
+        throw cannot_rename(task.hidden, task.path);
+      }
+      files_.remove(old);
+    }
+  }
+
+  void create(const Task& task) {
+    const Renamed outcome = files_.rename(task.hidden, task.path, false);
+    if (outcome == Renamed::target_exists) {
+      throw invalid(address(task.path) + " has appeared meanwhile, and DestinationCreationMode is CREATE");
+    }
+    if (outcome == Renamed::refused) {
+      throw cannot_rename(task.hidden, task.path);
+    }
+  }
+
+  /// The target's length is noted beside the staging file before the first byte is added. It cannot be known sooner:
+  /// readers take the target away, and other programs add to it.
+  void append(const Task& task) {
+    const auto note = task.companion("at");
+    if (files_.stat(task.hidden)) {
+      const Readable staged(transport_.host(), files_, task.hidden);
+      const auto target = files_.stat(task.path);
+      const std::uint64_t end = target ? target->size : 0;
+      const auto done = target ? already_appended(task, end, staged.content()) : std::nullopt;
+      if (!done) {
+        write_number(note, end);
+      }
+      files_.append(task.path, staged.content().after(done.value_or(0)));
+      sync_beside(task.path);
+      files_.remove(task.hidden);
+      // Were the note to go first, a power cut could bring the staging file back without it.
+      sync_beside(task.path);
+    }
+    files_.remove(note);
+  }
+
+  std::optional<std::uint64_t> already_appended(const Task& task, std::uint64_t end, const Content& content) {
+    const auto start = read_number(task.companion("at"));
+    if (!start || *start >= end || !agree(Readable(transport_.host(), files_, task.path, *start).content(), content)) {
+      return std::nullopt;
+    }
+    return files_.rewrite(task.path, *start, content) ? content.size() : end - *start;
+  }
+
+  void write_number(const std::string& path, std::uint64_t number) {
+    const auto line = std::to_string(number) + '\n';
+    files_.write(path, Content(line));
+    sync_beside(path);
+  }
+
+  std::optional<std::uint64_t> read_number(const std::string& path) {
+    std::string line;
+    if (files_.stat(path)) {
+      files_.read(path, 0, [&](std::string_view piece) { line += piece.substr(0, 32); });
+    }
+    return line.ends_with('\n') ? to_number<std::uint64_t>(trim(line)) : std::nullopt;
+  }
+
+  /// A failure here is never `invalid`: with its intent parked, the file would be sent again.
+  void retire(const Task& task) try {
+    if (!task.marker.empty() &&
+        take_aside(task.marker, task.companion("marker"), task.marker_version) == Taken::stuck) {
+      files_.remove_version(task.marker, task.marker_version);
+    }
+    const Taken taken = take_aside(task.path, task.hidden, task.version);
+    if (task.action == Action::archive) {
+      archive(task, taken);
+    } else if (task.action == Action::truncate) {
+      truncate(task, taken);
+    } else if (taken == Taken::stuck) {
+      files_.remove_version(task.path, task.version);
+    }
+  } catch (const Error& error) {
+    throw error.kind() == ErrorKind::invalid ? failed(error.what()) : error;
+  }
+
+  enum class Taken : std::uint8_t { yes, gone, stuck };
+
+  /// Gives that version of a file a hidden name, where nobody can replace it between a check and its removal.
+  Taken take_aside(const std::string& path, const std::string& hidden, const std::string& version) {
+    if (!files_.stat(hidden)) {
+      if (const auto visible = files_.stat(path); !visible || visible->version != version) {
+        return Taken::gone;
+      }
+      check_closed(path);
+      if (const Renamed outcome = files_.rename(path, hidden, true); outcome != Renamed::yes) {
+        return outcome == Renamed::no_source ? Taken::gone : Taken::stuck;
+      }
+    }
+    // In this order: a writer that closes between the two has changed the version by then.
+    const bool open = files_.being_written(hidden);
+    const auto found = files_.stat(hidden);
+    if (!found || (!open && found->version == version)) {
+      return found ? Taken::yes : Taken::gone;
+    }
+    reveal(hidden, path);
+    check_closed(path);
+    return Taken::gone;
+  }
+
+  void check_closed(const std::string& path) {
+    if (files_.being_written(path)) {
+      throw unavailable(address(path) + " is open for writing");
+    }
+  }
+
+  /// Renames a hidden file to `path` or, if that is taken, to a name like it: a.csv, a-1.csv, a-2.csv.
+  void reveal(const std::string& hidden, const std::string& path) {
+    constexpr std::size_t longest_stem = 200;
+    const std::filesystem::path name(name_of(path));
+    const auto extension = name.extension().native().substr(0, 32);
+    const auto stem = join(folder_of(path), name.stem().native().substr(0, longest_stem));
+    auto candidate = path;
+    for (unsigned number = 1;; ++number) {
+      const Renamed outcome = files_.rename(hidden, candidate, false);
+      if (outcome == Renamed::refused) {
+        throw cannot_rename(hidden, candidate);
+      }
+      if (outcome != Renamed::target_exists) {
+        return;
+      }
+      // Past a few, counting on would cost a call for each older copy.
+      candidate =
+          stem + '-' + (number < 10 ? std::to_string(number) : std::string(name_of(hidden).substr(1))) + extension;
+      if (number > 10) {
+        throw cannot_rename(hidden, candidate);
+      }
+    }
+  }
+
+  /// The file itself is emptied and given its name back, so it keeps its owner and mode.
+  void truncate(const Task& task, Taken taken) {
+    if (taken == Taken::yes) {
+      files_.write(task.hidden, Content());
+      files_.rename(task.hidden, task.path, false);
+    } else if (taken == Taken::stuck) {
+      files_.write(task.path, Content());
+    }
+  }
+
+  /// The file reaches the archive under its hidden name, and gets a visible one only when the source is gone.
+  void archive(const Task& task, Taken taken) {
+    if (taken == Taken::stuck) {
+      throw cannot_rename(task.path, task.hidden);
+    }
+    enter(task.archive);
+    const auto arrived = join(task.archive.path, name_of(task.hidden));
+    if (taken == Taken::yes) {
+      files_.make_folder(task.archive.path);
+      if (files_.rename(task.hidden, arrived, true) != Renamed::yes) {
+        files_.write(arrived, Readable(transport_.host(), files_, task.hidden).content());
+        sync_beside(arrived);
+        files_.remove(task.hidden);
+        sync_beside(task.hidden);
+      }
+    }
+    reveal(arrived, join(task.archive.path, name_of(task.path)));
+  }
+
+  Transport& transport_;
+  std::string endpoint_;
+  Link link_;
+  Connection& files_;
+  FolderSet entered_;
+};
+
+}  // namespace
+
+void complete(Transport& transport, Intents& intents) {
+  if (intents.begin() == intents.end()) {
+    return;
+  }
+  Completion completion(transport, intents.begin()->endpoint);
+  intents.each([&](const Intent& intent) { completion.carry_out(Task::from(intent.data)); });
+  completion.finish();
+}
+
+void tidy(Transport& transport, const Intents& intents) {
+  std::optional<Completion> completion;
+  std::vector<Task> left;
+  for (const Intent& intent : intents) {
+    Task task = Task::from(intent.data);
+    if (task.writes() || task.action == Action::purge) {
+      continue;
+    }
+    try {
+      if (left.empty()) {
+        (completion ? *completion : completion.emplace(transport, intent.endpoint)).purge(task);
+        continue;
+      }
+    } catch (const Error& error) {
+      transport.host().log(LogLevel::warning, error.what());
+    }
+    task.action = Action::purge;
+    task.path = task.hidden;
+    left.push_back(std::move(task));
+  }
+  if (!left.empty()) {
+    // As intents, they are tried again, and operators see that they are pending.
+    transport.host().transact([&](Run& run) {
+      for (const Task& task : left) {
+        task.stage(run, transport, intents.begin()->endpoint, "remove");
+      }
+    });
+  }
+}
+
+void sweep(Transport& transport, const Sweep& sweep) {
+  const auto link = transport.connect(sweep.endpoint());
+  const std::string folder(sweep.place());
+  if (link->locate(folder).endpoint != sweep.endpoint()) {
+    throw unavailable("the volume that held " + transport.address(sweep.endpoint(), folder) + " is not mounted there");
+  }
+  for (const Entry& entry : link->list(folder).value_or(std::vector<Entry>())) {
+    if (sweep.abandoned(std::string_view(entry.name).substr(0, entry.name.find(companion_mark)))) {
+      link->remove(join(folder, entry.name));
+    }
+  }
+  link->sync({folder});
+}
+
+}  // namespace sluice::transfer

@@ -1,0 +1,100 @@
+#include <sluice/transfer/confirmation.hpp>
+
+#include "task.hpp"
+
+namespace sluice::transfer {
+namespace {
+
+// Plugins that were built at different times share these notes, so fields may only be added at their ends.
+constexpr std::string_view origin_note = "transfer/origin";
+constexpr std::string_view confirmed_note = "transfer/confirmed";
+
+Folder archive_for(Run& run, Transport& transport, const Origin& origin, const std::string& path) {
+  if (path.empty()) {
+    throw invalid("ConfirmationMode is ARCHIVE, so set ArchivePath");
+  }
+  const auto link = transport.connect(origin.file.endpoint);
+  const Watching watching(*link, run);
+  Folder archive = link->locate(transport.admit(origin.file.endpoint, path, false));
+  archive.path = folder_of(join(archive.path, origin.name));
+  if (archive.path == folder_of(origin.file.path)) {
+    throw invalid("ArchivePath " + in_quotes(path) + " is the folder that the file came from");
+  }
+  link->make_folder(archive.path);
+  return archive;
+}
+
+}  // namespace
+
+void Origin::leave_in(Run& run) const {
+  run.set_note(origin_note, make_record(resource, file.endpoint, file.path, file.version, name, marker, marker_version,
+                                        usual.archive, file.size, static_cast<int>(usual.mode)));
+}
+
+std::optional<Origin> Origin::of(const Run& run) {
+  RecordReader fields(run.note(origin_note));
+  if (fields.done()) {
+    return std::nullopt;
+  }
+  Origin origin;
+  for (std::string* field : {&origin.resource, &origin.file.endpoint, &origin.file.path, &origin.file.version,
+                             &origin.name, &origin.marker, &origin.marker_version, &origin.usual.archive}) {
+    *field = fields.text();
+  }
+  origin.file.size = fields.number<std::uint64_t>();
+  origin.usual.mode = ConfirmationMode{fields.number<std::uint8_t>()};
+  return origin;
+}
+
+std::optional<ConfirmationMode> confirmed_as(const Run& run) {
+  const auto mode = to_number<std::uint8_t>(run.note(confirmed_note));
+  return mode ? std::optional(ConfirmationMode{*mode}) : std::nullopt;
+}
+
+void confirm(Run& run, std::optional<ConfirmationMode> mode, const std::string& archive) {
+  const auto origin = Origin::of(run);
+  if (!origin || confirmed_as(run)) {
+    return;
+  }
+  const auto chosen = static_cast<std::uint32_t>(mode.value_or(origin->usual.mode));
+  const auto service = run.host().service<ConfirmationService>(confirmation_service(origin->resource));
+  abi::call(service->retire, service->self, run.handle(), chosen,
+            abi::str(archive.empty() ? origin->usual.archive : archive));
+  run.set_note(confirmed_note, std::to_string(chosen));
+}
+
+void retire(Run& run, Transport& transport, const Origin& origin, const Confirmation& confirmation) {
+  const SourceFile& file = origin.file;
+  if (confirmation.mode == ConfirmationMode::keep) {
+    return;
+  }
+  Task task{Action::remove, file.path, {}, file.version, origin.marker, origin.marker_version};
+  std::string_view verb = "remove";
+  if (confirmation.mode == ConfirmationMode::truncate) {
+    task.action = Action::truncate;
+    verb = "truncate";
+  } else if (confirmation.mode == ConfirmationMode::archive) {
+    task.action = Action::archive;
+    task.archive = archive_for(run, transport, origin, confirmation.archive);
+    verb = "archive";
+  }
+  const auto folder = folder_of(file.path);
+  task.hidden = join(folder, run.staging_name(transport.resource_name(), file.endpoint, folder));
+  task.stage(run, transport, file.endpoint, verb);
+}
+
+std::string confirmation_service(std::string_view resource) { return std::string(resource) + ".confirmation/1"; }
+
+ConfirmationService confirmation_table(Transport& transport) {
+  return {sizeof(ConfirmationService), &transport,
+          [](void* self, sluice_run* handle, std::uint32_t mode, sluice_str archive, sluice_error* error) {
+            return abi::guard(error, [&] {
+              auto& owner = *static_cast<Transport*>(self);
+              Run run(handle, owner.host());
+              retire(run, owner, Origin::of(run).value(),
+                     {static_cast<ConfirmationMode>(mode), std::string(abi::view(archive))});
+            });
+          }};
+}
+
+}  // namespace sluice::transfer

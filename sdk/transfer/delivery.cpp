@@ -1,0 +1,107 @@
+#include <sluice/transfer/confirmation.hpp>
+#include <sluice/transfer/delivery.hpp>
+
+#include "task.hpp"
+
+namespace sluice::transfer {
+namespace {
+
+Action action_of(CreationMode mode) {
+  return mode == CreationMode::append ? Action::append
+                                      : (mode == CreationMode::create ? Action::create : Action::overwrite);
+}
+
+/// Refuses a write that could never be completed, while its input can still be set aside.
+void check_target(Run& run, Connection& connection, const Task& task, const std::string& address) {
+  // Reserve before looking: an intent that completes in between is then seen in one way or the other.
+  const auto earlier = task.action == Action::create ? run.reserve_target(address) : std::string();
+  const auto found = connection.stat(task.path);
+  if (task.action == Action::create && (found || (!earlier.empty() && Task::from(earlier).writes()))) {
+    throw invalid(address + " exists, and DestinationCreationMode is CREATE");
+  }
+  if (found && found->type == EntryType::folder) {
+    throw invalid(address + " is a folder");
+  }
+  if (found && found->type == EntryType::other && task.action == Action::append) {
+    throw invalid("cannot append to " + address + ": it is not a regular file");
+  }
+}
+
+}  // namespace
+
+void deliver(Run& run, Staging& staging, const Destination& destination, const Retries& retries) {
+  check_name(destination.name);
+  Transport& transport = staging.transport();
+  Connection& connection = staging.connection(destination.endpoint);
+  Task task{action_of(destination.mode)};
+  Folder folder;
+  with_retries(run, retries, [&] {
+    const Watching watching(connection, run);
+    folder = connection.locate(destination.folder);
+    task.path = join(folder.path, destination.name);
+    if (destination.name.find('/') != std::string::npos) {
+      // It is not located, since that would follow links. What it leads to may be another volume, though.
+      folder.path = folder_of(task.path);
+      folder.endpoint = connection.locate(folder.path).endpoint;
+    }
+    const auto address = transport.address(folder.endpoint, task.path);
+    if (const auto origin = Origin::of(run); origin && transport.resource_name() == origin->resource &&
+                                             transport.address(origin->file.endpoint, origin->file.path) == address) {
+      throw invalid("cannot write to " + address + ": it is the file that this run has read");
+    }
+    connection.make_folder(folder.path);
+    check_target(run, connection, task, address);
+  });
+  task.hidden = transport.upload(run, connection, folder, retries);
+  staging.add(connection, task.hidden);
+  task.stage(run, transport, folder.endpoint, task.action == Action::append ? "append to" : "write");
+}
+
+Connection& Staging::connection(std::string_view endpoint) {
+  auto found = links_.find(endpoint);
+  if (found == links_.end()) {
+    found = links_.emplace(endpoint, transport_.connect(endpoint)).first;
+  }
+  return *found->second;
+}
+
+void Staging::end_run(bool keep) {
+  if (!keep) {
+    discard_from(kept_);
+  }
+  kept_ = files_.size();
+}
+
+void Staging::prepare() {
+  for (const auto& [endpoint, link] : links_) {
+    FolderSet folders;
+    for (const File& file : files_) {
+      if (file.connection == link.get() && !folders.contains(folder_of(file.path))) {
+        folders.emplace(folder_of(file.path));
+      }
+    }
+    if (!folders.empty()) {
+      link->sync(folders);
+    }
+  }
+}
+
+void Staging::end(Decision decision) noexcept {
+  if (decision == Decision::rolled_back) {
+    discard_from(0);
+  }
+}
+
+void Staging::discard_from(std::size_t first) noexcept {
+  try {
+    for (const File& file : std::span(files_).subspan(first)) {
+      file.connection->remove(file.path);
+    }
+  } catch (const std::exception& error) {
+    // An endpoint that has failed once is not asked again for each file.
+    transport_.host().log(LogLevel::warning, std::string(error.what()) + "; the next start sweeps what is left");
+  }
+  files_.resize(first);
+}
+
+}  // namespace sluice::transfer

@@ -1,0 +1,64 @@
+#include <sluice/record.hpp>
+#include <sluice/transfer/readiness.hpp>
+
+namespace sluice::transfer {
+
+std::chrono::milliseconds Settling::remaining(const std::string& name, const std::string& version,
+                                              std::chrono::milliseconds needed) {
+  const auto now = std::chrono::steady_clock::now();
+  Sighting& sighting = sightings_[name];
+  sighting.present = true;
+  if (sighting.version != version) {
+    sighting = {version, now};
+  }
+  return std::max(std::chrono::ceil<std::chrono::milliseconds>(sighting.since + needed - now), {});
+}
+
+void Settling::forget_absent() {
+  std::erase_if(sightings_, [](const auto& pair) { return !pair.second.present; });
+  for (auto& [name, sighting] : sightings_) {
+    sighting.present = false;
+  }
+}
+
+KeptFiles::KeptFiles(const Run& run, std::string_view source) : prefix_("transfer/kept/" + make_record(source) + '/') {
+  for (const std::string& key : run.state_keys(prefix_)) {
+    versions_.emplace(key.substr(prefix_.size()), std::nullopt);
+  }
+}
+
+bool KeptFiles::known(const std::string& name, std::string_view version, bool empty) const {
+  const auto found = versions_.find(name);
+  return found != versions_.end() && (found->second == version || (empty && found->second == emptied));
+}
+
+bool KeptFiles::holds(Run& run, const std::string& name, std::string_view version, bool empty) {
+  if (const auto found = versions_.find(name); found != versions_.end()) {
+    found->second = run.state(prefix_ + name);
+  }
+  return known(name, version, empty);
+}
+
+void KeptFiles::keep(Run& run, const std::string& name, std::string_view version) {
+  if (!version.empty() || may_hold(name)) {
+    run.set_state(prefix_ + name, version);
+    versions_[name].reset();
+  }
+}
+
+bool KeptFiles::forget_absent(Run& run, const std::vector<Entry>& listed) {
+  constexpr std::size_t most_in_one_run = 1000;
+  std::size_t count = 0;
+  for (auto kept = versions_.begin(); kept != versions_.end() && count < most_in_one_run;) {
+    if (std::ranges::binary_search(listed, kept->first, {}, &Entry::name)) {
+      ++kept;
+    } else {
+      run.set_state(prefix_ + kept->first, "");
+      kept = versions_.erase(kept);
+      ++count;
+    }
+  }
+  return count > 0;
+}
+
+}  // namespace sluice::transfer
