@@ -70,6 +70,11 @@ class Host {
     }
   }
 
+  sluice_host* handle() const { return host_; }
+
+  /// True once the host stops or this version drains: a long call should then give up.
+  bool stopping() const { return host_->api->stopping(host_); }
+
   void log(LogLevel level, std::string_view text) const {
     host_->api->log(host_, static_cast<sluice_log_level>(level), abi::str(text));
   }

@@ -143,20 +143,21 @@ class Run {
   template <class Resource>
   Resource& join() {
     void* transaction = nullptr;
-    abi::call(api_.join, run_, abi::str(Resource::name), &transaction);
+    abi::call(api_.join, run_, host_.handle(), abi::str(Resource::name), &transaction);
     return *static_cast<Resource*>(transaction);
   }
 
   /// A new hidden file name. If the host dies, the resource is asked to sweep `place`.
   std::string staging_name(std::string_view resource, std::string_view endpoint, std::string_view place) {
     std::string name;
-    abi::call(api_.staging_name, run_, abi::str(resource), abi::str(endpoint), abi::str(place), abi::into(name));
+    abi::call(api_.staging_name, run_, host_.handle(), abi::str(resource), abi::str(endpoint), abi::str(place),
+              abi::into(name));
     return name;
   }
 
   void add_intent(std::string_view resource, const Intent& intent) {
     const sluice_intent raw = intent.to_abi();
-    abi::call(api_.add_intent, run_, abi::str(resource), &raw);
+    abi::call(api_.add_intent, run_, host_.handle(), abi::str(resource), &raw);
   }
 
   /// Keeps other batches from the target, and gives the data of its last open or staged intent, or nothing.

@@ -59,6 +59,7 @@ typedef struct sluice_host_api {
   void (*log)(sluice_host* host, sluice_log_level level, sluice_str text);
   sluice_status (*site)(sluice_host* host, sluice_site_fact fact, sluice_sink value, sluice_error* error);
   /// Reads a parameter of a `component` of the configuration. Writes nothing if it is not set.
+  /// The components "adapter:NAME" and "resource-mapping:TYPE" stand for those elements.
   /// The event "sluice/config/UPDATED" tells of changes.
   sluice_status (*setting)(sluice_host* host, sluice_str component, sluice_str name, sluice_sink value,
                            sluice_error* error);
@@ -86,6 +87,8 @@ typedef struct sluice_host_api {
   /// with `command_after_commit`.
   sluice_status (*command)(sluice_host* host, const sluice_str* words, size_t count, sluice_sink output,
                            sluice_error* error);
+  /// True once the host stops or this version drains: a long call should then give up.
+  bool (*stopping)(sluice_host* host);
 } sluice_host_api;
 
 struct sluice_host {

@@ -94,14 +94,16 @@ typedef struct sluice_run_api {
   /// Writes each key that begins with `prefix` to the sink, one a call, in order. Reserves nothing.
   sluice_status (*list_state)(sluice_run* run, sluice_str prefix, sluice_sink keys, sluice_error* error);
 
-  // Resources, which must be the calling plugin's own.
+  // Resources. `owner` is the calling plugin's own host, so a service can use its resources in another plugin's step.
 
   /// Makes the resource a participant in this run, and gives its transaction for the batch.
-  sluice_status (*join)(sluice_run* run, sluice_str resource, void** transaction, sluice_error* error);
+  sluice_status (*join)(sluice_run* run, sluice_host* owner, sluice_str resource, void** transaction,
+                        sluice_error* error);
   /// Gives a hidden file name that was never given before. `place` is recorded first, for the resource's `sweep`.
-  sluice_status (*staging_name)(sluice_run* run, sluice_str resource, sluice_str endpoint, sluice_str place,
-                                sluice_sink name, sluice_error* error);
-  sluice_status (*add_intent)(sluice_run* run, sluice_str resource, const sluice_intent* intent, sluice_error* error);
+  sluice_status (*staging_name)(sluice_run* run, sluice_host* owner, sluice_str resource, sluice_str endpoint,
+                                sluice_str place, sluice_sink name, sluice_error* error);
+  sluice_status (*add_intent)(sluice_run* run, sluice_host* owner, sluice_str resource, const sluice_intent* intent,
+                              sluice_error* error);
   /// Reserves a target until the batch is decided, as with state, and writes the data of its last open or staged
   /// intent, if there is one.
   sluice_status (*reserve_target)(sluice_run* run, sluice_str target, sluice_sink last_intent, sluice_error* error);
@@ -124,9 +126,10 @@ typedef struct sluice_run_api {
 
   /// Reserves the input called `key` for this run. Not granted while another run holds it, or while it is the target of
   /// an open intent; the source is woken when it is free. Look at the input only after the claim.
+  /// A later claim gives up the earlier one.
   sluice_status (*claim)(sluice_run* run, sluice_str key, bool* granted, sluice_error* error);
   /// Claims the next message of a queue as the input, with its headers, and stages its removal. If there is none, the
-  /// source is woken when one arrives.
+  /// source is woken when one arrives. Missing headers are filled in from the configuration, here and at `raise`.
   sluice_status (*take_input)(sluice_run* run, sluice_str queue, bool* found, sluice_error* error);
   /// Names the input. `name` is what a person would search the history for. Attempts are counted for the claimed key
   /// and `version`.
