@@ -29,3 +29,12 @@ find_package(Threads REQUIRED)
 include(cmake/UnitTests.cmake)
 add_subdirectory(sdk)
 add_subdirectory(plugins)
+add_subdirectory(core)
+
+# What `sluice init` copies.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${SLUICE_DATA_DIR})
+foreach(defaults IN ITEMS etc flows)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${defaults} ${PROJECT_BINARY_DIR}/${SLUICE_DATA_DIR}/${defaults} SYMBOLIC)
+endforeach()
+install(FILES etc/sluice.xml DESTINATION ${SLUICE_DATA_DIR}/etc)
+install(DIRECTORY flows DESTINATION ${SLUICE_DATA_DIR})

@@ -118,6 +118,12 @@ void call(Function function, Arguments... arguments) {
   }
 }
 
+inline void write(sluice_sink sink, std::string_view bytes) {
+  if (!bytes.empty()) {
+    call(sink.write, sink.self, str(bytes));
+  }
+}
+
 /// A sink that hands each piece to `function`, which must outlive it.
 template <class Function>
 sluice_sink sink(Function& function) {

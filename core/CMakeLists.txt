@@ -1,0 +1,26 @@
+find_package(Boost 1.74 REQUIRED COMPONENTS program_options)
+find_package(SQLite3 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(tinyxml2 REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/core/(tests/.*|main\\.cpp)$")
+add_library(core STATIC ${sources})
+target_include_directories(core PUBLIC .)
+target_link_libraries(core
+  PUBLIC Sluice::sdk fmt::fmt Threads::Threads
+  PRIVATE Boost::program_options SQLite::SQLite3 nlohmann_json::nlohmann_json tinyxml2::tinyxml2 ${CMAKE_DL_LIBS})
+target_compile_definitions(core PRIVATE
+  BOOST_DLL_USE_STD_FS
+  SLUICE_VERSION="${PROJECT_VERSION}"
+  SLUICE_PLUGIN_DIR="${SLUICE_PLUGIN_DIR}"
+  SLUICE_DATA_DIR="${SLUICE_DATA_DIR}")
+
+# No run passes through these parts, so they are built to be small, which is also quicker.
+list(FILTER sources INCLUDE REGEX "/core/(bundles|config|control|host)/|/(checker|flow_f[a-z]+|xml)\\.cpp$")
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+
+add_executable(sluice main.cpp)
+target_link_libraries(sluice PRIVATE core)
+set_target_properties(sluice PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+install(TARGETS sluice RUNTIME DESTINATION bin)

@@ -1,0 +1,63 @@
+// If a plugin crashes the host, the signal handler leaves a note of who was running, for the next start to read.
+#pragma once
+
+#include <csignal>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace sluice::core {
+
+/// What a run works on.
+struct Input {
+  std::string key;      ///< What the adapter claimed, or empty.
+  std::string version;  ///< Attempts at another version of the key do not count.
+  std::string name;     ///< What a person calls it.
+};
+
+/// While one exists, a crash on its thread is laid to this plugin. The strings must outlive it.
+class Blame {
+ public:
+  /// Without an input, that of the enclosing Blame holds.
+  Blame(std::string_view plugin, std::string_view doing, const Input* input = nullptr);
+  Blame(const Blame&) = delete;
+  Blame& operator=(const Blame&) = delete;
+  ~Blame();
+
+  /// From now on, a crash inside a Blame writes `file`. A signal that another process sent does not.
+  static void record_crashes(const std::filesystem::path& file);
+
+ private:
+  static void on_signal(int number, siginfo_t* info, void* context);
+
+  std::string_view plugin_;
+  std::string_view doing_;
+  const Blame* outer_;
+  const Input* input_;
+};
+
+/// Gives a thread a stack for the signal handler, so that a stack overflow is recorded too.
+class SignalStack {
+ public:
+  SignalStack();
+  SignalStack(const SignalStack&) = delete;
+  SignalStack& operator=(const SignalStack&) = delete;
+  ~SignalStack();
+
+ private:
+  std::unique_ptr<char[]> memory_;
+  stack_t previous_{};
+};
+
+struct Crash {
+  std::string plugin;
+  std::string doing;
+  Input input;
+
+  std::string text() const;
+};
+
+std::optional<Crash> read_crash(const std::filesystem::path& file);
+
+}  // namespace sluice::core

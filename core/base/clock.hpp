@@ -1,0 +1,30 @@
+// Intervals and deadlines use the monotonic clock. The wall clock only dates things.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace sluice::core {
+
+using Clock = std::chrono::steady_clock;
+using Milliseconds = std::chrono::milliseconds;
+
+/// Milliseconds since 1970.
+std::int64_t wall_time();
+
+/// Such as 2026-03-01T12:00:00.000Z.
+std::string format_time(std::int64_t time);
+
+/// Reads a date with an optional time, which is local unless it ends in Z.
+std::optional<std::int64_t> parse_time(std::string_view text);
+
+/// Reads a number of milliseconds, or a whole number with ms, s, min, h or d.
+std::optional<Milliseconds> parse_duration(std::string_view text);
+
+/// How long to wait after this many failures in a row: it doubles from 100 ms up to `most`, less some jitter.
+Milliseconds backoff(int failures, Milliseconds most);
+
+}  // namespace sluice::core

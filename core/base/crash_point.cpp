@@ -1,0 +1,29 @@
+#include "base/crash_point.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <sluice/text.hpp>
+
+namespace sluice::core {
+
+void crash_point(std::string_view name) {
+  static const char* const setting = std::getenv("SLUICE_CRASH_AT");
+  static std::atomic<std::int64_t> passed;
+  if (setting == nullptr) {
+    return;
+  }
+  const auto parts = split(setting, ":");
+  if (parts.empty() || (parts.front() != name && !to_number(parts.front()))) {
+    return;
+  }
+  if (++passed == to_number(parts.back()).value_or(1)) {
+    std::fprintf(stderr, "crashing on purpose at %s\n", in_quotes(name).c_str());
+    ::kill(::getpid(), SIGKILL);
+  }
+}
+
+}  // namespace sluice::core

@@ -1,0 +1,26 @@
+#include "base/unique_id.hpp"
+
+#include <fmt/format.h>
+
+#include <atomic>
+#include <cstdint>
+#include <cstdlib>
+
+namespace sluice::core {
+
+std::string unique_id() {
+  // One draw for the process and a count from there, because a system call for each message would show.
+  struct Seed {
+    std::uint64_t high;
+    std::uint64_t low;
+  };
+  static const Seed seed = [] {
+    Seed drawn{};
+    arc4random_buf(&drawn, sizeof drawn);
+    return drawn;
+  }();
+  static std::atomic<std::uint64_t> count;
+  return fmt::format("{:016x}{:016x}", seed.high, seed.low + count++);
+}
+
+}  // namespace sluice::core

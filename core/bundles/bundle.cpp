@@ -1,0 +1,129 @@
+#include "bundles/bundle.hpp"
+
+#include <fmt/format.h>
+
+namespace sluice::core {
+namespace {
+
+struct Registrar : sluice_registrar {
+  Offer& offer;
+
+  static Offer& offer_of(sluice_registrar* registrar) { return static_cast<Registrar*>(registrar)->offer; }
+};
+
+/// `required` is the one function that a table of this sort must have.
+template <class Table, std::vector<Declared<Table>> Offer::*items, auto required>
+sluice_status add_declared(sluice_registrar* registrar, const Table* given, sluice_error* error) {
+  return abi::guard(error, [&] {
+    const Table table = copy_sized(given);
+    if (table.declaration == nullptr || table.*required == nullptr) {
+      throw invalid("an activity, adapter or command lacks its declaration or its function");
+    }
+    (Registrar::offer_of(registrar).*items).push_back({Declaration(table.declaration), table});
+  });
+}
+
+sluice_status add_resource(sluice_registrar* registrar, const sluice_resource* given, sluice_error* error) {
+  return abi::guard(error, [&] {
+    const sluice_resource table = copy_sized(given);
+    const std::string name(abi::view(table.name));
+    if (name.empty() || name.starts_with('$') || table.oldest_format > table.format) {
+      throw invalid(fmt::format("the resource \"{}\" needs a name without $, and must read its own format", name));
+    }
+    Registrar::offer_of(registrar).resources.push_back({name, table});
+  });
+}
+
+sluice_status add_service(sluice_registrar* registrar, sluice_str name, const void* table, sluice_error* error) {
+  return abi::guard(error, [&] {
+    Registrar::offer_of(registrar).services.push_back({std::string(abi::view(name)), table});
+  });
+}
+
+sluice_status need_service(sluice_registrar* registrar, sluice_str name, sluice_error* error) {
+  return abi::guard(error, [&] { Registrar::offer_of(registrar).needs.emplace_back(abi::view(name)); });
+}
+
+constexpr sluice_registrar_api registrar_api{
+    .size = sizeof(sluice_registrar_api),
+    .add_activity = add_declared<sluice_activity, &Offer::activities, &sluice_activity::run>,
+    .add_adapter = add_declared<sluice_adapter, &Offer::adapters, &sluice_adapter::next>,
+    .add_resource = add_resource,
+    .add_command = add_declared<sluice_command, &Offer::commands, &sluice_command::run>,
+    .add_service = add_service,
+    .need_service = need_service,
+};
+
+}  // namespace
+
+Bundle::Bundle(Engine& engine, std::filesystem::path path)
+    : Caller{{&host_api}, {}}, engine_(engine), path_(std::move(path)), library_(path_) {
+  offer_.plugin = abi::view(library_.entry().name);
+  offer_.version = abi::view(library_.entry().version);
+  Registrar registrar{{&registrar_api}, offer_};
+  try {
+    abi::call(library_.entry().declare, this, &registrar, &self_);
+  } catch (const Error& error) {
+    throw invalid(fmt::format("it failed while loading: {}", error.what()));
+  }
+  // The last pin only reports: the library is unloaded by whoever owns the bundle, and never under a caller's feet.
+  own_pin_ = Pin(&offer_, [use = use_](const Offer*) {
+    const std::scoped_lock lock(use->mutex);
+    use->over = true;
+    use->changed.notify_all();
+  });
+  pin = own_pin_;
+}
+
+Bundle::~Bundle() {
+  drain(Clock::time_point::max());
+  if (library_.entry().destroy != nullptr) {
+    const Blame blame(offer_.plugin, "its clean-up");
+    library_.entry().destroy(self_);
+  }
+  for (const std::uint64_t id : subscriptions_) {
+    engine_.events.unsubscribe(id);
+  }
+}
+
+void Bundle::start() {
+  try {
+    if (library_.entry().start != nullptr) {
+      abi::call(library_.entry().start, self_);
+    }
+  } catch (const Error& error) {
+    throw invalid(fmt::format("it failed while starting: {}", error.what()));
+  }
+}
+
+bool Bundle::drain(Clock::time_point deadline) {
+  draining_ = true;
+  own_pin_.reset();
+  std::unique_lock lock(use_->mutex);
+  return use_->changed.wait_until(lock, deadline, [&] { return use_->over; });
+}
+
+std::uint64_t Bundle::subscribe(std::string_view topics, std::string_view filter, sluice_event_handler handler) {
+  const auto id = engine_.events.subscribe(topics, Filter(filter), [this, handler](const Event& event) {
+    // A version that drains hears no more: its successor does.
+    if (const Pin held = draining_ ? nullptr : pin.lock()) {
+      const Blame blame(held->plugin, "an event handler");
+      const auto properties = event.properties.to_abi();
+      abi::call(handler.handle, handler.self, abi::str(event.topic),
+                sluice_headers{properties.data(), properties.size()});
+    }
+  });
+  const std::scoped_lock lock(mutex_);
+  subscriptions_.insert(id);
+  return id;
+}
+
+void Bundle::unsubscribe(std::uint64_t id) {
+  std::unique_lock lock(mutex_);
+  if (subscriptions_.erase(id) > 0) {
+    lock.unlock();
+    engine_.events.unsubscribe(id);
+  }
+}
+
+}  // namespace sluice::core

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "bundles/library.hpp"
+#include "work/engine.hpp"
+
+namespace sluice::core {
+
+/// One version of a plugin, loaded and declared. Destroy it only once `drain` has said that it is unused.
+/// What plugins call is safe to use from any thread.
+class Bundle : public Caller {
+ public:
+  /// Invalid, with the cause, if it cannot be loaded or declared.
+  Bundle(Engine& engine, std::filesystem::path path);
+  Bundle(const Bundle&) = delete;
+  Bundle& operator=(const Bundle&) = delete;
+  ~Bundle();
+
+  void start();
+  /// Gives up the bundle's own pin, and waits for the others to end. True if they have.
+  bool drain(Clock::time_point deadline);
+
+  const Offer& offer() const { return offer_; }
+  const std::filesystem::path& path() const { return path_; }
+  Engine& engine() const { return engine_; }
+  bool stopping() const { return draining_ || engine_.stopping; }
+
+  std::uint64_t subscribe(std::string_view topics, std::string_view filter, sluice_event_handler handler);
+  void unsubscribe(std::uint64_t id);
+
+ private:
+  struct Use {
+    std::mutex mutex;  // Guards `over`.
+    std::condition_variable changed;
+    bool over = false;
+  };
+
+  Engine& engine_;
+  const std::filesystem::path path_;
+  const Library library_;
+  Offer offer_;
+  void* self_ = nullptr;
+  const std::shared_ptr<Use> use_ = std::make_shared<Use>();
+  Pin own_pin_;
+  std::atomic<bool> draining_ = false;
+  std::mutex mutex_;  // Guards subscriptions_.
+  std::set<std::uint64_t> subscriptions_;
+};
+
+/// The table through which a plugin calls its Bundle.
+extern const sluice_host_api host_api;
+
+}  // namespace sluice::core

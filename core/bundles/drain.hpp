@@ -1,0 +1,38 @@
+#pragma once
+
+#include <list>
+
+#include "bundles/bundle.hpp"
+
+namespace sluice::core {
+
+/// A version that was told to go, and has not.
+struct Straggler {
+  std::string plugin;
+  std::string version;
+  std::filesystem::path path;
+  bool in_use = false;  ///< Otherwise it was unloaded, and stayed mapped all the same.
+
+  std::string text() const;
+};
+
+/// Unloads versions of plugins once nothing uses them, and never before. Safe to use from any thread.
+class Drain {
+ public:
+  /// Waits until the deadline at most. A version that is still in use then is kept for `reap`.
+  void retire(std::unique_ptr<Bundle> bundle, Clock::time_point deadline);
+  /// Unloads those that have come free.
+  void reap();
+  std::vector<Straggler> stragglers() const;
+  /// Forgets that this library stayed mapped, because it has been loaded again.
+  void forgive(const std::filesystem::path& path);
+
+ private:
+  void unload(std::unique_ptr<Bundle> bundle);
+
+  mutable std::mutex mutex_;  // Guards all below.
+  std::list<std::unique_ptr<Bundle>> in_use_;
+  std::vector<Straggler> still_mapped_;
+};
+
+}  // namespace sluice::core

@@ -1,0 +1,135 @@
+// The C side of a Bundle.
+#include <fmt/format.h>
+
+#include "base/crash_point.hpp"
+#include "bundles/bundle.hpp"
+#include "work/run.hpp"
+
+namespace sluice::core {
+namespace {
+
+using abi::guard;
+using abi::str;
+using abi::view;
+
+Bundle& self(sluice_host* host) { return *static_cast<Bundle*>(host); }
+Engine& engine(sluice_host* host) { return self(host).engine(); }
+
+constexpr sluice_testing_api testing_api{sizeof(sluice_testing_api), [](sluice_str name) { crash_point(view(name)); }};
+
+const void* extension(sluice_host* /*host*/, sluice_str name) {
+  return view(name) == SLUICE_TESTING ? &testing_api : nullptr;
+}
+
+void log(sluice_host* host, sluice_log_level level, sluice_str text) {
+  engine(host).log.write(level, fmt::format("{}: {}", self(host).offer().plugin, view(text)));
+}
+
+sluice_status site(sluice_host* host, sluice_site_fact fact, sluice_sink value, sluice_error* error) {
+  return guard(error, [&] {
+    const auto config = engine(host).plan.config();
+    abi::write(value, fact == SLUICE_SITE_HOME ? config->home.native() : config->location_id);
+  });
+}
+
+const Setting* find_in_config(const Config& config, std::string_view component, std::string_view name) {
+  const Setting* found = nullptr;
+  const auto search = [&](std::string_view prefix, const auto& owners) {
+    for (auto owner = owners.begin(); found == nullptr && owner != owners.end(); ++owner) {
+      found = same_name(component, std::string(prefix) + owner->name) ? find_setting(owner->params, name) : nullptr;
+    }
+  };
+  search("", config.components);
+  search("adapter:", config.adapters);
+  search("resource-mapping:", config.mappings);
+  return found;
+}
+
+sluice_status setting(sluice_host* host, sluice_str component, sluice_str name, sluice_sink value,
+                      sluice_error* error) {
+  return guard(error, [&] {
+    const auto config = engine(host).plan.config();
+    if (const Setting* found = find_in_config(*config, view(component), view(name))) {
+      abi::write(value, found->value);
+    }
+  });
+}
+
+bool inside_roots(sluice_host* host, sluice_str path) { return engine(host).plan.config()->inside_roots(view(path)); }
+
+sluice_status find_queue(sluice_host* host, sluice_str key, sluice_sink name, sluice_queue_info* info,
+                         sluice_error* error) {
+  return guard(error, [&] {
+    const auto config = engine(host).plan.config();
+    if (const QueueConfig* queue = config->find_queue(view(key))) {
+      const Level level =
+          engine(host).store.read([&](Database& database) { return queue_level(database, queue->name); });
+      const sluice_queue_info found{info->size, queue->mode, queue->consumers, static_cast<std::uint64_t>(level.depth)};
+      std::memcpy(info, &found, std::min<std::size_t>(info->size, sizeof found));
+      abi::write(name, queue->name);
+    }
+  });
+}
+
+sluice_status send(sluice_host* host, sluice_str topic, sluice_headers properties, sluice_error* error) {
+  return guard(error, [&] { engine(host).events.send({std::string(view(topic)), Headers(properties)}); });
+}
+
+sluice_status post(sluice_host* host, sluice_str topic, sluice_headers properties, sluice_error* error) {
+  return guard(error, [&] { engine(host).announce({std::string(view(topic)), Headers(properties)}); });
+}
+
+sluice_status subscribe(sluice_host* host, sluice_str topics, sluice_str filter, sluice_event_handler handler,
+                        std::uint64_t* subscription, sluice_error* error) {
+  return guard(error, [&] { *subscription = self(host).subscribe(view(topics), view(filter), handler); });
+}
+
+sluice_status acquire(sluice_host* host, sluice_str name, sluice_lease* lease, sluice_error* error) {
+  return guard(error, [&] {
+    auto service = engine(host).plan.get()->catalog.services.find(view(name));
+    if (!service) {
+      throw unavailable(fmt::format("no active plugin provides the service \"{}\"", view(name)));
+    }
+    *lease = {service->table, new Pin(service.pin)};
+  });
+}
+
+sluice_status transact(sluice_host* host, sluice_work work, sluice_error* error) {
+  return guard(error, [&] {
+    engine(host).transact(self(host).offer().plugin, [&](Run& run) { abi::call(work.run, work.self, &run); });
+  });
+}
+
+sluice_status command(sluice_host* host, const sluice_str* words, std::size_t count, sluice_sink output,
+                      sluice_error* error) {
+  return guard(error, [&] {
+    std::vector<std::string> line;
+    for (const sluice_str word : std::span(words, count)) {
+      line.emplace_back(view(word));
+    }
+    abi::write(output, engine(host).run_command(line));
+  });
+}
+
+}  // namespace
+
+const sluice_host_api host_api{
+    .size = sizeof(sluice_host_api),
+    .extension = extension,
+    .log = log,
+    .site = site,
+    .setting = setting,
+    .inside_roots = inside_roots,
+    .find_queue = find_queue,
+    .send = send,
+    .post = post,
+    .subscribe = subscribe,
+    .unsubscribe = [](sluice_host* host, std::uint64_t subscription) { self(host).unsubscribe(subscription); },
+    .acquire = acquire,
+    .release = [](sluice_host*, sluice_lease lease) { delete static_cast<Pin*>(lease.token); },
+    .transact = transact,
+    .command = command,
+    .stopping = [](sluice_host* host) { return self(host).stopping(); },
+};
+
+}  // namespace sluice::core

@@ -1,0 +1,115 @@
+#include "bundles/library.hpp"
+
+#include <fmt/format.h>
+#include <link.h>
+
+#include <boost/dll/shared_library.hpp>
+#include <set>
+#include <sluice/posix.hpp>
+#include <sluice/text.hpp>
+
+#include "registry/declaration.hpp"
+
+namespace sluice::core {
+namespace {
+
+namespace fs = std::filesystem;
+
+ElfW(Ehdr) header_of(const fs::path& path) {
+  ElfW(Ehdr) header{};
+  if (::read(open_file(path, O_RDONLY).get(), &header, sizeof header) < 0) {
+    throw system_error("read", path.native());
+  }
+  return header;
+}
+
+/// The loader would crash on a truncated library, and says of a foreign one that there is no such file.
+void check_file(const fs::path& path) {
+  const auto header = header_of(path);
+  const auto own = header_of("/proc/self/exe");
+  if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) {
+    throw invalid("it is not a shared library");
+  }
+  const auto size = fs::file_size(path);
+  if (size >= sizeof header &&
+      (header.e_ident[EI_CLASS] != own.e_ident[EI_CLASS] || header.e_machine != own.e_machine)) {
+    throw invalid(fmt::format("it is built for another architecture (ELF machine {}; this host is {})",
+                              header.e_machine, own.e_machine));
+  }
+  // The table of sections is last in the file.
+  const auto needed =
+      std::max<std::uint64_t>(header.e_shoff + std::uint64_t{header.e_shnum} * header.e_shentsize, sizeof header);
+  if (size < needed) {
+    throw invalid(fmt::format("it is truncated: it has {} bytes, and should have {}", size, needed));
+  }
+}
+
+std::set<std::string> mapped_libraries() {
+  std::set<std::string> names;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t, void* found) {
+        static_cast<std::set<std::string>*>(found)->insert(info->dlpi_name);
+        return 0;
+      },
+      &names);
+  return names;
+}
+
+void check_entry(const sluice_plugin& entry) {
+  if (entry.abi_major != SLUICE_ABI_MAJOR || entry.abi_minor > SLUICE_ABI_MINOR) {
+    throw invalid(fmt::format("it is built for ABI {}.{}, and this host has {}.{}; build it with this host's SDK",
+                              entry.abi_major, entry.abi_minor, +SLUICE_ABI_MAJOR, +SLUICE_ABI_MINOR));
+  }
+  // Both become part of a file name.
+  const auto fits = [](std::string_view text, const char* allowed) {
+    return !text.empty() && text.size() <= 64 && text.find_first_not_of(allowed) == std::string_view::npos;
+  };
+  if (!fits(abi::view(entry.name), "abcdefghijklmnopqrstuvwxyz0123456789-_") || abi::view(entry.name) == "host") {
+    throw invalid("its name must be up to 64 lower-case letters, digits, - and _, and not \"host\"");
+  }
+  if (!fits(lower(abi::view(entry.version)), "abcdefghijklmnopqrstuvwxyz0123456789-_.+~")) {
+    throw invalid("its version must be up to 64 letters, digits and . - _ + ~");
+  }
+  if (entry.declare == nullptr) {
+    throw invalid("its entry has no `declare`");
+  }
+}
+
+}  // namespace
+
+Library::Library(const fs::path& path) {
+  check_file(path);
+  const auto before = mapped_libraries();
+  try {
+    library_ = std::make_unique<boost::dll::shared_library>(path, boost::dll::load_mode::rtld_now);
+  } catch (const std::system_error& error) {
+    std::string_view cause = error.what();
+    cause.remove_prefix(cause.find("dlerror: ") + 1 > 0 ? cause.find("dlerror: ") + 9 : 0);
+    throw invalid(fmt::format("it cannot be loaded: {}", cause.substr(0, cause.rfind("):"))));
+  }
+  // Libraries that it brought stay for good: several leak, or cannot start again, once they have been unloaded.
+  for (const std::string& name : mapped_libraries()) {
+    if (!before.contains(name) && name != path.native()) {
+      dlopen(name.c_str(), RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE);
+    }
+  }
+  constexpr const char* symbol = "sluice_plugin_entry";
+  const sluice_plugin* entry = library_->has(symbol) ? library_->get<const sluice_plugin*()>(symbol)() : nullptr;
+  if (entry == nullptr) {
+    throw invalid(fmt::format("it is not a Sluice plugin: it does not export {}", symbol));
+  }
+  entry_ = copy_sized(entry);
+  check_entry(entry_);
+}
+
+Library::~Library() = default;
+
+bool is_mapped(const fs::path& library) { return mapped_libraries().contains(library.native()); }
+
+fs::path program_file() { return fs::read_symlink("/proc/self/exe"); }
+
+fs::path shipped_plugins_folder() { return program_file().parent_path().parent_path() / SLUICE_PLUGIN_DIR; }
+
+fs::path shipped_data_folder() { return program_file().parent_path().parent_path() / SLUICE_DATA_DIR; }
+
+}  // namespace sluice::core

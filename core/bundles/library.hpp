@@ -1,0 +1,36 @@
+#pragma once
+
+#include <sluice/abi/plugin.h>
+
+#include <filesystem>
+#include <memory>
+
+namespace boost::dll {
+class shared_library;
+}
+
+namespace sluice::core {
+
+/// A plugin's shared library, mapped into this process for as long as this exists.
+class Library {
+ public:
+  /// Invalid, with the cause, if the file is not a plugin that this host can load.
+  explicit Library(const std::filesystem::path& path);
+  ~Library();
+
+  const sluice_plugin& entry() const { return entry_; }
+
+ private:
+  std::unique_ptr<boost::dll::shared_library> library_;
+  sluice_plugin entry_{};
+};
+
+bool is_mapped(const std::filesystem::path& library);
+
+/// The running program's own file.
+std::filesystem::path program_file();
+/// Where the shipped plugins, and the defaults of a new home, are installed beside it.
+std::filesystem::path shipped_plugins_folder();
+std::filesystem::path shipped_data_folder();
+
+}  // namespace sluice::core

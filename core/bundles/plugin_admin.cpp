@@ -1,0 +1,311 @@
+// Starting and stopping plugins. plugin_replacement.cpp has installing and updating.
+#include "bundles/plugin_admin.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+namespace sluice::core {
+namespace {
+
+using Wanted = PluginRecord::Wanted;
+
+constexpr std::string_view starting = "its start";
+constexpr int crash_score_limit = 9;
+
+}  // namespace
+
+PluginAdmin::PluginAdmin(Engine& engine, std::function<void(Catalog)> publish)
+    : engine_(engine), publish_(std::move(publish)) {
+  for (const PluginRecord& record : read_plugin_records(engine.store)) {
+    slots_.emplace(record.name, Slot{record});
+  }
+}
+
+void PluginAdmin::note_crash(const Crash& crash) {
+  const auto found = slots_.find(crash.plugin);
+  if (found == slots_.end()) {
+    return;
+  }
+  PluginRecord record = found->second.record;
+  // A crash on one input is cured by parking that input, so the plugin goes only after three inputs have been.
+  // Nothing cures the others.
+  record.crashes += crash.doing == starting ? crash_score_limit : crash.input.key.empty() ? 3 : 1;
+  record.last_crash = crash.text();
+  if (record.crashes >= crash_score_limit) {
+    record.wanted = Wanted::stopped;
+    engine_.log.error(fmt::format("plugin {} keeps crashing the host, and is stopped", record.name));
+  }
+  save(found->second, std::move(record));
+}
+
+void PluginAdmin::forget_crashes() {
+  for (Slot* slot : active_slots()) {
+    if (PluginRecord record = slot->record; std::exchange(record.crashes, 0) > 0) {
+      save(*slot, std::move(record));
+    }
+  }
+  refresh_status();
+}
+
+void PluginAdmin::start_all() {
+  for (bool more = true; more;) {
+    more = false;
+    for (auto& [name, slot] : slots_) {
+      const auto provided = [&](const std::string& need) {
+        return engine_.plan.get()->catalog.services.find(need).item;
+      };
+      if (slot.record.wanted == Wanted::active && !slot.active && slot.failure.empty() &&
+          std::ranges::all_of(slot.lacks, provided)) {
+        more |= try_start(slot);
+      }
+    }
+  }
+  refresh_status();
+}
+
+bool PluginAdmin::try_start(Slot& slot) {
+  const std::string& name = slot.record.name;
+  slot.passing_state = "STARTING";
+  refresh_status();
+  std::unique_ptr<Bundle> bundle;
+  try {
+    const Blame blame(name, starting);
+    bundle = std::make_unique<Bundle>(engine_, library_of(engine_.store, name, slot.record.file));
+    if (bundle->offer().plugin != name) {
+      throw invalid(fmt::format("its library calls itself {}", bundle->offer().plugin));
+    }
+    auto pins = pins_without({});
+    slot.lacks = lacking(bundle->offer(), pins);
+    pins.push_back(bundle->pin.lock());
+    if (const Catalog names_are_free(pins); slot.lacks.empty()) {
+      bundle->start();
+    }
+  } catch (...) {
+    slot.failure = current_error().what();
+    engine_.log.error(fmt::format("plugin {} cannot start: {}", name, slot.failure));
+  }
+  slot.passing_state.clear();
+  if (!slot.failure.empty() || !slot.lacks.empty()) {
+    return false;
+  }
+  activate(slot, std::move(bundle));
+  publish_(Catalog(pins_without({})));
+  announce("RESOLVED", slot.record);
+  announce("STARTED", slot.record);
+  return true;
+}
+
+void PluginAdmin::activate(Slot& slot, std::unique_ptr<Bundle> bundle) {
+  slot.record.describe(bundle->offer());
+  slot.started = slot.started != 0 ? slot.started : ++starts_;
+  drain_.forgive(bundle->path());
+  slot.active = std::move(bundle);
+}
+
+void PluginAdmin::deactivate(Slot& slot, Clock::time_point deadline) {
+  if (!slot.active || !slot.passing_state.empty()) {
+    return;
+  }
+  slot.passing_state = "STOPPING";
+  refresh_status();
+  // Those that need its services go first, and come back by themselves when the services do.
+  for (Slot* other : active_slots()) {
+    if (other->active && other->passing_state.empty()) {
+      if (auto lacks = lacking(other->active->offer(), pins_without({slot.record.name})); !lacks.empty()) {
+        other->lacks = std::move(lacks);
+        deactivate(*other, deadline);
+        announce("UNRESOLVED", other->record);
+      }
+    }
+  }
+  auto bundle = std::move(slot.active);
+  publish_(Catalog(pins_without({})));
+  drain_.retire(std::move(bundle), deadline);
+  slot.started = 0;
+  slot.passing_state.clear();
+  announce("STOPPED", slot.record);
+  refresh_status();
+}
+
+bool PluginAdmin::stop_all(Clock::time_point deadline) {
+  const auto active = active_slots();
+  std::for_each(active.rbegin(), active.rend(), [&](Slot* slot) { deactivate(*slot, deadline); });
+  drain_.reap();
+  return std::ranges::none_of(drain_.stragglers(), &Straggler::in_use);
+}
+
+void PluginAdmin::start(const std::string& name) {
+  Slot& found = slot(name);
+  if (found.active) {
+    return;
+  }
+  PluginRecord record = found.record;
+  record.wanted = Wanted::active;
+  record.crashes = 0;
+  save(found, std::move(record));
+  found.failure.clear();
+  found.lacks.clear();
+  start_all();
+  if (!found.active) {
+    throw failed(fmt::format("plugin {} did not start: {}", name, why_inactive(found)));
+  }
+}
+
+void PluginAdmin::stop(const std::string& name) {
+  Slot& found = slot(name);
+  PluginRecord record = found.record;
+  record.wanted = Wanted::stopped;
+  record.crashes = 0;
+  save(found, std::move(record));
+  found.failure.clear();
+  found.lacks.clear();
+  deactivate(found, drain_deadline());
+  refresh_status();
+}
+
+void PluginAdmin::uninstall(const std::string& name, bool force) {
+  Slot& found = slot(name);
+  stop(name);
+  std::size_t open = 0;
+  engine_.completer.each([&](const Completer::Pending& pending) {
+    open += std::ranges::count(found.record.resources, pending.intent.resource) > 0 ? 1U : 0U;
+  });
+  if (open > 0 && !force) {
+    throw failed(
+        fmt::format("plugin {} is stopped, but has {} open intents, which wait for its return; "
+                    "start it again, or uninstall it with --force to park them",
+                    name, open));
+  }
+  for (const std::string& resource : found.record.resources) {
+    engine_.completer.park_all(resource, fmt::format("plugin {} was uninstalled", name));
+  }
+  announce("UNINSTALLED", found.record);
+  save(found, {.name = name, .version = SLUICE_VERSION, .wanted = Wanted::uninstalled});
+  if (!is_shipped(name)) {
+    slots_.erase(name);
+  }
+  tidy();
+}
+
+void PluginAdmin::inspect(const std::string& name, const std::function<void(const Offer&)>& look) {
+  if (const Slot& found = slot(name); found.active) {
+    look(found.active->offer());
+  } else if (found.record.crashes == 0 && found.failure.empty()) {
+    look(Bundle(engine_, library_of(engine_.store, name, found.record.file)).offer());
+  }
+}
+
+bool PluginAdmin::is_installed(const std::string& name) const {
+  const auto found = slots_.find(name);
+  return found != slots_.end() && found->second.record.wanted != Wanted::uninstalled;
+}
+
+const PluginRecord& PluginAdmin::record(const std::string& name) const {
+  if (!is_installed(name)) {
+    std::vector<std::string> known;
+    std::ranges::transform(slots_, std::back_inserter(known), [](const auto& entry) { return entry.first; });
+    throw invalid(
+        fmt::format("no plugin \"{}\" is installed{}", name,
+                    is_shipped(name) ? "; `sluice plugin install --shipped` brings it back" : suggestion(name, known)));
+  }
+  return slots_.at(name).record;
+}
+
+PluginAdmin::Slot& PluginAdmin::slot(const std::string& name) { return slots_.at(record(name).name); }
+
+std::vector<PluginAdmin::Slot*> PluginAdmin::active_slots() {
+  std::vector<Slot*> active;
+  for (auto& [name, slot] : slots_) {
+    if (slot.active) {
+      active.push_back(&slot);
+    }
+  }
+  std::ranges::sort(active, {}, &Slot::started);
+  return active;
+}
+
+std::vector<Pin> PluginAdmin::pins_without(const std::set<std::string>& names) const {
+  std::vector<Pin> pins;
+  for (const auto& [name, slot] : slots_) {
+    if (slot.active && !names.contains(name)) {
+      pins.push_back(slot.active->pin.lock());
+    }
+  }
+  return pins;
+}
+
+std::vector<std::string> PluginAdmin::lacking(const Offer& offer, const std::vector<Pin>& others) {
+  std::vector<std::string> lacks = offer.needs;
+  for (const Pin& other : others) {
+    for (const Service& service : other->services) {
+      std::erase_if(lacks, [&](const std::string& need) { return same_name(need, service.name); });
+    }
+  }
+  return lacks;
+}
+
+void PluginAdmin::save(Slot& slot, PluginRecord record) {
+  engine_.store.write([&](Database& database) { write_plugin_record(database, record); });
+
+  slot.record = std::move(record);
+}
+
+void PluginAdmin::announce(std::string_view what, const PluginRecord& record) {
+  try {
+    if (announcing_ && !engine_.stopping) {
+      engine_.announce({"org/osgi/framework/BundleEvent/" + std::string(what),
+                        {{"bundle.symbolicName", record.name}, {"bundle.version", record.version}}});
+    }
+  } catch (const Error& error) {
+    engine_.log.warn(fmt::format("the event {} of plugin {} is lost: {}", what, record.name, error.what()));
+  }
+}
+
+Clock::time_point PluginAdmin::drain_deadline() const {
+  return Clock::now() + engine_.plan.config()->host.drain_deadline;
+}
+
+std::string PluginAdmin::why_inactive(const Slot& slot) {
+  return slot.lacks.empty() ? slot.failure : fmt::format("it waits for the service {}", fmt::join(slot.lacks, ", "));
+}
+
+void PluginAdmin::refresh_status() {
+  std::vector<PluginStatus> all;
+  for (const auto& [name, slot] : slots_) {
+    const PluginRecord& record = slot.record;
+    const bool held_back = !slot.active && !why_inactive(slot).empty();
+    const char* state = slot.active                            ? "ACTIVE"
+                        : record.wanted == Wanted::uninstalled ? "UNINSTALLED"
+                        : held_back                            ? "INSTALLED"
+                                                               : "RESOLVED";
+    all.push_back({name, record.version, slot.passing_state.empty() ? state : slot.passing_state,
+                   library_of(engine_.store, name, record.file), record.file == PluginRecord::shipped,
+                   held_back || (!slot.active && record.crashes >= crash_score_limit),
+                   held_back            ? why_inactive(slot)
+                   : record.crashes > 0 ? record.last_crash
+                                        : ""});
+  }
+  const std::scoped_lock lock(mutex_);
+  status_ = std::move(all);
+}
+
+std::vector<PluginStatus> PluginAdmin::list() const {
+  std::unique_lock lock(mutex_);
+  std::vector<PluginStatus> all = status_;
+  lock.unlock();
+  for (const Straggler& straggler : drain_.stragglers()) {
+    auto owner = std::ranges::find(all, straggler.plugin, &PluginStatus::name);
+    if (owner == all.end()) {
+      owner = all.insert(owner, {straggler.plugin, straggler.version, "UNINSTALLED", straggler.path});
+    }
+    // The library of a version that was started again is rightly mapped.
+    if (straggler.in_use || owner->state != "ACTIVE" || owner->library != straggler.path) {
+      owner->stragglers.push_back(straggler);
+    }
+    owner->state = straggler.in_use && owner->state == "RESOLVED" ? "STOPPING" : owner->state;
+  }
+  return all;
+}
+
+}  // namespace sluice::core

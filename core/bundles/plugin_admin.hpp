@@ -1,0 +1,98 @@
+#pragma once
+
+#include "bundles/drain.hpp"
+#include "bundles/plugin_table.hpp"
+
+namespace sluice::core {
+
+struct PluginStatus {
+  std::string name;
+  std::string version;
+  std::string state;  ///< OSGi's.
+  std::filesystem::path library;
+  bool shipped = false;
+  bool faulty = false;  ///< It is not active, and no operator asked for that.
+  std::string note{};   ///< Why, or its last crash.
+  std::vector<Straggler> stragglers{};
+};
+
+/// A library that has passed its trial, and may become the version in force.
+struct Candidate {
+  std::string name;
+  std::string file;  ///< As in a PluginRecord.
+};
+
+/// The life cycle of plugins. `list` is for any thread; the host makes the other calls one at a time.
+class PluginAdmin {
+ public:
+  /// `publish` puts a catalog in force.
+  PluginAdmin(Engine& engine, std::function<void(Catalog)> publish);
+
+  /// Counts a crash of the host against a plugin, and stops one that does it too often. Before `start_all`.
+  void note_crash(const Crash& crash);
+  /// The host has run well for long enough.
+  void forget_crashes();
+  /// Starts each plugin that should be active and has the services that it needs.
+  void start_all();
+  /// From now on, changes go out as events. Opening a home for a command is no change.
+  void begin_announcing() { announcing_ = true; }
+  /// False if one is still in use at the deadline.
+  bool stop_all(Clock::time_point deadline);
+
+  /// Makes a private copy of what `write(descriptor)` writes, and tries it in a child process.
+  Candidate receive(const std::function<void(int)>& write);
+  /// Puts all of these in force, or none. `flowing` says that runs may be under way.
+  void replace(const std::vector<Candidate>& candidates, bool flowing);
+  void start(const std::string& name);
+  void stop(const std::string& name);
+  /// With `force`, its open intents are parked.
+  void uninstall(const std::string& name, bool force);
+  /// Unloads what has drained, and removes the private copies that nothing needs.
+  void tidy();
+
+  std::vector<PluginStatus> list() const;
+  /// Invalid if there is no such plugin.
+  const PluginRecord& record(const std::string& name) const;
+  bool is_installed(const std::string& name) const;
+  /// True if the installed version has the very same bytes.
+  bool is_in_force(const Candidate& candidate) const;
+  /// Shows what a plugin provides, loading it for the moment if it is not active.
+  void inspect(const std::string& name, const std::function<void(const Offer&)>& look);
+
+ private:
+  struct Slot {
+    PluginRecord record;
+    std::unique_ptr<Bundle> active{};
+    std::string passing_state{};       // STARTING or STOPPING.
+    std::vector<std::string> lacks{};  // Services.
+    std::string failure{};             // Why it did not start.
+    std::uint64_t started = 0;         // Its place in the order of starts.
+  };
+
+  Slot& slot(const std::string& name);
+  std::vector<Slot*> active_slots();
+  static std::vector<std::string> lacking(const Offer& offer, const std::vector<Pin>& others);
+  static std::string why_inactive(const Slot& slot);
+  std::vector<Pin> pins_without(const std::set<std::string>& names) const;
+  bool try_start(Slot& slot);
+  void activate(Slot& slot, std::unique_ptr<Bundle> bundle);
+  void deactivate(Slot& slot, Clock::time_point deadline);
+  void check_intents(const Offer& offer, bool flowing) const;
+  std::vector<bool> start_candidates(const std::vector<std::unique_ptr<Bundle>>& bundles,
+                                     const std::set<std::string>& names);
+  void save(Slot& slot, PluginRecord record);
+  void announce(std::string_view what, const PluginRecord& record);
+  Clock::time_point drain_deadline() const;
+  void refresh_status();
+
+  Engine& engine_;
+  const std::function<void(Catalog)> publish_;
+  std::map<std::string, Slot> slots_;
+  std::uint64_t starts_ = 0;
+  bool announcing_ = false;
+  Drain drain_;
+  mutable std::mutex mutex_;  // Guards status_.
+  std::vector<PluginStatus> status_;
+};
+
+}  // namespace sluice::core

@@ -1,0 +1,160 @@
+// Installing and updating plugins. Until the store has the new versions, every failure leaves the old ones untouched.
+#include <fmt/format.h>
+
+#include <fstream>
+#include <sluice/posix.hpp>
+
+#include "base/crash_point.hpp"
+#include "bundles/plugin_admin.hpp"
+#include "bundles/trial.hpp"
+
+namespace sluice::core {
+
+namespace fs = std::filesystem;
+
+Candidate PluginAdmin::receive(const std::function<void(int)>& write) {
+  const fs::path folder = private_folder(engine_.store);
+  create_folder(folder);
+  // The loader knows a library by its path, so each copy has one that was never used.
+  const std::string id = unique_id();
+  const fs::path incoming = folder / ("incoming-" + id + ".so");
+  {
+    const Descriptor copy = open_file(incoming, O_WRONLY | O_CREAT | O_EXCL, 0500);
+    write(copy.get());
+    sync_file(copy.get(), incoming.native());
+  }
+  std::vector<std::string> providers;
+  for (const Slot* slot : active_slots()) {
+    providers.push_back(slot->active->path());
+  }
+  const Identity identity = try_in_child(incoming, engine_.plan.config()->home, providers);
+  Candidate candidate{identity.name, fmt::format("{}-{}-{}.so", identity.name, identity.version, id)};
+  fs::rename(incoming, folder / candidate.file);
+  sync_folder(folder);
+  return candidate;
+}
+
+bool PluginAdmin::is_in_force(const Candidate& candidate) const {
+  using Bytes = std::istreambuf_iterator<char>;
+  const std::string& file = record(candidate.name).file;
+  std::ifstream one(library_of(engine_.store, candidate.name, candidate.file), std::ios::binary);
+  std::ifstream other(library_of(engine_.store, candidate.name, file), std::ios::binary);
+  // A copy of a shipped library is not the same as that library, which the next upgrade replaces.
+  return (candidate.file == PluginRecord::shipped) == (file == PluginRecord::shipped) &&
+         std::equal(Bytes(one), Bytes(), Bytes(other), Bytes());
+}
+
+void PluginAdmin::replace(const std::vector<Candidate>& candidates, bool flowing) {
+  std::vector<std::unique_ptr<Bundle>> bundles;
+  std::vector<PluginRecord> records;
+  std::set<std::string> names;
+  for (const Candidate& candidate : candidates) {
+    if (!names.insert(candidate.name).second) {
+      throw invalid(fmt::format("two of the libraries are the plugin {}", candidate.name));
+    }
+    bundles.push_back(std::make_unique<Bundle>(engine_, library_of(engine_.store, candidate.name, candidate.file)));
+    check_intents(bundles.back()->offer(), flowing);
+    records.push_back(
+        {candidate.name, "", candidate.file, is_installed(candidate.name) ? record(candidate.name).file : ""});
+    records.back().describe(bundles.back()->offer());
+  }
+  const std::vector<bool> started = start_candidates(bundles, names);
+  engine_.store.write([&](Database& database) {
+    std::ranges::for_each(records, [&](const PluginRecord& record) { write_plugin_record(database, record); });
+  });
+  crash_point("plugin recorded");
+
+  std::vector<std::unique_ptr<Bundle>> old;
+  for (std::size_t place = 0; place < bundles.size(); ++place) {
+    Slot& slot = slots_.try_emplace(records[place].name, Slot{records[place]}).first->second;
+    old.push_back(std::move(slot.active));
+    slot = {.record = records[place], .started = slot.started};
+    if (started[place]) {
+      activate(slot, std::move(bundles[place]));
+    }
+  }
+  bundles.clear();
+  publish_(Catalog(pins_without({})));
+  refresh_status();
+  const auto deadline = drain_deadline();
+  for (std::size_t place = 0; place < old.size(); ++place) {
+    announce(records[place].previous.empty() ? "INSTALLED" : "UPDATED", records[place]);
+    if (started[place]) {
+      announce("RESOLVED", records[place]);
+      announce("STARTED", records[place]);
+    }
+    if (old[place]) {
+      drain_.retire(std::move(old[place]), deadline);
+    }
+  }
+  start_all();
+}
+
+/// Starts those that have their services already. The others wait, as INSTALLED, unless they would displace an active
+/// version.
+std::vector<bool> PluginAdmin::start_candidates(const std::vector<std::unique_ptr<Bundle>>& bundles,
+                                                const std::set<std::string>& names) {
+  std::vector<Pin> after = pins_without(names);
+  std::ranges::transform(bundles, std::back_inserter(after), [](const auto& bundle) { return bundle->pin.lock(); });
+  const Catalog names_are_free(after);
+  for (const Pin& plugin : after) {
+    const auto slot = slots_.find(plugin->plugin);
+    if (const auto lacks = lacking(*plugin, after); !lacks.empty() && slot != slots_.end() && slot->second.active) {
+      throw invalid(fmt::format("plugin {} would lack the service {}", plugin->plugin, fmt::join(lacks, ", ")));
+    }
+  }
+  std::vector<bool> started;
+  for (const auto& bundle : bundles) {
+    started.push_back(lacking(bundle->offer(), pins_without({})).empty());
+    if (started.back()) {
+      bundle->start();
+    }
+  }
+  return started;
+}
+
+void PluginAdmin::check_intents(const Offer& offer, bool flowing) const {
+  const auto slot = slots_.find(offer.plugin);
+  const auto reads = [&](const std::string& name, std::uint32_t format) {
+    const auto found = std::ranges::find(offer.resources, name, &Resource::name);
+    return found != offer.resources.end() && format >= found->table.oldest_format && format <= found->table.format;
+  };
+  engine_.completer.each([&](const Completer::Pending& pending) {
+    const Intent& intent = pending.intent;
+    const bool owned = std::ranges::count(offer.resources, intent.resource, &Resource::name) > 0 ||
+                       (slot != slots_.end() && std::ranges::count(slot->second.record.resources, intent.resource) > 0);
+    if (owned && !reads(intent.resource, intent.format)) {
+      throw invalid(fmt::format("it cannot read the open intents of \"{}\", which have format {}", intent.resource,
+                                intent.format));
+    }
+  });
+  if (!flowing || slot == slots_.end() || !slot->second.active) {
+    return;
+  }
+  for (const Resource& resource : slot->second.active->offer().resources) {
+    if (resource.table.complete != nullptr && !reads(resource.name, resource.table.format)) {
+      throw invalid(
+          fmt::format("it cannot read the intents of \"{}\" that the active version may be making (format {}); "
+                      "stop the plugin first",
+                      resource.name, resource.table.format));
+    }
+  }
+}
+
+void PluginAdmin::tidy() {
+  drain_.reap();
+  refresh_status();
+  std::set<std::string> needed;
+  for (const auto& [name, slot] : slots_) {
+    needed.insert({slot.record.file, slot.record.previous});
+  }
+  std::error_code ignored;
+  for (const auto& entry :
+       fs::directory_iterator(engine_.store.folder().empty() ? "" : private_folder(engine_.store), ignored)) {
+    if (!needed.contains(entry.path().filename())) {
+      fs::remove(entry.path(), ignored);
+    }
+  }
+}
+
+}  // namespace sluice::core

@@ -1,0 +1,26 @@
+// A library is tried in a process of its own before the host loads it, so that one which crashes or hangs harms
+// nothing.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace sluice::core {
+
+struct Engine;
+
+struct Identity {
+  std::string name;
+  std::string version;
+};
+
+/// Invalid, with the cause, unless the library loads, starts and stops. `providers` are the active plugins' libraries,
+/// in the order in which they started.
+Identity try_in_child(const std::filesystem::path& library, const std::filesystem::path& home,
+                      const std::vector<std::string>& providers);
+
+/// The child's side, on an engine with a store in memory. Its verdict goes to a file beside the library.
+void try_here(Engine& engine, const std::filesystem::path& library, const std::vector<std::string>& providers);
+
+}  // namespace sluice::core

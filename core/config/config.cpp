@@ -1,0 +1,51 @@
+#include "config/config.hpp"
+
+#include <fmt/format.h>
+
+#include <sluice/error.hpp>
+#include <sluice/text.hpp>
+
+namespace sluice::core {
+
+const QueueConfig* Config::find_queue(std::string_view key) const {
+  const auto found = queue_keys.find(lower(key));
+  return found != queue_keys.end() ? &queues[found->second] : nullptr;
+}
+
+const QueueConfig& Config::queue(std::string_view key) const {
+  if (const QueueConfig* found = find_queue(key)) {
+    return *found;
+  }
+  std::vector<std::string> known;
+  for (const QueueConfig& one : queues) {
+    known.insert(known.end(), {one.name, one.purpose, one.jndi_key});
+  }
+  const std::string hint = suggestion(key, known);
+  throw invalid(
+      fmt::format("unknown queue \"{}\"{}", key, hint.empty() ? fmt::format("; declare it in {}", config_file) : hint));
+}
+
+const Section* Config::find_component(std::string_view name) const {
+  const auto found = std::ranges::find_if(components, [&](const Section& one) { return same_name(one.name, name); });
+  return found != components.end() ? &*found : nullptr;
+}
+
+bool Config::inside_roots(const std::filesystem::path& path) const {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  // Twice: in "missing/../link" the first only drops the missing part, and leaves the link unresolved.
+  fs::path real = fs::weakly_canonical(home / path, error);
+  real = error ? real : fs::weakly_canonical(real, error);
+  // A link that is still there leads to nothing yet, and a file that is created through it could land anywhere.
+  for (fs::path part = real; !error && part.has_relative_path(); part = part.parent_path()) {
+    if (std::error_code absent; fs::is_symlink(part, absent)) {
+      return false;
+    }
+  }
+  return !error && std::ranges::any_of(host.roots, [&](const fs::path& root) {
+    const fs::path inside = real.lexically_relative(fs::weakly_canonical(home / root, error));
+    return !error && !inside.empty() && *inside.begin() != "..";
+  });
+}
+
+}  // namespace sluice::core

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <map>
+#include <nlohmann/json_fwd.hpp>
+#include <sluice/headers.hpp>
+
+#include "control/console.hpp"
+#include "registry/declaration.hpp"
+
+namespace sluice::core {
+
+class Host;
+using Json = nlohmann::ordered_json;
+
+/// Exit status 2.
+class UsageError : public Error {
+ public:
+  explicit UsageError(const std::string& message) : Error(ErrorKind::invalid, message) {}
+};
+
+/// One use of a command.
+struct Call {
+  Host* host;  ///< Null for a command that needs none.
+  std::filesystem::path home;
+  Console& console;
+  bool json = false;
+  std::map<std::string, std::vector<std::string>> arguments{};
+  int status = 0;
+
+  // What was given for a parameter, or else its default.
+
+  bool has(const std::string& name) const { return arguments.contains(name); }
+  std::string text(const std::string& name) const { return has(name) ? arguments.at(name).front() : ""; }
+  std::vector<std::string> all(const std::string& name) const;
+  std::int64_t number(const std::string& name) const;
+  /// Of the repeated option --header.
+  Headers headers() const;
+
+  /// Prints a value as JSON if that was asked for, and else as text: a list of objects as a table of `columns`, or of
+  /// all.
+  void report(const Json& value, const std::vector<std::string>& columns = {}) const;
+  /// Prints `value` if JSON was asked for, and else the line.
+  void conclude(const Json& value, std::string_view line) const;
+};
+
+struct Command {
+  enum class Needs {
+    nothing,       ///< It runs in the operator's own process.
+    running_host,  ///< It never takes the lock, and is given no host if none is running.
+    plugins,       ///< It works without a store, and creates none.
+    home,
+  };
+
+  std::string name;
+  std::string summary;  ///< Empty for one that is not for operators.
+  Needs needs = Needs::home;
+  std::vector<Parameter> params{};
+  std::function<void(Call&)> run{};
+  std::string details{};
+};
+
+using Commands = std::vector<Command>;
+
+// Ways to declare a command's parameters.
+
+constexpr std::uint32_t required = SLUICE_PARAM_REQUIRED;
+constexpr std::uint32_t repeated = SLUICE_PARAM_NUMBERED;
+
+Parameter argument(std::string name, std::string help, std::uint32_t flags = required);
+Parameter option(std::string name, std::string help, std::uint32_t flags = 0);
+Parameter number_option(std::string name, std::string help, std::string fallback, std::int64_t most = INT64_MAX);
+Parameter flag(std::string name, std::string help);
+Parameter header_option(std::string help);
+
+/// Headers as a JSON object, each value of its own type. Those that are not UTF-8 go into "headers_base64" as well.
+void add_headers(Json& object, const Headers& headers);
+std::string to_base64(std::string_view bytes);
+/// On one line. Bytes that are not UTF-8 become U+FFFD.
+std::string to_json_text(const Json& value);
+
+// The core's commands, a file for each group in control/commands.
+
+void add_activity_commands(Commands& commands);
+void add_config_commands(Commands& commands);
+void add_error_commands(Commands& commands);
+void add_event_commands(Commands& commands);
+void add_flow_commands(Commands& commands);
+void add_home_commands(Commands& commands);
+void add_plugin_commands(Commands& commands);
+void add_queue_commands(Commands& commands);
+
+}  // namespace sluice::core

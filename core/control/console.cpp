@@ -1,0 +1,26 @@
+#include "control/console.hpp"
+
+#include <cstdio>
+#include <sluice/posix.hpp>
+
+namespace sluice::core {
+
+void Terminal::print(std::string_view bytes) { write_all(STDOUT_FILENO, bytes, "to standard output"); }
+
+void Terminal::complain(std::string_view bytes) { std::fwrite(bytes.data(), 1, bytes.size(), stderr); }
+
+void Terminal::read(const std::string& path, const Sink& sink) {
+  if (path == "-") {
+    read_all(STDIN_FILENO, "standard input", sink);
+  } else {
+    read_all(open_file(path, O_RDONLY).get(), path, sink);
+  }
+}
+
+void Recorder::read(const std::string& path, const Sink& sink) {
+  if (path != "-") {
+    read_all(open_file(home_ / path, O_RDONLY | O_NONBLOCK).get(), path, sink);
+  }
+}
+
+}  // namespace sluice::core

@@ -1,0 +1,45 @@
+// How the command line talks to a running host, over var/control.sock.
+#pragma once
+
+#include <optional>
+#include <sluice/posix.hpp>
+#include <vector>
+
+#include "control/console.hpp"
+
+namespace sluice::core {
+
+/// On the wire: the type, a length of four bytes with the lowest first, and that many bytes.
+struct Frame {
+  enum class Type : char {
+    ready = 'r',    ///< Host: it will run a request. Until this comes, the client may safely start over.
+    request = 'q',  ///< Client: the command line, as a record.
+    output = 'o',
+    complaint = 'e',
+    read = 'i',   ///< Host: send this file, as `data` and then `done`.
+    flush = 'f',  ///< Host: answer `done` once the output is written.
+    data = 'd',
+    done = 'k',  ///< Client: empty, or why it failed.
+    exit = 'x',  ///< Host: the status, in digits.
+  };
+  static constexpr std::size_t longest = std::size_t{4} << 20U;
+
+  Type type;
+  std::string bytes;
+};
+
+void send_frame(int socket, Frame::Type type, std::string_view bytes = {});
+/// Nothing if the peer has gone.
+std::optional<Frame> receive_frame(int socket);
+
+/// Only the home's owner can connect.
+Descriptor listen_in_home(const std::filesystem::path& home);
+void stop_listening(const std::filesystem::path& home);
+/// No descriptor if no host is running.
+Descriptor connect_to_host(const std::filesystem::path& home);
+
+/// Runs a command line in the host, and gives its exit status; or nothing, if no host took it.
+std::optional<int> run_in_host(const std::filesystem::path& home, const std::vector<std::string>& words,
+                               Console& console);
+
+}  // namespace sluice::core

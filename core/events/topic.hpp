@@ -1,0 +1,16 @@
+// Topics and subscriptions, as OSGi's Event Admin defines them.
+#pragma once
+
+#include <string_view>
+
+namespace sluice::core {
+
+/// Invalid unless it is tokens of A-Z, a-z, 0-9, '_' and '-', joined by '/'.
+void check_topic(std::string_view topic);
+
+/// Invalid unless it is a topic, a topic followed by "/*", or "*".
+void check_subscription(std::string_view subscription);
+
+bool subscribes(std::string_view subscription, std::string_view topic);
+
+}  // namespace sluice::core

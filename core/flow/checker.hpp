@@ -1,0 +1,36 @@
+#pragma once
+
+#include <unordered_set>
+
+#include "flow/flow.hpp"
+
+namespace sluice::core {
+
+/// Checks the site's files against the declarations. `sluice check` and the running host both use it.
+class Checker {
+ public:
+  /// Checks the configuration's adapters and components.
+  Checker(const Config& config, const Catalog& catalog);
+
+  const Faults& config_faults() const { return config_faults_; }
+  /// The adapters that have no fault.
+  const std::vector<SourcePlan>& sources() const { return sources_; }
+
+  Flow check(std::shared_ptr<const FlowFile> file) const;
+
+ private:
+  void check_adapter(const AdapterConfig& adapter, FaultList& faults);
+  void check_extras(const SourcePlan& source, FaultList& faults) const;
+  void check_component(const Section& component, FaultList& faults) const;
+  Step check_step(const StepText& text, FaultList& faults) const;
+  bool is_supplied(const Parameter& param) const;
+  std::string what_repeats(const Flow& flow) const;
+
+  const Config& config_;
+  const Catalog& catalog_;
+  Faults config_faults_;
+  std::vector<SourcePlan> sources_;
+  std::unordered_set<std::string> supplied_;  // What mappings and adapters' extra parameters name, in lower case.
+};
+
+}  // namespace sluice::core

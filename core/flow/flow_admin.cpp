@@ -1,0 +1,97 @@
+#include "flow/flow_admin.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+namespace sluice::core {
+
+void mark_duplicates(std::vector<FlowEntry>& entries) {
+  std::unordered_map<std::string, std::string> paths;
+  for (FlowEntry& entry : entries) {
+    const FlowFile& file = *entry.flow->file;
+    if (const auto [first, fresh] = paths.emplace(lower(file.name), file.path); !fresh && !file.name.empty()) {
+      entry.shadowed = true;
+      entry.faults.push_back(
+          {file.path, file.line, fmt::format("{} already has a flow called \"{}\"", first->second, file.name)});
+    }
+  }
+}
+
+FlowAdmin::FlowAdmin(Store& store, const Log& log) : store_(store), log_(log) {
+  store.read([&](Database& database) {
+    for (Rows rows = database.query("SELECT path, text FROM flows"); rows.next();) {
+      last_good_[rows.text(0)] = {rows.text(1)};
+    }
+    for (Rows rows = database.query("SELECT name FROM paused_flows"); rows.next();) {
+      paused_.insert(rows.text(0));
+    }
+  });
+}
+
+std::vector<FlowEntry> FlowAdmin::choose(const std::vector<std::shared_ptr<const FlowFile>>& files,
+                                         const Checker& checker, const Config& config) const {
+  std::vector<FlowEntry> entries;
+  for (const auto& file : files) {
+    FlowEntry entry{std::make_shared<const Flow>(checker.check(file))};
+    entry.faults = entry.flow->faults;
+    // At a start, a flow that only lacks a plugin waits for it: the version without that step is not what was meant.
+    const auto good = last_good_.find(file->path);
+    if (!entry.faults.empty() && good != last_good_.end() && good->second.text != file->text &&
+        (good->second.ran_here || !std::ranges::all_of(entry.faults, &Fault::wants_plugin))) {
+      entry.flow = std::make_shared<const Flow>(
+          checker.check(std::make_shared<const FlowFile>(parse_flow(file->path, good->second.text, config.home))));
+      entry.outdated = true;
+    }
+    entry.paused = paused_.contains(lower(entry.flow->file->name));
+    entries.push_back(std::move(entry));
+  }
+  // A copy of a flow's file must not displace the original.
+  std::ranges::stable_partition(entries,
+                                [&](const FlowEntry& one) { return last_good_.contains(one.flow->file->path); });
+  mark_duplicates(entries);
+  return entries;
+}
+
+void FlowAdmin::remember(const std::vector<FlowEntry>& entries) {
+  std::map<std::string, LastGood> now;
+  for (const FlowEntry& entry : entries) {
+    const FlowFile& file = *entry.flow->file;
+    if (!entry.shadowed && entry.flow->faults.empty()) {
+      now[file.path] = {file.text, true};
+    } else if (const auto before = last_good_.find(file.path); before != last_good_.end()) {
+      now.insert(*before);
+    }
+  }
+  const auto before = std::exchange(last_good_, std::move(now));
+  try {
+    store_.write([&](Database& database) {
+      for (const auto& [path, good] : before) {
+        if (!last_good_.contains(path)) {
+          database.execute("DELETE FROM flows WHERE path = ?", path);
+        }
+      }
+      for (const auto& [path, good] : last_good_) {
+        database.execute("INSERT INTO flows VALUES (?1, ?2) ON CONFLICT DO UPDATE SET text = ?2 WHERE text <> ?2", path,
+                         Blob{good.text});
+      }
+    });
+  } catch (const Error& error) {
+    // A full disk must not keep the host from starting, and so from making room.
+    log_.warn(fmt::format("the last good flows were not saved: {}", error.what()));
+  }
+}
+
+void FlowAdmin::set_paused(const std::string& name, bool paused) {
+  const std::string key = lower(name);
+  store_.write([&](Database& database) {
+    database.execute(paused ? "REPLACE INTO paused_flows VALUES (?)" : "DELETE FROM paused_flows WHERE name = ?", key);
+  });
+  if (paused) {
+    paused_.insert(key);
+  } else {
+    paused_.erase(key);
+  }
+}
+
+}  // namespace sluice::core

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <set>
+
+#include "base/log.hpp"
+#include "flow/checker.hpp"
+#include "flow/plan.hpp"
+#include "store/store.hpp"
+
+namespace sluice::core {
+
+/// Marks each entry whose name an earlier one has.
+void mark_duplicates(std::vector<FlowEntry>& entries);
+
+/// Remembers the last good version of each flow file, and which flows are paused.
+class FlowAdmin {
+ public:
+  FlowAdmin(Store& store, const Log& log);
+
+  /// Checks the files, and chooses the version of each that is to be in force.
+  std::vector<FlowEntry> choose(const std::vector<std::shared_ptr<const FlowFile>>& files, const Checker& checker,
+                                const Config& config) const;
+  /// Notes that these are in force now, and forgets the files that are gone.
+  void remember(const std::vector<FlowEntry>& entries);
+  void set_paused(const std::string& name, bool paused);
+
+ private:
+  struct LastGood {
+    std::string text;
+    bool ran_here = false;  // In this life of the host.
+  };
+
+  Store& store_;
+  const Log& log_;
+  std::map<std::string, LastGood> last_good_;  // By path.
+  std::set<std::string> paused_;               // In lower case.
+};
+
+}  // namespace sluice::core

@@ -1,0 +1,77 @@
+// A problem is whatever keeps input from moving, or has the host run on something other than its files.
+#include <fmt/format.h>
+
+#include "host/host.hpp"
+#include "store/error_table.hpp"
+
+namespace sluice::core {
+
+void Host::report(const Plan& plan, const Faults& config_faults) {
+  Health now;
+  const auto add = [&](const Fault& fault, bool problem, std::string_view consequence) {
+    (problem ? now.problems : now.warnings).push_back(log_.mask(fault.text()) + std::string(consequence));
+  };
+  for (const Fault& fault : file_faults_) {
+    add(fault, true, " (the last good configuration is in force)");
+  }
+  for (const Fault& fault : config_faults) {
+    add(fault, !fault.wants_plugin || fault.message.starts_with("adapter"), "");
+  }
+  for (const Fault& fault : folder_.faults()) {
+    add(fault, true, "");
+  }
+  for (const FlowEntry& entry : plan.flows) {
+    for (const Fault& fault : entry.faults) {
+      add(fault, entry.outdated || !fault.wants_plugin, entry.outdated ? " (the last good version is in force)" : "");
+    }
+  }
+  const std::scoped_lock lock(health_mutex_);
+  for (const auto& [lines, before] :
+       {std::pair(&now.problems, &files_health_.problems), std::pair(&now.warnings, &files_health_.warnings)}) {
+    for (const std::string& line : *lines) {
+      if (std::ranges::count(*before, line) == 0) {
+        log_.write(lines == &now.problems ? SLUICE_LOG_ERROR : SLUICE_LOG_WARNING, line);
+      }
+    }
+  }
+  files_health_ = std::move(now);
+}
+
+Health Host::health() {
+  std::unique_lock lock(health_mutex_);
+  Health health = files_health_;
+  lock.unlock();
+  if (health.problems.empty() && !configs_.file_holds(engine_.plan.config()->text)) {
+    health.warnings.push_back(fmt::format("{} has changed; `sluice config apply` puts it in force", config_file));
+  }
+  for (const std::string& folder : store_.damaged()) {
+    health.problems.push_back(
+        fmt::format("a damaged store was set aside in {}; remove it once it is dealt with", folder));
+  }
+  for (const PluginStatus& plugin : plugins_.list()) {
+    if (!plugin.note.empty()) {
+      (plugin.faulty ? health.problems : health.warnings)
+          .push_back(fmt::format("plugin {}: {}", plugin.name, plugin.note));
+    }
+    for (const Straggler& straggler : plugin.stragglers) {
+      (straggler.in_use ? health.problems : health.warnings).push_back(straggler.text());
+    }
+  }
+  for (const SourceStatus& source : sources_->status()) {
+    for (const std::string& fault : source.faults) {
+      health.problems.push_back(fmt::format("{}: {}", source.name, fault));
+    }
+  }
+  std::size_t pending = 0;
+  engine_.completer.each([&](const Completer::Pending& open) {
+    if (open.failures > 0 && ++pending <= 10) {
+      health.problems.push_back(fmt::format("clean-up pending: {}: {}", open.intent.summary, open.reason));
+    }
+  });
+  if (const auto parked = store_.read(count_parked); parked > 0) {
+    health.warnings.push_back(fmt::format("the error store holds {}; see `sluice errors list`", parked));
+  }
+  return health;
+}
+
+}  // namespace sluice::core

@@ -1,0 +1,229 @@
+#include "host/host.hpp"
+
+#include <fmt/format.h>
+
+#include "base/crash_point.hpp"
+#include "control/dispatch.hpp"
+#include "registry/secrets.hpp"
+#include "work/run.hpp"
+
+namespace sluice::core {
+namespace {
+
+bool is_mistake(const Fault& fault) { return !fault.wants_plugin; }
+
+}  // namespace
+
+Host::Host(const std::filesystem::path& home, Log& log, Mode mode)
+    : home_(home),
+      log_(log),
+      store_(mode == Mode::on_disk ? home / "var" : ""),
+      engine_(log, store_),
+      configs_(home, store_),
+      flows_(store_, log),
+      plugins_(engine_, [this](Catalog catalog) { publish(std::move(catalog)); }) {
+  engine_.run_command = [this](const std::vector<std::string>& words) { return run_quietly(*this, words); };
+  config_ = configs_.read_file(file_faults_);
+  if (!file_faults_.empty()) {
+    fall_back_on_last_good();
+  }
+  publish({});
+  if (!store_.folder().empty()) {
+    sweep_bodies(store_);
+    take_up_crash();
+  }
+  if (mode != Mode::trial) {
+    try {
+      plugins_.start_all();
+      load_config();
+      plugins_.begin_announcing();
+    } catch (...) {
+      stop();
+      throw;
+    }
+  }
+}
+
+Host::~Host() {
+  if (!stop()) {
+    std::_Exit(1);
+  }
+}
+
+void Host::load_config() {
+  // Only now that the plugins are there can the adapters' own parameters be checked.
+  if (file_faults_.empty()) {
+    const auto plan = engine_.plan.get();
+    std::ranges::copy_if(Checker(config_, plan->catalog).config_faults(), std::back_inserter(file_faults_), is_mistake);
+    if (!file_faults_.empty()) {
+      fall_back_on_last_good();
+    }
+  }
+  planning_ = true;
+  folder_.scan(config_);
+  replan();
+}
+
+void Host::fall_back_on_last_good() {
+  const auto versions = configs_.versions();
+  Faults faults;
+  Config last = versions.empty() ? Config{} : configs_.parse(versions.front().text, faults);
+  on_last_good_ = !versions.empty() && faults.empty();
+  if (on_last_good_) {
+    config_ = std::move(last);
+  }
+}
+
+void Host::take_up_crash() {
+  const auto file = store_.folder() / "crash";
+  if (const auto crash = read_crash(file)) {
+    log_.error(crash->text());
+    try {
+      if (!crash->input.key.empty()) {
+        Attempt attempt = engine_.attempts.of(crash->input);
+        ++attempt.crashes;
+        attempt.blamed = crash->plugin;
+        engine_.transact("recovery", [&](Run& run) { run.effects().attempts.emplace_back(crash->input.key, attempt); });
+      }
+      plugins_.note_crash(*crash);
+    } catch (const Error& error) {
+      log_.warn(fmt::format("that crash could not be counted: {}", error.what()));
+    }
+  }
+  std::filesystem::remove(file);
+  Blame::record_crashes(file);
+}
+
+void Host::start(bool until_idle) {
+  const std::scoped_lock lock(admin_);
+  if (!file_faults_.empty() && !on_last_good_) {
+    throw invalid(log_.mask(list_faults(file_faults_)));
+  }
+  try {
+    configs_.record(config_.text);
+  } catch (const Error& error) {
+    log_.warn(fmt::format("the configuration was not saved as the last good one: {}", error.what()));
+  }
+  crash_point("recovery");
+  started_at_ = wall_time();
+  sources_ = std::make_unique<Sources>(engine_, until_idle);
+  engine_.on_stored_trigger = [this](const std::string& queue) { sources_->follow_stored_triggers(queue); };
+  engine_.completer.start();
+  replan();
+  for (const auto& [queue, level] : store_.read(queue_levels)) {
+    if (queue.starts_with(trigger_queue_prefix)) {
+      sources_->follow_stored_triggers(queue);
+    }
+  }
+  plugins_.tidy();
+}
+
+bool Host::stop() {
+  if (std::exchange(stopped_, true)) {
+    return true;
+  }
+  constexpr std::chrono::seconds each{4};
+  engine_.stopping = true;
+  const bool sources_ended = !sources_ || sources_->stop(Clock::now() + each);
+  if (!engine_.completer.stop(Clock::now() + each) || !sources_ended) {
+    return false;
+  }
+  engine_.events.stop();
+  const std::scoped_lock lock(admin_);
+  planning_ = false;
+  replan();
+  return plugins_.stop_all(Clock::now() + each);
+}
+
+std::optional<std::vector<std::filesystem::path>> Host::maintain() {
+  const std::unique_lock lock(admin_, std::try_to_lock);
+  if (!lock) {
+    return std::nullopt;
+  }
+  if (folder_.scan(config_)) {
+    log_.info("the flow files have changed");
+    replan();
+  }
+  plugins_.tidy();
+  if (Clock::now() - opened_ > std::chrono::minutes(10)) {
+    plugins_.forget_crashes();
+  }
+  return folder_.folders();
+}
+
+void Host::publish(Catalog catalog) {
+  const SecretNames secrets(catalog);
+  const auto config = std::make_shared<Config>(config_);
+  secrets.mark(*config, log_);
+  engine_.max_backoff = config->host.max_backoff;
+  if (!planning_) {
+    return engine_.plan.set(std::make_shared<Plan>(config, std::move(catalog), std::vector<FlowEntry>{}));
+  }
+  const auto files = folder_.files();
+  for (const auto& file : files) {
+    secrets.mask(*file, log_);
+  }
+  const Checker checker(*config, catalog);
+  const auto plan = std::make_shared<Plan>(config, catalog, flows_.choose(files, checker, *config));
+  engine_.plan.set(plan);
+  if (sources_) {
+    log_.set_level(config->host.log_level);
+    report(*plan, checker.config_faults());
+    flows_.remember(plan->flows);
+    sources_->unblock();
+    sources_->follow(checker.sources());
+    engine_.completer.retry_now();
+  }
+}
+
+void Host::apply_config(const std::string& text) {
+  const std::scoped_lock lock(admin_);
+  // What a flow or a stopped plugin already lacks is no reason to refuse an update that does not make it worse.
+  const Faults before = review(config_.text).faults;
+  Faults faults = review(text).faults;
+  std::erase_if(faults, [&](const Fault& fault) {
+    return (fault.file != config_file || fault.wants_plugin) && std::ranges::any_of(before, [&](const Fault& old) {
+             return old.file == fault.file && old.message == fault.message;
+           });
+  });
+  if (!faults.empty()) {
+    throw invalid(list_faults(faults) + "\nthe configuration was not applied");
+  }
+  // What is in force on a stopped home may never have run, and must be there to roll back to.
+  if (file_faults_.empty()) {
+    configs_.record(config_.text);
+  }
+  // The file is what a start reads, so writing it is the decision.
+  configs_.write_file(text);
+  crash_point("config written");
+  config_ = configs_.parse(text, faults);
+  file_faults_.clear();
+  on_last_good_ = false;
+  folder_.scan(config_);
+  replan();
+  configs_.record(text);
+  engine_.announce({"sluice/config/UPDATED"});
+}
+
+void Host::set_paused(const std::string& flow, bool paused) {
+  const std::scoped_lock lock(admin_);
+  folder_.scan(config_);
+  replan();
+  std::vector<std::string> known;
+  const auto plan = engine_.plan.get();
+  std::ranges::transform(plan->flows, std::back_inserter(known), [](const auto& one) { return one.flow->file->name; });
+  if (nearest(flow, known, 0).empty()) {
+    throw invalid(fmt::format("there is no flow \"{}\"{}", flow, suggestion(flow, known)));
+  }
+  flows_.set_paused(flow, paused);
+  replan();
+}
+
+bool Host::all_adapters_run() {
+  const auto sources = sources_->status();
+  return std::ranges::all_of(engine_.plan.config()->adapters, [&](const AdapterConfig& adapter) {
+    return std::ranges::count(sources, adapter.name, &SourceStatus::name) > 0;
+  });
+}
+
+}  // namespace sluice::core

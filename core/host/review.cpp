@@ -1,0 +1,63 @@
+// Checks the site's files with the host's own loader, and changes nothing.
+#include <fmt/format.h>
+
+#include "events/topic.hpp"
+#include "host/host.hpp"
+#include "registry/secrets.hpp"
+
+namespace sluice::core {
+namespace {
+
+Faults unheard_adapters(const Config& config, const Plan& plan) {
+  Faults warnings;
+  for (const AdapterConfig& adapter : config.adapters) {
+    if (!adapter.topic.empty() && plan.route(adapter.topic).flows.empty()) {
+      warnings.push_back({std::string(config_file), adapter.line,
+                          fmt::format("no flow subscribes to {}, so the input of adapter \"{}\" will wait",
+                                      adapter.topic, adapter.name)});
+    }
+  }
+  return warnings;
+}
+
+}  // namespace
+
+Review Host::review(const std::optional<std::string>& text) {
+  Review review;
+  const auto config =
+      std::make_shared<Config>(text ? configs_.parse(*text, review.faults) : configs_.read_file(review.faults));
+  const bool queues_unknown = !review.faults.empty() && config->queues.empty();
+  const Catalog catalog = engine_.plan.get()->catalog;
+  const SecretNames secrets(catalog);
+  secrets.mark(*config, log_);
+  const Checker checker(*config, catalog);
+  std::ranges::copy(checker.config_faults(), std::back_inserter(review.faults));
+  std::ranges::stable_sort(review.faults, {}, &Fault::line);
+
+  FlowFolder folder;
+  folder.scan(*config);
+  std::ranges::copy(folder.faults(), std::back_inserter(review.faults));
+  std::vector<FlowEntry> entries;
+  for (const auto& file : folder.files()) {
+    secrets.mask(*file, log_);
+    const auto flow = std::make_shared<const Flow>(checker.check(file));
+    entries.push_back({flow, flow->faults});
+  }
+  mark_duplicates(entries);
+  for (const FlowEntry& entry : entries) {
+    // If the configuration cannot be read, to call every queue unknown would only bury that.
+    std::ranges::copy_if(entry.faults, std::back_inserter(review.faults), [&](const Fault& fault) {
+      return !queues_unknown || fault.message.find("unknown queue") == std::string::npos;
+    });
+    if (entry.faults.empty()) {
+      review.flows.push_back({entry.flow->file->name, entry.flow->file->path, entry.flow->repeats});
+    }
+  }
+  for (Fault& fault : review.faults) {
+    fault.message = log_.mask(std::move(fault.message));
+  }
+  review.warnings = unheard_adapters(*config, Plan(config, {}, std::move(entries)));
+  return review;
+}
+
+}  // namespace sluice::core

@@ -1,0 +1,95 @@
+// What the active plugins provide, by name.
+#pragma once
+
+#include <sluice/abi.h>
+
+#include <map>
+#include <memory>
+
+#include "registry/declaration.hpp"
+
+namespace sluice::core {
+
+/// An activity, adapter or command: its declaration, and its table of functions.
+template <class Table>
+struct Declared {
+  Declaration declaration;
+  Table table;
+
+  std::vector<std::string> names() const { return declaration.names(); }
+};
+
+using Activity = Declared<sluice_activity>;
+using Adapter = Declared<sluice_adapter>;
+using PluginCommand = Declared<sluice_command>;
+
+template <class Table>
+struct Named {
+  std::string name;
+  Table table;
+
+  std::vector<std::string> names() const { return {name}; }
+};
+
+using Resource = Named<sluice_resource>;
+using Service = Named<const void*>;
+
+/// All that one version of a plugin registered.
+struct Offer {
+  std::string plugin;
+  std::string version;
+  std::vector<Activity> activities;
+  std::vector<Adapter> adapters;
+  std::vector<PluginCommand> commands;
+  std::vector<Resource> resources;
+  std::vector<Service> services;
+  std::vector<std::string> needs;
+};
+
+/// A version of a plugin stays loaded while any of its pins exists. Hold one around every call into it.
+using Pin = std::shared_ptr<const Offer>;
+
+/// What a plugin's `sluice_host*` points to.
+struct Caller : sluice_host {
+  std::weak_ptr<const Offer> pin;
+};
+
+template <class Item>
+struct Pinned {
+  Pin pin;
+  const Item* item = nullptr;
+
+  explicit operator bool() const { return item != nullptr; }
+  const Item* operator->() const { return item; }
+};
+
+/// Items of one sort under each of their names, in any letter case.
+template <class Item>
+class Index {
+ public:
+  /// Invalid if a name is taken.
+  void add(const Pin& pin, const std::vector<Item>& items, std::string_view sort);
+  Pinned<Item> find(std::string_view name) const;
+  /// Each once, in the order of their names.
+  std::vector<Pinned<Item>> all() const;
+  std::vector<std::string> names() const;
+
+ private:
+  std::map<std::string, Pinned<Item>> by_name_;
+};
+
+/// Pins every plugin that it lists, so hold one only for a moment.
+struct Catalog {
+  Catalog() = default;
+  /// Invalid if two of them provide the same name.
+  explicit Catalog(std::vector<Pin> offers);
+
+  std::vector<Pin> plugins;
+  Index<Activity> activities;
+  Index<Adapter> adapters;
+  Index<PluginCommand> commands;
+  Index<Resource> resources;
+  Index<Service> services;
+};
+
+}  // namespace sluice::core

@@ -1,0 +1,113 @@
+#include "registry/declaration.hpp"
+
+#include <fmt/format.h>
+
+#include <sluice/error.hpp>
+#include <sluice/text.hpp>
+#include <span>
+#include <unordered_set>
+
+namespace sluice::core {
+namespace {
+
+constexpr std::string_view type_names[] = {"text",  "integer", "boolean", "choice",
+                                           "queue", "topic",   "path",    "duration"};
+
+struct KindWords {
+  sluice_kind kind;
+  const char* name;
+  const char* phrase;
+};
+constexpr KindWords kind_words[] = {
+    {SLUICE_KIND_EVENT, "event", "an event"}, {SLUICE_KIND_MESSAGE, "message", "a message"},
+    {SLUICE_KIND_FILE, "file", "a file"},     {SLUICE_KIND_ROWS, "rows", "rows"},
+    {SLUICE_KIND_TEXT, "text", "text"},       {SLUICE_KIND_NONE, "none", "nothing"}};
+
+Parameter copy_parameter(const sluice_param& given) {
+  using abi::view;
+  Parameter param{std::string(view(given.name)),
+                  std::string(view(given.help)),
+                  given.type,
+                  given.flags,
+                  std::string(view(given.fallback)),
+                  split(view(given.aliases), "|"),
+                  split(view(given.choices), "|"),
+                  given.minimum,
+                  given.maximum};
+  if (param.has(SLUICE_PARAM_REQUIRED)) {
+    param.fallback.clear();
+  }
+  return param;
+}
+
+}  // namespace
+
+std::string Parameter::example_name() const {
+  return name + (has(SLUICE_PARAM_NUMBERED) ? "1" : has(SLUICE_PARAM_PREFIXED) ? ".x" : "");
+}
+
+Declaration::Declaration(const sluice_declaration* given)
+    : raw(copy_sized(given)),
+      name(abi::view(raw.name)),
+      aliases(split(abi::view(raw.aliases), "|")),
+      summary(abi::view(raw.summary)),
+      details(abi::view(raw.details)) {
+  if (name.empty() || raw.create == nullptr || raw.destroy == nullptr) {
+    throw invalid(fmt::format("the declaration \"{}\" needs a name, `create` and `destroy`", name));
+  }
+  raw.takes = raw.takes == 0 ? sluice_kind{SLUICE_KIND_ANY} : raw.takes;
+  std::unordered_set<std::string> seen;
+  for (const sluice_param* one : std::span(raw.params, raw.param_count)) {
+    const Parameter& param = params.emplace_back(copy_parameter(copy_sized(one)));
+    if (param.name.empty() || !seen.insert(lower(param.example_name())).second) {
+      throw invalid(fmt::format("{} declares the parameter \"{}\" twice, or without a name", name, param.name));
+    }
+    if (param.type < 0 || param.type >= std::ssize(type_names) ||
+        (param.type == SLUICE_PARAM_CHOICE && param.choices.empty())) {
+      throw invalid(fmt::format("{}: parameter {} has an unknown type, or lacks its choices", name, param.name));
+    }
+  }
+}
+
+std::vector<std::string> Declaration::names() const {
+  std::vector<std::string> all{name};
+  all.insert(all.end(), aliases.begin(), aliases.end());
+  return all;
+}
+
+std::vector<std::string> Declaration::parameter_names() const {
+  std::vector<std::string> all;
+  for (const Parameter& param : params) {
+    all.push_back(param.example_name());
+    all.insert(all.end(), param.aliases.begin(), param.aliases.end());
+  }
+  return all;
+}
+
+std::vector<std::string> kind_names(sluice_kind kinds) {
+  std::vector<std::string> names;
+  for (const KindWords& words : kind_words) {
+    if ((kinds & words.kind) != 0) {
+      names.emplace_back(words.name);
+    }
+  }
+  return names;
+}
+
+std::string describe_kinds(sluice_kind kinds) {
+  std::string phrase;
+  for (const KindWords& words : kind_words) {
+    if ((kinds & words.kind) != 0) {
+      phrase += (phrase.empty() ? "" : " or ") + std::string(words.phrase);
+    }
+  }
+  return kinds == SLUICE_KIND_ANY ? "anything" : phrase;
+}
+
+std::string_view type_name(sluice_param_type type) { return type_names[type]; }
+
+std::string_view guarantee_name(sluice_guarantee guarantee) {
+  return guarantee == SLUICE_EXACTLY_ONCE ? "exactly once" : "at least once";
+}
+
+}  // namespace sluice::core

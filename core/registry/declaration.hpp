@@ -1,0 +1,61 @@
+// The host's own copy of what a plugin declares.
+#pragma once
+
+#include <sluice/abi/declaration.h>
+
+#include <algorithm>
+#include <cstring>
+#include <string>
+#include <vector>
+
+namespace sluice::core {
+
+/// Copies a struct that begins with its size. What an older plugin's lacks is zero.
+template <class Struct>
+Struct copy_sized(const Struct* given) {
+  Struct copy{};
+  std::memcpy(&copy, given, std::min<std::size_t>(given->size, sizeof copy));
+  return copy;
+}
+
+struct Parameter {
+  std::string name{};
+  std::string help{};
+  sluice_param_type type = SLUICE_PARAM_TEXT;
+  std::uint32_t flags = 0;
+  std::string fallback{};
+  std::vector<std::string> aliases{};
+  std::vector<std::string> choices{};
+  std::int64_t minimum = 0;
+  std::int64_t maximum = 0;
+
+  bool has(std::uint32_t any_of) const { return (flags & any_of) != 0; }
+  bool repeats() const { return has(SLUICE_PARAM_NUMBERED | SLUICE_PARAM_PREFIXED); }
+  bool locked() const { return repeats() || has(SLUICE_PARAM_LOCKED | SLUICE_PARAM_SECRET); }
+  /// As a flow would spell it: "Text", "Header1" or "Element.x".
+  std::string example_name() const;
+};
+
+struct Declaration {
+  /// Invalid if it is incomplete or contradicts itself.
+  explicit Declaration(const sluice_declaration* given);
+
+  /// The name, then the aliases.
+  std::vector<std::string> names() const;
+  std::vector<std::string> parameter_names() const;
+
+  sluice_declaration raw;  ///< For its numbers and functions; its strings are gone.
+  std::string name;
+  std::vector<std::string> aliases;
+  std::string summary;
+  std::string details;
+  std::vector<Parameter> params;
+};
+
+std::vector<std::string> kind_names(sluice_kind kinds);
+/// Such as "a message or a file".
+std::string describe_kinds(sluice_kind kinds);
+std::string_view type_name(sluice_param_type type);
+std::string_view guarantee_name(sluice_guarantee guarantee);
+
+}  // namespace sluice::core

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <unordered_set>
+
+#include "base/log.hpp"
+#include "flow/flow_file.hpp"
+#include "registry/values.hpp"
+
+namespace sluice::core {
+
+/// Knows which parameters hold secrets: those that sound like it, and those that an active plugin declares so.
+class SecretNames {
+ public:
+  explicit SecretNames(const Catalog& catalog);
+
+  bool contains(std::string_view name) const;
+  /// Marks the configuration's secrets, and has the log mask them.
+  void mark(Config& config, Log& log) const;
+  void mask(const FlowFile& flow, Log& log) const;
+
+ private:
+  std::unordered_set<std::string> declared_;
+};
+
+}  // namespace sluice::core

@@ -1,0 +1,138 @@
+#include "store/body.hpp"
+
+namespace sluice::core {
+namespace {
+
+Body& self(sluice_body* body) { return *static_cast<Body*>(body); }
+const Body& self(const sluice_body* body) { return *static_cast<const Body*>(body); }
+
+constexpr sluice_body_api body_api{
+    .size = sizeof(sluice_body_api),
+    .length = [](const sluice_body* body) { return self(body).size(); },
+    .read =
+        [](const sluice_body* body, std::uint64_t start, std::uint64_t length, sluice_sink sink, sluice_error* error) {
+          const auto write = [&](std::string_view piece) { abi::write(sink, piece); };
+          return abi::guard(error, [&] { self(body).read(write, start, length); });
+        },
+    .copy_to = [](const sluice_body* body, int descriptor,
+                  sluice_error* error) { return abi::guard(error, [&] { self(body).copy_to(descriptor); }); },
+    .clear = [](sluice_body* body) { self(body).clear(); },
+    .append = [](sluice_body* body, sluice_str bytes,
+                 sluice_error* error) { return abi::guard(error, [&] { self(body).append(abi::view(bytes)); }); },
+    .append_body =
+        [](sluice_body* body, const sluice_body* from, std::uint64_t start, std::uint64_t length, sluice_error* error) {
+          return abi::guard(error, [&] { self(body).append(self(from), start, length); });
+        },
+    .append_file = [](sluice_body* body, int descriptor,
+                      sluice_error* error) { return abi::guard(error, [&] { self(body).append_file(descriptor); }); },
+};
+
+}  // namespace
+
+Body::Body(const std::filesystem::path& folder) : sluice_body{&body_api}, folder_(&folder) {}
+
+Body::Body(const std::filesystem::path& folder, const StoredBody& stored) : Body(folder) {
+  if (stored.file.empty()) {
+    tail_ = stored.bytes;
+  } else {
+    add({BodyFile::stored(folder, stored.file), stored.start, stored.size});
+  }
+}
+
+std::string_view Body::slice(std::uint64_t start, std::uint64_t length,
+                             const std::function<void(Stretch)>& in_file) const {
+  for (auto stretch = stretches_.begin(); stretch != stretches_.end() && length > 0; ++stretch) {
+    const auto skipped = std::min(start, stretch->length);
+    const auto wanted = std::min(length, stretch->length - skipped);
+    if (wanted > 0) {
+      in_file({stretch->file, stretch->start + skipped, wanted});
+    }
+    start -= skipped;
+    length -= wanted;
+  }
+  return std::string_view(tail_).substr(std::min<std::uint64_t>(start, tail_.size()), length);
+}
+
+void Body::read(const std::function<void(std::string_view)>& sink, std::uint64_t start, std::uint64_t length) const {
+  const auto rest = slice(start, length, [&](const Stretch& part) { part.file->read(part.start, part.length, sink); });
+  if (!rest.empty()) {
+    sink(rest);
+  }
+}
+
+void Body::copy_to(int descriptor) const {
+  for (const Stretch& stretch : stretches_) {
+    stretch.file->copy_to(descriptor, stretch.start, stretch.length);
+  }
+  write_all(descriptor, tail_, "a file");
+}
+
+void Body::clear() {
+  stretches_.clear();
+  in_files_ = 0;
+  tail_.clear();
+  spool_.reset();
+}
+
+void Body::append(std::string_view bytes) {
+  tail_ += bytes;
+  if (tail_.size() > small) {
+    spill();
+  }
+}
+
+void Body::append(const Body& other, std::uint64_t start, std::uint64_t length) {
+  if (&other == this) {
+    return append(Body(other), start, length);
+  }
+  append(other.slice(start, length, [&](Stretch part) {
+    spill();
+    add(std::move(part));
+  }));
+}
+
+void Body::append_file(int descriptor) {
+  const auto file = BodyFile::borrowed(descriptor);
+  if (file->size() <= small) {
+    file->read(0, file->size(), [&](std::string_view piece) { append(piece); });
+  } else {
+    spill();
+    add({file, 0, file->size()});
+  }
+}
+
+const Body::Stretch* Body::as_one_stretch() {
+  if (stretches_.size() == 1 && stretches_.front().file == spool_) {
+    spill();
+  }
+  return stretches_.size() == 1 && tail_.empty() ? &stretches_.front() : nullptr;
+}
+
+void Body::add(Stretch stretch) {
+  in_files_ += stretch.length;
+  if (!stretches_.empty()) {
+    Stretch& last = stretches_.back();
+    const bool same_file =
+        last.file == stretch.file || (!last.file->name().empty() && last.file->name() == stretch.file->name());
+    if (same_file && last.start + last.length == stretch.start) {
+      last.length += stretch.length;
+      return;
+    }
+  }
+  stretches_.push_back(std::move(stretch));
+}
+
+void Body::spill() {
+  if (tail_.empty()) {
+    return;
+  }
+  if (!spool_) {
+    spool_ = BodyFile::create(*folder_);
+  }
+  const auto start = spool_->size();
+  spool_->append(tail_.size(), [&](int descriptor) { write_all(descriptor, tail_, folder_->native()); });
+  add({spool_, start, tail_.size()});
+  tail_.clear();
+}
+
+}  // namespace sluice::core

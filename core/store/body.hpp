@@ -1,0 +1,54 @@
+#pragma once
+
+#include <sluice/abi/body.h>
+
+#include "store/body_file.hpp"
+#include "store/message.hpp"
+
+namespace sluice::core {
+
+/// Bytes of any size: stretches of files, and then a short tail in memory. A copy shares the files.
+/// For one thread at a time.
+class Body : public sluice_body {
+ public:
+  /// A body up to this size stays in memory, and in its row of the store.
+  static constexpr std::uint64_t small = std::uint64_t{64} << 10U;
+  static constexpr std::uint64_t all = UINT64_MAX;
+
+  struct Stretch {
+    std::shared_ptr<BodyFile> file;
+    std::uint64_t start;
+    std::uint64_t length;
+  };
+
+  /// `folder` is that of the bodies, and must outlive this.
+  explicit Body(const std::filesystem::path& folder);
+  Body(const std::filesystem::path& folder, const StoredBody& stored);
+
+  std::uint64_t size() const { return in_files_ + tail_.size(); }
+  void read(const std::function<void(std::string_view)>& sink, std::uint64_t start = 0,
+            std::uint64_t length = all) const;
+  void copy_to(int descriptor) const;
+
+  void clear();
+  void append(std::string_view bytes);
+  void append(const Body& other, std::uint64_t start = 0, std::uint64_t length = all);
+  void append_file(int descriptor);
+
+  /// Moves the tail to a file if that makes the body a single stretch, and gives that stretch if it is one.
+  const Stretch* as_one_stretch();
+
+ private:
+  void add(Stretch stretch);
+  void spill();
+  /// Calls `in_file` with the wanted part of each stretch, and gives the wanted part of the tail.
+  std::string_view slice(std::uint64_t start, std::uint64_t length, const std::function<void(Stretch)>& in_file) const;
+
+  const std::filesystem::path* folder_;
+  std::vector<Stretch> stretches_;
+  std::uint64_t in_files_ = 0;
+  std::string tail_;
+  std::shared_ptr<BodyFile> spool_;  // Where the tail goes when it grows too long.
+};
+
+}  // namespace sluice::core

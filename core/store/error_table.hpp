@@ -1,0 +1,32 @@
+// The error store.
+#pragma once
+
+#include <optional>
+
+#include "store/message.hpp"
+
+namespace sluice::core {
+
+/// One of three things: input that was moved here, input that is `held` at its source, or an `intent`.
+struct Parked {
+  std::int64_t number = 0;
+  std::int64_t time = 0;
+  std::string source{};
+  std::string name{};
+  std::string flow{};
+  std::string step{};
+  std::string reason{};
+  std::string held{};  ///< The input's key. If it is in a queue, `message` has its queue and place, and no body.
+  std::int64_t intent = 0;
+  Message message{};  ///< A retry sends it to its `queue`.
+};
+
+/// An entry for held input replaces an earlier one for it. Without a number, the entry gets a new one.
+void add_parked(Database& database, const Parked& parked);
+/// The first entry whose number is at least `number`.
+std::optional<Parked> parked_from(Database& database, std::int64_t number);
+void remove_parked(Database& database, std::int64_t number);
+void remove_held(Database& database, std::string_view input);
+std::int64_t count_parked(Database& database);
+
+}  // namespace sluice::core

@@ -1,0 +1,33 @@
+#include "store/history_table.hpp"
+
+namespace sluice::core {
+
+void add_history(Database& database, const std::vector<HistoryEntry>& entries, std::int64_t limit) {
+  if (entries.empty()) {
+    return;
+  }
+  for (const HistoryEntry& entry : entries) {
+    database.execute("INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", entry.time, entry.microseconds,
+                     entry.source, entry.name, entry.transaction, entry.flows, entry.outcome, entry.detail);
+  }
+  database.execute("DELETE FROM history WHERE number <= ?", database.last_id() - limit);
+}
+
+std::vector<HistoryEntry> find_history(Database& database, const HistoryQuery& query) {
+  std::vector<HistoryEntry> found;
+  Rows rows = database.query(R"(
+      SELECT time, microseconds, source, name, transaction_id, flows, outcome, detail FROM history
+      WHERE time BETWEEN ?2 AND ?3
+        AND (?1 = '' OR name = ?1 OR name GLOB ?1 OR transaction_id = ?1 OR transaction_id IN
+             (SELECT transaction_id FROM history WHERE transaction_id <> '' AND (name = ?1 OR name GLOB ?1)))
+      ORDER BY number DESC LIMIT ?4)",
+                             query.text, query.since, query.until, query.limit);
+  while (rows.next()) {
+    found.push_back({rows.integer(0), rows.integer(1), rows.text(2), rows.text(3), rows.text(4), rows.text(5),
+                     rows.text(6), rows.text(7)});
+  }
+  std::ranges::reverse(found);
+  return found;
+}
+
+}  // namespace sluice::core

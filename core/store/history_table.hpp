@@ -1,0 +1,34 @@
+// The history of runs. It has no index: a run pays for one appended row, and the rare search reads them all.
+#pragma once
+
+#include <vector>
+
+#include "store/database.hpp"
+
+namespace sluice::core {
+
+struct HistoryEntry {
+  std::int64_t time = 0;
+  std::int64_t microseconds = 0;
+  std::string source;
+  std::string name;
+  std::string transaction;
+  std::string flows;
+  std::string outcome;
+  std::string detail;
+};
+
+struct HistoryQuery {
+  std::string text;  ///< A name, which may hold * and ?, or a transaction id. Empty for any.
+  std::int64_t since = 0;
+  std::int64_t until = INT64_MAX;
+  std::int64_t limit = 0;
+};
+
+/// Keeps the newest `limit` entries.
+void add_history(Database& database, const std::vector<HistoryEntry>& entries, std::int64_t limit);
+
+/// The newest matches, oldest first. A name brings the other runs of its transactions with it.
+std::vector<HistoryEntry> find_history(Database& database, const HistoryQuery& query);
+
+}  // namespace sluice::core

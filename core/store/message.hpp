@@ -1,0 +1,60 @@
+#pragma once
+
+#include <sluice/headers.hpp>
+
+#include "store/database.hpp"
+
+namespace sluice::core {
+
+/// A small body lies in its row, and a large one in a stretch of a file in var/bodies.
+struct StoredBody {
+  std::string bytes{};
+  std::string file{};
+  std::uint64_t start = 0;
+  std::uint64_t size = 0;
+};
+
+struct Message {
+  static constexpr int usual_priority = 4;
+
+  /// Sorts as messages are delivered: by priority, then by arrival.
+  static std::int64_t place_for(int priority, std::int64_t arrival) {
+    return (std::int64_t{9 - priority} << 56U) | arrival;
+  }
+
+  int priority() const { return 9 - static_cast<int>(place >> 56U); }
+
+  std::int64_t arrival() const { return place - place_for(priority(), 0); }
+
+  std::int64_t place = place_for(usual_priority, 0);
+  std::string queue{};
+  std::string id{};
+  sluice_kind kind = SLUICE_KIND_MESSAGE;  ///< Another kind is a trigger's input that waits in the store.
+  std::int64_t created = 0;
+  std::int64_t expires = 0;
+  std::string headers{};  ///< Encoded.
+  StoredBody body{};
+};
+
+/// The columns of a message, in the tables `messages` and `errors`.
+#define SLUICE_MESSAGE_COLUMNS "place, queue, id, kind, created, expires, size, file, start, headers, body"
+
+/// Reads those columns, from the start of the row.
+Message read_message(const Rows& row);
+
+/// Executes a statement whose parameters are those columns, and then `more`.
+template <class... More>
+void write_message(Database& database, const char* sql, const Message& message, const More&... more) {
+  database.execute(sql, message.place, message.queue, message.id, message.kind, message.created, message.expires,
+                   message.body.size, message.body.file, message.body.start, Blob{message.headers},
+                   Blob{message.body.bytes}, more...);
+}
+
+/// Invalid if the name is empty, or the value is not of the header's type.
+void check_header(const Header& header);
+
+/// Invalid past the limit of 1 MiB.
+std::string encode_headers(const Headers& headers);
+Headers decode_headers(std::string_view encoded);
+
+}  // namespace sluice::core

@@ -1,0 +1,66 @@
+#include "store/queue_table.hpp"
+
+namespace sluice::core {
+
+Level queue_level(Database& database, std::string_view queue) {
+  Rows rows = database.query("SELECT depth, bytes FROM queues WHERE name = ?", queue);
+  return rows.next() ? Level{rows.integer(0), rows.integer(1)} : Level{};
+}
+
+std::map<std::string, Level> queue_levels(Database& database) {
+  std::map<std::string, Level> levels;
+  for (Rows rows = database.query("SELECT name, depth, bytes FROM queues"); rows.next();) {
+    levels[rows.text(0)] = {rows.integer(1), rows.integer(2)};
+  }
+  return levels;
+}
+
+std::int64_t last_arrival(Database& database) {
+  std::int64_t last = 0;
+  for (int priority = 0; priority <= 9; ++priority) {
+    const auto first = Message::place_for(priority, 0);
+    last = std::max(last, database.integer("SELECT max(place) - ?1 FROM messages WHERE place >= ?1 AND place < ?2",
+                                           first, Message::place_for(priority - 1, 0)));
+  }
+  return last;
+}
+
+std::optional<Message> message_after(Database& database, std::string_view queue, std::int64_t place) {
+  Rows rows = database.query("SELECT " SLUICE_MESSAGE_COLUMNS
+                             " FROM messages INDEXED BY messages_by_queue WHERE queue = ? AND place > ? ORDER BY place",
+                             queue, place);
+  return rows.next() ? std::optional(read_message(rows)) : std::nullopt;
+}
+
+std::optional<Message> message_at(Database& database, std::int64_t place) {
+  Rows rows = database.query("SELECT " SLUICE_MESSAGE_COLUMNS " FROM messages WHERE place = ?", place);
+  return rows.next() ? std::optional(read_message(rows)) : std::nullopt;
+}
+
+bool QueueWriter::is_duplicate(const Message& message, std::int64_t window) {
+  // Each new id clears away up to two old ones, so the table needs no sweep.
+  database_.execute("DELETE FROM seen WHERE (queue, id) IN (SELECT queue, id FROM seen WHERE until < ? LIMIT 2)",
+                    message.created);
+  return database_.execute("INSERT INTO seen VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET until = ?3 WHERE until < ?4",
+                           message.queue, message.id, message.created + window, message.created) == 0;
+}
+
+void QueueWriter::put(const Message& message) {
+  write_message(database_, "INSERT INTO messages(" SLUICE_MESSAGE_COLUMNS ") VALUES (?,?,?,?,?,?,?,?,?,?,?)", message);
+  changes_[message.queue].add(1, message.body.size);
+}
+
+void QueueWriter::remove(const Taken& taken) {
+  changes_[taken.queue].add(-database_.execute("DELETE FROM messages WHERE place = ?", taken.place), taken.size);
+}
+
+void QueueWriter::finish() {
+  for (const auto& [queue, change] : changes_) {
+    database_.execute(
+        "INSERT INTO queues VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET depth = depth + ?2, bytes = bytes + ?3",
+        queue, change.depth, change.bytes);
+    database_.execute("DELETE FROM queues WHERE name = ? AND depth = 0", queue);
+  }
+}
+
+}  // namespace sluice::core

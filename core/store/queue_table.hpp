@@ -1,0 +1,59 @@
+// The tables `messages`, `queues` and `seen`.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+
+#include "store/message.hpp"
+
+namespace sluice::core {
+
+struct Level {
+  std::int64_t depth = 0;
+  std::int64_t bytes = 0;
+
+  void add(std::int64_t messages, std::uint64_t size_of_each) {
+    depth += messages;
+    bytes += messages * static_cast<std::int64_t>(size_of_each);
+  }
+};
+
+/// What is needed to remove a message.
+struct Taken {
+  explicit Taken(const Message& message)
+      : place(message.place), queue(message.queue), size(message.body.size), file(message.body.file) {}
+
+  std::int64_t place;
+  std::string queue;
+  std::uint64_t size;
+  std::string file;
+};
+
+Level queue_level(Database& database, std::string_view queue);
+/// Of each queue that holds a message.
+std::map<std::string, Level> queue_levels(Database& database);
+/// No stored message arrived later than this.
+std::int64_t last_arrival(Database& database);
+/// The first message of the queue that lies after `place`.
+std::optional<Message> message_after(Database& database, std::string_view queue, std::int64_t place);
+std::optional<Message> message_at(Database& database, std::int64_t place);
+
+/// Changes queues within one transaction.
+class QueueWriter {
+ public:
+  explicit QueueWriter(Database& database) : database_(database) {}
+
+  /// Notes the message's id for `window` milliseconds. True if it was noted already.
+  bool is_duplicate(const Message& message, std::int64_t window);
+  void put(const Message& message);
+  void remove(const Taken& taken);
+  /// Stores the new levels.
+  void finish();
+
+ private:
+  Database& database_;
+  std::map<std::string, Level, std::less<>> changes_;
+};
+
+}  // namespace sluice::core

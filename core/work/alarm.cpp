@@ -1,0 +1,49 @@
+#include "work/alarm.hpp"
+
+#include <utility>
+
+namespace sluice::core {
+
+void Alarm::ring_at(Clock::time_point time, bool input_waits) {
+  const std::scoped_lock lock(mutex_);
+  time_ = std::min(time_, time);
+  input_waits_ |= input_waits;
+  changed_.notify_all();
+}
+
+void Alarm::unblock() {
+  {
+    const std::scoped_lock lock(mutex_);
+    unblocked_ = true;
+  }
+  ring();
+}
+
+void Alarm::stop() {
+  const std::scoped_lock lock(mutex_);
+  stopped_ = true;
+  changed_.notify_all();
+}
+
+bool Alarm::wait(Clock::time_point latest) {
+  std::unique_lock lock(mutex_);
+  asleep_ = true;
+  while (!stopped_ && Clock::now() < std::min(time_, latest)) {
+    changed_.wait_until(lock, std::min(time_, latest));
+  }
+  asleep_ = input_waits_ = false;
+  time_ = Clock::time_point::max();
+  return std::exchange(unblocked_, false);
+}
+
+bool Alarm::stopped() const {
+  const std::scoped_lock lock(mutex_);
+  return stopped_;
+}
+
+bool Alarm::idle() const {
+  const std::scoped_lock lock(mutex_);
+  return asleep_ && !input_waits_;
+}
+
+}  // namespace sluice::core

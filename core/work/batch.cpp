@@ -1,0 +1,172 @@
+#include "work/batch.hpp"
+
+#include "base/crash_point.hpp"
+
+namespace sluice::core {
+namespace {
+
+constexpr std::size_t most_runs = 512;
+constexpr std::uint64_t most_in_memory = std::uint64_t{2} << 20U;
+constexpr std::uint64_t most_packed = std::uint64_t{64} << 20U;
+constexpr std::size_t most_new_files = 64;
+constexpr Milliseconds longest{250};
+
+}  // namespace
+
+Batch::Batch(Engine& engine, std::shared_ptr<Alarm> alarm) : engine_(engine), alarm_(std::move(alarm)) {}
+
+Batch::~Batch() { end(SLUICE_ROLLED_BACK); }
+
+bool Batch::full() const {
+  return closed_ || runs_ >= most_runs || effects_.bytes_in_memory >= most_in_memory ||
+         (pack_ && pack_->size() >= most_packed) || effects_.new_files.size() >= most_new_files ||
+         (runs_ > 0 && Clock::now() - began_ >= longest);
+}
+
+void* Batch::join(const Pinned<Resource>& resource) {
+  auto found =
+      std::ranges::find(participants_, resource.item, [](const Participant& one) { return one.resource.item; });
+  if (found == participants_.end()) {
+    if (resource->table.begin == nullptr) {
+      throw failed("the resource " + in_quotes(resource->name) + " has no `begin`");
+    }
+    void* transaction = nullptr;
+    abi::call(resource->table.begin, resource->table.self, &transaction);
+    found = participants_.insert(found, {resource, transaction});
+  }
+  found->in_run = true;
+  return found->transaction;
+}
+
+void Batch::end_run(bool keep) noexcept {
+  for (Participant& one : participants_) {
+    try {
+      if (std::exchange(one.in_run, false) && one.resource->table.end_run != nullptr) {
+        const Blame blame(one.resource.pin->plugin, one.resource->name);
+        abi::call(one.resource->table.end_run, one.transaction, keep);
+      }
+    } catch (...) {
+      broken_ = current_error();
+      close();
+    }
+  }
+}
+
+StoredBody Batch::pack(const Body& body) {
+  if (!pack_) {
+    pack_ = BodyFile::create(engine_.bodies);
+  }
+  const auto start = pack_->size();
+  pack_->append(body.size(), [&](int descriptor) { body.copy_to(descriptor); });
+  return {"", pack_->name(), start, body.size()};
+}
+
+void Batch::give_back_room(const Effects& effects) {
+  for (const auto& [queue, level] : effects.room) {
+    engine_.reservations.promise_room(queue, {-level.depth, -level.bytes});
+  }
+}
+
+void Batch::commit() {
+  if (broken_) {
+    throw Error(*broken_);
+  }
+  if (runs_ == 0) {
+    return;
+  }
+  crash_point("ran");
+  prepare();
+  crash_point("prepared");
+  decide();
+  crash_point("decided");
+  publish();
+}
+
+void Batch::prepare() {
+  if (pack_ && pack_->size() > 0) {
+    effects_.new_files.push_back(pack_);
+  }
+  for (const auto& file : effects_.new_files) {
+    file->sync();
+  }
+  if (!effects_.new_files.empty()) {
+    sync_folder(engine_.bodies);
+  }
+  for (const Participant& one : participants_) {
+    if (one.resource->table.prepare != nullptr) {
+      const Blame blame(one.resource.pin->plugin, one.resource->name);
+      abi::call(one.resource->table.prepare, one.transaction);
+    }
+  }
+}
+
+void Batch::decide() {
+  const auto keep_files = [&] { std::ranges::for_each(effects_.new_files, &BodyFile::keep); };
+  std::vector<std::string> unreferenced;
+  try {
+    if (effects_.changes_store()) {
+      const auto history_limit = engine_.plan.config()->host.history_limit;
+      engine_.store.write([&](Database& database) { unreferenced = effects_.write(database, history_limit); });
+    }
+  } catch (const InDoubt&) {
+    keep_files();
+    end(SLUICE_IN_DOUBT);
+    throw;
+  }
+  keep_files();
+  for (const std::string& file : unreferenced) {
+    ::unlink((engine_.bodies / file).c_str());
+  }
+}
+
+void Batch::publish() {
+  // Inputs and targets pass from the batch to its intents and attempts before they are released, with no gap.
+  engine_.completer.add(std::move(effects_.intents));
+  for (const AttemptChange& change : effects_.attempts) {
+    engine_.attempts.apply(change);
+  }
+  give_back_room(effects_);
+  Effects done = std::exchange(effects_, {});
+  end(SLUICE_COMMITTED);
+
+  std::set<std::string_view> filled;
+  std::set<std::string_view> eased;
+  for (const Put& put : done.puts) {
+    if (filled.insert(put.message.queue).second) {
+      engine_.reservations.signal(arrival_signal(put.message.queue));
+      if (put.message.queue.starts_with(trigger_queue_prefix) && engine_.on_stored_trigger) {
+        engine_.on_stored_trigger(put.message.queue);
+      }
+    }
+  }
+  for (const Taken& taken : done.takes) {
+    if (eased.insert(taken.queue).second) {
+      engine_.reservations.signal(room_signal(taken.queue));
+    }
+  }
+  for (Event& event : done.events) {
+    try {
+      engine_.events.post(std::move(event));
+    } catch (const Error& error) {
+      engine_.log.warn(std::string("an event was not shown to its handlers: ") + error.what());
+    }
+  }
+  engine_.parked += done.parked.size();
+  // Input that halts its source fails for ever, so a failure alone is no progress.
+  if (!filled.empty() || !eased.empty() || !done.state.empty() || !done.events.empty()) {
+    ++engine_.progress;
+  }
+}
+
+void Batch::end(sluice_decision decision) noexcept {
+  for (const Participant& one : std::exchange(participants_, {})) {
+    if (one.resource->table.end != nullptr) {
+      const Blame blame(one.resource.pin->plugin, one.resource->name);
+      one.resource->table.end(one.transaction, decision);
+    }
+  }
+  give_back_room(std::exchange(effects_, {}));
+  engine_.reservations.release(std::exchange(reserved_, {}));
+}
+
+}  // namespace sluice::core

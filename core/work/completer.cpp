@@ -1,0 +1,356 @@
+#include "work/completer.hpp"
+
+#include <fmt/format.h>
+
+#include <functional>
+#include <sluice/record.hpp>
+#include <unordered_set>
+#include <utility>
+
+#include "base/crash_point.hpp"
+#include "store/error_table.hpp"
+#include "work/engine.hpp"
+
+namespace sluice::core {
+namespace {
+
+constexpr std::size_t most_in_a_call = 2048;
+// These bound the memory of open intents, and how far a worker runs ahead of its lane.
+constexpr std::size_t most_waiting = 2048;
+constexpr std::size_t most_failing = 20'000;
+
+std::string lane_signal(const std::string& resource) { return "#lane " + resource; }
+
+/// Intents as the ABI passes them, with what the resource said of each.
+class IntentCall {
+ public:
+  void add(const Intent& intent) { raw_.push_back(intent.to_abi()); }
+
+  const sluice_intents* to_abi() {
+    outcomes.resize(raw_.size());
+    for (const sluice_intent& intent : raw_) {
+      pointers_.push_back(&intent);
+    }
+    const auto fail = [](void* self, std::size_t place, sluice_status status, sluice_str reason) {
+      static_cast<IntentCall*>(self)->outcomes.at(place).emplace(abi::kind_of_status(status),
+                                                                 std::string(abi::view(reason)));
+    };
+    intents_ = {sizeof intents_, pointers_.data(), pointers_.size(), this, fail};
+    return &intents_;
+  }
+
+  std::vector<std::optional<Error>> outcomes;
+
+ private:
+  std::vector<sluice_intent> raw_;
+  std::vector<const sluice_intent*> pointers_;
+  sluice_intents intents_{};
+};
+
+bool is_over(const std::optional<Error>& outcome) { return !outcome || outcome->kind() == ErrorKind::invalid; }
+
+std::string_view plugin_of(const Pinned<Resource>& resource) {
+  return resource.pin ? std::string_view(resource.pin->plugin) : std::string_view{};
+}
+
+}  // namespace
+
+Completer::Completer(Engine& engine) : engine_(engine) {
+  add(engine.store.read(open_intents));
+  for (StagingPlace& place : engine.store.read(staging_places)) {
+    lane_of(place.resource, place.endpoint).sweeps.push_back(std::move(place));
+  }
+}
+
+Completer::~Completer() { stop(Clock::time_point::max()); }
+
+void Completer::start() {
+  const std::scoped_lock lock(mutex_);
+  started_ = true;
+  for (auto& [key, lane] : lanes_) {
+    rouse(lane);
+  }
+}
+
+bool Completer::stop(Clock::time_point deadline) {
+  std::unique_lock lock(mutex_);
+  stopping_ = true;
+  for (auto& [key, lane] : lanes_) {
+    lane.changed.notify_one();
+  }
+  for (auto& entry : lanes_) {
+    if (Lane& lane = entry.second; lane.thread.joinable()) {
+      if (!lane_rested_.wait_until(lock, deadline, [&] { return lane.ended; })) {
+        return false;
+      }
+      lane.thread.join();
+    }
+  }
+  return true;
+}
+
+void Completer::add(std::vector<Intent> intents) {
+  const std::scoped_lock lock(mutex_);
+  for (Intent& intent : intents) {
+    engine_.reservations.open_intent(intent.target, intent.data);
+    Lane& lane = lane_of(intent.resource, intent.endpoint);
+    lane.intents.push_back({std::move(intent)});
+    rouse(lane);
+  }
+}
+
+void Completer::retry_now() {
+  const std::scoped_lock lock(mutex_);
+  for (auto& [key, lane] : lanes_) {
+    for (Pending& pending : lane.intents) {
+      pending.due = {};
+    }
+    lane.sweep_due = {};
+    lane.changed.notify_one();
+  }
+}
+
+bool Completer::has_room(const Intent& intent, const Reservations::Waiter& waiter) {
+  const std::scoped_lock lock(mutex_);
+  const Lane& lane = lane_of(intent.resource, intent.endpoint);
+  if (lane.intents.size() - lane.failing < most_waiting && lane.failing < most_failing) {
+    return true;
+  }
+  engine_.reservations.await(lane_signal(intent.resource), waiter, true);
+  if (lane.failing > 0 && lane.intents.size() >= most_failing) {
+    throw unavailable(fmt::format("{} intents cannot be completed", lane.intents.size()));
+  }
+  // Intents that queue behind a failing one would wait in silence for ever, so they count towards the larger limit.
+  return lane.failing > 0;
+}
+
+std::string Completer::staging_name(const std::string& resource, std::string_view endpoint, std::string_view place) {
+  std::string key = make_record(resource, endpoint, place);
+  std::unique_lock lock(mutex_);
+  if (!recorded_places_.contains(key)) {
+    lock.unlock();
+    engine_.store.write([&](Database& database) {
+      add_staging(database, {resource, std::string(endpoint), std::string(place), prefix_});
+    });
+    lock.lock();
+    recorded_places_.insert(std::move(key));
+  }
+  return prefix_ + std::to_string(++names_given_);
+}
+
+bool Completer::idle() const {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::all_of(
+      lanes_, [](const auto& entry) { return !entry.second.busy && next_due(entry.second) > Clock::now(); });
+}
+
+void Completer::each(const std::function<void(const Pending&)>& visit) const {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [key, lane] : lanes_) {
+    std::ranges::for_each(lane.intents, visit);
+  }
+}
+
+void Completer::park_all(const std::string& resource, const std::string& reason) {
+  std::unique_lock lock(mutex_);
+  for (auto& entry : lanes_) {
+    if (Lane& lane = entry.second; lane.resource == resource) {
+      lane_rested_.wait(lock, [&] { return !lane.busy; });
+      Chosen all;
+      for (auto pending = lane.intents.begin(); pending != lane.intents.end(); ++pending) {
+        all.push_back(pending);
+      }
+      const Outcomes outcomes(all.size(), invalid(reason));
+      record(all, outcomes);
+      settle(lane, all, outcomes);
+    }
+  }
+}
+
+Completer::Lane& Completer::lane_of(const std::string& resource, const std::string& endpoint) {
+  Lane& lane = lanes_[{resource, endpoint}];
+  if (lane.resource.empty()) {
+    lane.resource = resource;
+  }
+  return lane;
+}
+
+void Completer::rouse(Lane& lane) {
+  if (started_ && !stopping_ && !lane.thread.joinable()) {
+    lane.thread = std::thread([this, &lane] { drive(lane); });
+  }
+  lane.changed.notify_one();
+}
+
+void Completer::drive(Lane& lane) {
+  const SignalStack stack;
+  std::unique_lock lock(mutex_);
+  const auto unlocked = [&](const auto& work) {
+    lane.busy = true;
+    lock.unlock();
+    auto result = work();
+    lock.lock();
+    lane.busy = false;
+    lane_rested_.notify_all();
+    return result;
+  };
+  while (true) {
+    if (const Chosen chosen = choose(lane); !chosen.empty()) {
+      settle(lane, chosen, unlocked([&] { return complete(lane.resource, chosen); }));
+    } else if (stopping_) {
+      break;
+    } else if (lane.sweeps.empty() || lane.sweep_due > Clock::now()) {
+      lane.changed.wait_until(lock, next_due(lane));
+    } else if (unlocked([&] { return sweep(lane.sweeps.front()); })) {
+      lane.sweeps.pop_front();
+      lane.sweep_failures = 0;
+    } else {
+      // Every other place gets its turn before the lane waits.
+      lane.sweeps.splice(lane.sweeps.end(), lane.sweeps, lane.sweeps.begin());
+      if (++lane.sweep_failures % std::ssize(lane.sweeps) == 0) {
+        lane.sweep_due = Clock::now() + backoff(lane.sweep_failures + 4, std::chrono::minutes(10));
+      }
+    }
+  }
+  lane.ended = true;
+  lane_rested_.notify_all();
+}
+
+Completer::Chosen Completer::choose(Lane& lane) {
+  Chosen chosen;
+  std::unordered_set<std::string_view> blocked;
+  const auto now = Clock::now();
+  for (auto one = lane.intents.begin(); one != lane.intents.end() && chosen.size() < most_in_a_call; ++one) {
+    if (one->due > now) {
+      blocked.insert(one->intent.target);
+    } else if (!blocked.contains(one->intent.target)) {
+      chosen.push_back(one);
+    }
+  }
+  return chosen;
+}
+
+Clock::time_point Completer::next_due(const Lane& lane) {
+  auto due = lane.sweeps.empty() ? Clock::time_point::max() : lane.sweep_due;
+  std::unordered_set<std::string_view> seen;
+  for (auto one = lane.intents.begin(); one != lane.intents.end() && due != Clock::time_point{}; ++one) {
+    due = seen.insert(one->intent.target).second ? std::min(due, one->due) : due;
+  }
+  return due;
+}
+
+Pinned<Resource> Completer::find_resource(const std::string& name) const {
+  if (name == engine_.command_resource.name) {
+    return {nullptr, &engine_.command_resource};
+  }
+  auto resource = engine_.plan.get()->catalog.resources.find(name);
+  if (!resource) {
+    throw unavailable(fmt::format("no active plugin provides the resource \"{}\"", name));
+  }
+  return resource;
+}
+
+Completer::Outcomes Completer::complete(const std::string& name, const Chosen& chosen) {
+  try {
+    const auto resource = find_resource(name);
+    const sluice_resource& table = resource->table;
+    const Blame blame(plugin_of(resource), "an intent");
+    IntentCall call;
+    for (const auto& pending : chosen) {
+      if (table.complete == nullptr || pending->intent.format < table.oldest_format ||
+          pending->intent.format > table.format) {
+        throw unavailable(
+            fmt::format("this version of the plugin cannot read intents of format {}", pending->intent.format));
+      }
+      call.add(pending->intent);
+    }
+    abi::call(table.complete, table.self, call.to_abi());
+    crash_point("completed");
+    record(chosen, call.outcomes);
+    crash_point("forgotten");
+    IntentCall done;
+    for (std::size_t place = 0; place < chosen.size(); ++place) {
+      if (!call.outcomes[place]) {
+        done.add(chosen[place]->intent);
+      }
+    }
+    if (table.tidy != nullptr) {
+      table.tidy(table.self, done.to_abi());
+    }
+    return std::move(call.outcomes);
+  } catch (...) {
+    return {chosen.size(), unavailable(current_error().what())};
+  }
+}
+
+void Completer::record(const Chosen& chosen, const Outcomes& outcomes) {
+  engine_.store.write([&](Database& database) {
+    for (std::size_t place = 0; place < chosen.size(); ++place) {
+      if (const Intent& intent = chosen[place]->intent; !outcomes[place]) {
+        remove_intent(database, intent.id);
+      } else if (is_over(outcomes[place])) {
+        park_intent(database, intent.id);
+        add_parked(database, {.time = wall_time(),
+                              .source = intent.resource,
+                              .name = intent.summary,
+                              .reason = engine_.log.mask(outcomes[place]->what()),
+                              .intent = intent.id});
+      }
+    }
+  });
+}
+
+void Completer::settle(Lane& lane, const Chosen& chosen, const Outcomes& outcomes) {
+  bool logged = false;
+  for (std::size_t place = 0; place < chosen.size(); ++place) {
+    Pending& pending = *chosen[place];
+    const std::optional<Error>& outcome = outcomes[place];
+    if (!is_over(outcome)) {
+      lane.failing += pending.failures++ == 0 ? 1U : 0U;
+      pending.due = Clock::now() + backoff(pending.failures, engine_.max_backoff);
+      if (std::exchange(pending.reason, engine_.log.mask(outcome->what())) != pending.reason &&
+          !std::exchange(logged, true)) {
+        engine_.log.warn(fmt::format("pending: {}: {}", pending.intent.summary, pending.reason));
+      }
+      continue;
+    }
+    if (outcome) {
+      engine_.log.error(fmt::format("parked: {}: {}", pending.intent.summary, outcome->what()));
+      ++engine_.parked;
+    }
+    lane.failing -= pending.failures > 0 ? 1U : 0U;
+    engine_.reservations.close_intent(pending.intent.target);
+    lane.intents.erase(chosen[place]);
+  }
+  if (std::ranges::any_of(outcomes, is_over)) {
+    ++engine_.progress;
+    engine_.reservations.signal(lane_signal(lane.resource));
+  }
+}
+
+bool Completer::sweep(const StagingPlace& place) {
+  try {
+    const auto resource = find_resource(place.resource);
+    const auto spared = engine_.store.read([&](Database& database) { return spared_names(database, place); });
+    std::vector<sluice_str> views;
+    std::ranges::transform(spared, std::back_inserter(views), abi::str);
+    const sluice_sweep request{sizeof request,        abi::str(place.endpoint),
+                               abi::str(place.place), abi::str(place.prefix),
+                               views.data(),          views.size()};
+    if (resource->table.sweep != nullptr) {
+      const Blame blame(plugin_of(resource), "a sweep");
+      abi::call(resource->table.sweep, resource->table.self, &request);
+    }
+    crash_point("swept");
+    // A spared file may yet be abandoned, so its place stays on record for the next start.
+    if (spared.empty()) {
+      engine_.store.write([&](Database& database) { remove_staging(database, place); });
+    }
+    return true;
+  } catch (...) {
+    engine_.log.write(SLUICE_LOG_DEBUG, fmt::format("cannot sweep {} yet: {}", place.place, current_error().what()));
+    return false;
+  }
+}
+
+}  // namespace sluice::core

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <list>
+#include <thread>
+
+#include "base/unique_id.hpp"
+#include "registry/catalog.hpp"
+#include "store/intent_table.hpp"
+#include "work/reservations.hpp"
+
+namespace sluice::core {
+
+struct Engine;
+
+/// Carries out the intents of decided batches, and those that an earlier life left, and sweeps that life's staging
+/// places. Each endpoint of each resource has a lane with its own thread. Safe to use from any thread.
+class Completer {
+ public:
+  struct Pending {
+    Intent intent;
+    int failures = 0;
+    std::string reason{};
+    Clock::time_point due{};
+  };
+
+  /// Loads what is open. Nothing runs until `start`.
+  explicit Completer(Engine& engine);
+  ~Completer();
+
+  void start();
+  /// Lanes finish what is due, and end. False if one is still at work at the deadline.
+  bool stop(Clock::time_point deadline);
+
+  /// Takes over intents that are in the store.
+  void add(std::vector<Intent> intents);
+  /// Tries all that has failed again now.
+  void retry_now();
+
+  /// False while a lane has so much to do that more should wait; `waiter` rings when it has less.
+  /// Unavailable if that is because its intents keep failing.
+  bool has_room(const Intent& intent, const Reservations::Waiter& waiter);
+  /// A new hidden name. The place is durably recorded before its first name is given.
+  std::string staging_name(const std::string& resource, std::string_view endpoint, std::string_view place);
+
+  /// Nothing is under way, and all that is open has failed since the last retry.
+  bool idle() const;
+  /// Calls `visit` for each open intent, with the completer locked.
+  void each(const std::function<void(const Pending&)>& visit) const;
+  /// Parks the open intents of a resource whose plugin is gone for good.
+  void park_all(const std::string& resource, const std::string& reason);
+
+ private:
+  struct Lane {
+    std::string resource;
+    std::list<Pending> intents;
+    std::size_t failing = 0;
+    std::list<StagingPlace> sweeps;
+    int sweep_failures = 0;
+    Clock::time_point sweep_due;
+    bool busy = false;  // Its thread works on its intents without the lock.
+    bool ended = false;
+    std::condition_variable changed;
+    std::thread thread;
+  };
+  using Chosen = std::vector<std::list<Pending>::iterator>;
+  using Outcomes = std::vector<std::optional<Error>>;
+
+  Lane& lane_of(const std::string& resource, const std::string& endpoint);
+  void rouse(Lane& lane);
+  void drive(Lane& lane);
+  static Chosen choose(Lane& lane);
+  static Clock::time_point next_due(const Lane& lane);
+  Pinned<Resource> find_resource(const std::string& name) const;
+  Outcomes complete(const std::string& resource, const Chosen& chosen);
+  void record(const Chosen& chosen, const Outcomes& outcomes);
+  void settle(Lane& lane, const Chosen& chosen, const Outcomes& outcomes);
+  bool sweep(const StagingPlace& place);
+
+  Engine& engine_;
+  const std::string prefix_ = ".sluice-" + unique_id() + '-';
+  mutable std::mutex mutex_;  // Guards all below, and the lanes.
+  std::condition_variable lane_rested_;
+  std::map<std::pair<std::string, std::string>, Lane> lanes_;
+  std::set<std::string> recorded_places_;
+  std::uint64_t names_given_ = 0;
+  bool started_ = false;
+  bool stopping_ = false;
+};
+
+}  // namespace sluice::core

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+
+#include "events/event_admin.hpp"
+#include "store/body_file.hpp"
+#include "store/error_table.hpp"
+#include "store/history_table.hpp"
+#include "store/intent_table.hpp"
+#include "store/queue_table.hpp"
+#include "work/attempts.hpp"
+
+namespace sluice::core {
+
+struct Put {
+  Message message;
+  std::int64_t duplicate_window = 0;  ///< In milliseconds; 0 if its id is not to be checked.
+};
+
+/// What a run, or a whole batch, changes if it commits.
+struct Effects {
+  std::vector<Put> puts;
+  std::vector<Taken> takes;
+  std::map<std::string, std::string, std::less<>> state;
+  std::vector<std::pair<Taken, Message>> corrections;  ///< Queued messages, and what replaces them in their places.
+  std::vector<Intent> intents;
+  std::vector<std::int64_t> dropped_intents;  ///< Parked ones.
+  std::vector<Parked> parked;
+  std::vector<std::pair<std::int64_t, std::string>> unparked;  ///< Numbers in the error store, with their body files.
+  std::vector<AttemptChange> attempts;
+  std::vector<HistoryEntry> history;
+  std::vector<Event> events;
+  std::vector<std::shared_ptr<BodyFile>> new_files;
+  std::map<std::string, Level, std::less<>> room;  ///< What its puts were promised in queues that have a limit.
+  std::uint64_t bytes_in_memory = 0;
+
+  /// Adds those of a later run.
+  void absorb(Effects&& later);
+  bool changes_store() const;
+  /// Applies them within a transaction. Returns the body files that nothing refers to any more.
+  std::vector<std::string> write(Database& database, std::int64_t history_limit);
+};
+
+}  // namespace sluice::core

@@ -1,0 +1,85 @@
+#include "work/engine.hpp"
+
+#include <fmt/format.h>
+
+#include <sluice/record.hpp>
+
+#include "work/run.hpp"
+
+namespace sluice::core {
+namespace {
+
+sluice_status run_commands(void* engine, const sluice_intents* intents, sluice_error* /*error*/) {
+  for (std::size_t place = 0; place < intents->count; ++place) {
+    try {
+      std::vector<std::string> words;
+      for (RecordReader fields(abi::view(intents->items[place]->data)); !fields.done();) {
+        words.emplace_back(fields.text());
+      }
+      static_cast<Engine*>(engine)->run_command(words);
+    } catch (...) {
+      // A command that was refused would be refused again, so it is parked for an operator to see.
+      const Error error = current_error();
+      const bool waits = error.kind() == ErrorKind::unavailable;
+      for (std::size_t failed = place; failed < (waits ? intents->count : place + 1); ++failed) {
+        intents->fail(intents->self, failed, waits ? SLUICE_UNAVAILABLE : SLUICE_INVALID, abi::str(error.what()));
+      }
+      if (waits) {
+        break;
+      }
+    }
+  }
+  return SLUICE_OK;
+}
+
+Resource resource_for_commands(Engine& engine) {
+  sluice_resource table{};
+  table.format = table.oldest_format = 1;
+  table.self = &engine;
+  table.complete = run_commands;
+  return {"$command", table};
+}
+
+}  // namespace
+
+Engine::Engine(Log& host_log, Store& host_store)
+    : log(host_log),
+      store(host_store),
+      bodies(store.folder() / "bodies"),
+      attempts(store),
+      events(log),
+      last_arrival(store.read(core::last_arrival)),
+      max_backoff(HostSettings{}.max_backoff),
+      command_resource(resource_for_commands(*this)),
+      completer(*this) {}
+
+void Engine::transact(std::string_view name, const std::function<void(Run&)>& work) {
+  const auto alarm = std::make_shared<Alarm>();
+  const auto deadline = Clock::now() + std::chrono::seconds(30);
+  while (true) {
+    {
+      Batch batch(*this, alarm);
+      Run run(batch, name);
+      try {
+        work(run);
+        run.keep();
+        return batch.commit();
+      } catch (...) {
+        if (!run.contended() || Clock::now() > deadline || stopping) {
+          throw;
+        }
+      }
+    }
+    alarm->wait(Clock::now() + std::chrono::seconds(1));
+  }
+}
+
+void Engine::announce(Event event) {
+  EventAdmin::Handler store_trigger;
+  if (!plan.get()->route(event.topic).flows.empty()) {
+    store_trigger = [this](const Event& posted) { transact("event", [&](Run& run) { run.trigger(posted); }); };
+  }
+  events.post(std::move(event), std::move(store_trigger));
+}
+
+}  // namespace sluice::core

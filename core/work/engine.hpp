@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+
+#include "events/event_admin.hpp"
+#include "flow/plan.hpp"
+#include "work/attempts.hpp"
+#include "work/completer.hpp"
+
+namespace sluice::core {
+
+class Run;
+
+/// Triggers that must survive a crash, posted events and retried input, wait in a queue for each topic.
+constexpr std::string_view trigger_queue_prefix = "$trigger/";
+
+/// What all units of work share. Each member is safe to use from any thread.
+struct Engine {
+  Engine(Log& host_log, Store& host_store);
+
+  /// Runs `work` as a unit of work of its own, and again if it meets a reserved key. Durable when this returns.
+  void transact(std::string_view name, const std::function<void(Run&)>& work);
+  /// Posts an event from outside any run: to its handlers, and to the flows that it triggers.
+  void announce(Event event);
+
+  Log& log;
+  Store& store;
+  const std::filesystem::path bodies;
+  CurrentPlan plan;
+  Reservations reservations;
+  Attempts attempts;
+  EventAdmin events;
+
+  std::atomic<std::int64_t> last_arrival;
+  std::atomic<Milliseconds> max_backoff;    ///< The configuration's, for those who must not pin a Plan.
+  std::atomic<std::uint64_t> progress = 0;  ///< Grows whenever work gets done.
+  std::atomic<std::uint64_t> parked = 0;    ///< Grows whenever something goes to the error store.
+  std::atomic<bool> stopping = false;
+
+  // Set before any work begins.
+
+  /// Runs a command line, and gives its output.
+  std::function<std::string(const std::vector<std::string>&)> run_command;
+  /// Is told of each commit that stores a trigger, with the queue's name.
+  std::function<void(const std::string&)> on_stored_trigger;
+
+  /// Carries out command lines that runs staged. It is the core's, so that they pin no plugin.
+  const Resource command_resource;
+  Completer completer;
+};
+
+}  // namespace sluice::core

@@ -1,0 +1,135 @@
+#include "work/failure.hpp"
+
+#include <fmt/format.h>
+
+namespace sluice::core {
+namespace {
+
+sluice_failure_action choose_action(const Run& run, const Error& error, const Attempt& attempt) {
+  const sluice_failure_action asked = error.kind() == ErrorKind::invalid ? run.when_invalid : run.when_failed;
+  if (run.strictly_ordered || asked == SLUICE_FAILURE_HALT) {
+    return SLUICE_FAILURE_HALT;
+  }
+  // Without a key, an input cannot be known again, and so its attempts cannot be counted.
+  if (asked == SLUICE_FAILURE_RETRY && attempt.failures < run.config().host.max_attempts && !run.input.key.empty()) {
+    return SLUICE_FAILURE_RETRY;
+  }
+  const bool elsewhere =
+      !run.dead_letter_queue.empty() && (!run.message || run.message->queue != run.dead_letter_queue);
+  return asked == SLUICE_FAILURE_MOVE && elsewhere ? SLUICE_FAILURE_MOVE : SLUICE_FAILURE_PARK;
+}
+
+/// Lists input in the error store that stays at its source.
+Parked held_entry(const Run& run, const std::string& reason) {
+  Parked entry{0, wall_time(), std::string(run.source), run.input.name, run.flow, run.step, reason, run.input.key};
+  if (run.message) {
+    entry.message.place = run.message->place;
+    entry.message.queue = run.message->queue;
+  }
+  return entry;
+}
+
+/// Puts the input into the run as it came, and says where a retry should send it.
+std::string restore_input(Run& run, Envelope& envelope) {
+  if (run.message) {
+    envelope = Envelope::of(*run.message);
+    run.body = Body(run.engine().bodies, run.message->body);
+    return run.message->queue;
+  }
+  if (run.topic.empty()) {
+    throw failed("it failed before it raised a trigger");
+  }
+  run.headers = run.trigger_headers();
+  run.body.clear();
+  if (run.input_kind != SLUICE_KIND_EVENT) {
+    run.read_input();
+  }
+  envelope = {.headers = run.headers, .kind = run.input_kind};
+  return std::string(trigger_queue_prefix) + run.topic;
+}
+
+void set_aside(Run& run, const std::string& reason, bool as_dead_letter) {
+  Envelope envelope;
+  std::string queue = restore_input(run, envelope);
+  run.take_input_again();
+  if (!as_dead_letter) {
+    return run.park(
+        {.name = run.input.name, .reason = reason, .message = run.to_message(std::move(queue), envelope, run.body)});
+  }
+  for (const Header& header : Headers{{"DeadLetterReason", reason},
+                                      {"DeadLetterQueue", queue},
+                                      {"DeadLetterFlow", run.flow},
+                                      {"DeadLetterStep", run.step}}) {
+    envelope.headers.set(header);
+  }
+  if (envelope.kind != SLUICE_KIND_MESSAGE) {
+    envelope.headers.set({"DeadLetterKind", kind_names(envelope.kind).front()});
+  }
+  envelope.kind = SLUICE_KIND_MESSAGE;
+  envelope.expires = 0;
+  run.put(run.dead_letter_queue, envelope, run.body);
+  run.engine().log.warn(
+      fmt::format("{}: moved {} to {}: {}", run.source, run.input.name, run.dead_letter_queue, reason));
+  run.tell("DEAD_LETTERED", run.input.name, reason);
+}
+
+/// False if no whole copy of the input could be made, so that it must stay where it is.
+bool try_to_set_aside(Run& run, const std::string& reason, bool as_dead_letter, const std::function<void()>& settle) {
+  try {
+    set_aside(run, reason, as_dead_letter);
+    settle();
+  } catch (...) {
+    if (current_error().kind() == ErrorKind::unavailable) {
+      throw;
+    }
+    run.undo();
+    return as_dead_letter && try_to_set_aside(run, reason, false, settle);
+  }
+  if (!run.message && run.engine().attempts.find(run.input.key)) {
+    run.effects().attempts.emplace_back(run.input.key, std::nullopt);
+  }
+  run.trace(reason);
+  run.record(as_dead_letter ? "dead-lettered" : "parked");
+  return true;
+}
+
+}  // namespace
+
+std::optional<Attempt> stage_failure(Run& run, const Error& error, const std::function<void()>& settle) {
+  Engine& engine = run.engine();
+  const std::string reason = engine.log.mask(error.what());
+  Attempt attempt = engine.attempts.of(run.input);
+  ++attempt.failures;
+  run.undo();
+  sluice_failure_action action = choose_action(run, error, attempt);
+  const bool crashes = attempt.crashes >= Attempt::crash_limit;
+  action = crashes && action == SLUICE_FAILURE_RETRY ? SLUICE_FAILURE_PARK : action;
+
+  if (action == SLUICE_FAILURE_RETRY) {
+    engine.log.warn(
+        fmt::format("{}: attempt {} at {} failed: {}", run.source, attempt.failures, run.input.name, reason));
+  } else if (action == SLUICE_FAILURE_HALT) {
+    run.effects().parked.push_back(held_entry(run, reason));
+    attempt.given_up = crashes;
+    if (!std::exchange(attempt.halted, true)) {
+      engine.log.error(fmt::format("{}: halted at {}: {}", run.source, run.input.name, reason));
+      run.tell("HALTED", run.input.name, reason);
+    }
+  } else if (try_to_set_aside(run, reason, action == SLUICE_FAILURE_MOVE, settle)) {
+    return std::nullopt;
+  } else if (run.input.key.empty()) {
+    throw unavailable(reason);
+  } else {
+    run.park(held_entry(run, reason));
+    attempt.given_up = true;
+  }
+  attempt.retry_at = Clock::now() + backoff(attempt.failures, engine.max_backoff);
+  if (!run.input.key.empty()) {
+    run.effects().attempts.emplace_back(run.input.key, attempt);
+  }
+  run.trace(reason);
+  run.record(attempt.halted ? "halted" : attempt.given_up ? "parked" : "failed");
+  return attempt;
+}
+
+}  // namespace sluice::core

@@ -1,0 +1,280 @@
+// The C side of a Run.
+#include <fmt/format.h>
+
+#include <sluice/record.hpp>
+
+#include "work/run.hpp"
+
+namespace sluice::core {
+namespace {
+
+using abi::guard;
+using abi::str;
+using abi::view;
+using abi::write;
+
+Run& self(sluice_run* run) { return *static_cast<Run*>(run); }
+const Run& self(const sluice_run* run) { return *static_cast<const Run*>(run); }
+
+Run::Visitor show_to(sluice_message_visitor visitor) {
+  return [visitor](const Message& message, const Body& body) {
+    const Headers headers = decode_headers(message.headers);
+    const auto views = headers.to_abi();
+    const sluice_message shown{sizeof shown, message.priority(), str(message.id), {views.data(), views.size()},
+                               &body,        message.expires,    message.created};
+    abi::call(visitor.visit, visitor.self, &shown);
+  };
+}
+
+/// Calls `use(Envelope, Body&)` with a plugin's message.
+template <class Use>
+void with_message(Run& run, const sluice_message* given, Use use) {
+  const sluice_message message = copy_sized(given);
+  Body none(run.engine().bodies);
+  // Storing a body may move its bytes, but never changes them.
+  Body& body = message.body != nullptr ? const_cast<Body&>(*static_cast<const Body*>(message.body)) : none;
+  use(Envelope{Headers(message.headers), std::string(view(message.id)), message.priority, message.expires}, body);
+}
+
+Pinned<Resource> resource_of(sluice_host* owner, sluice_str name) {
+  if (const Pin pin = static_cast<Caller*>(owner)->pin.lock()) {
+    for (const Resource& resource : pin->resources) {
+      if (resource.name == view(name)) {
+        return {pin, &resource};
+      }
+    }
+  }
+  throw failed(fmt::format("the plugin has not added a resource \"{}\"", view(name)));
+}
+
+sluice_str fact(const sluice_run* handle, sluice_run_fact which) {
+  const Run& run = self(handle);
+  switch (which) {
+    case SLUICE_RUN_TOPIC:
+      return str(run.topic);
+    case SLUICE_RUN_FLOW:
+      return str(run.flow);
+    case SLUICE_RUN_STEP:
+      return str(run.step);
+    case SLUICE_RUN_SOURCE:
+      return str(run.source);
+    case SLUICE_RUN_QUEUE:
+      return run.message && run.message->kind == SLUICE_KIND_MESSAGE ? str(run.message->queue) : sluice_str{};
+    default:
+      return {};
+  }
+}
+
+bool show_header(const Header* found, sluice_header* header) {
+  if (found != nullptr) {
+    *header = Headers::to_abi(*found);
+  }
+  return found != nullptr;
+}
+
+bool header_at(const sluice_run* run, std::size_t place, sluice_header* header) {
+  return show_header(place < self(run).headers.size() ? &self(run).headers[place] : nullptr, header);
+}
+
+bool find_header(const sluice_run* run, sluice_str name, sluice_header* header) {
+  return show_header(self(run).headers.find(view(name)), header);
+}
+
+sluice_status set_header(sluice_run* run, const sluice_header* given, sluice_error* error) {
+  return guard(error, [&] {
+    Header header = Headers::from_abi(*given);
+    check_header(header);
+    self(run).headers.set(std::move(header));
+  });
+}
+
+sluice_str note(const sluice_run* run, sluice_str name) {
+  const auto found = self(run).notes.find(view(name));
+  return found != self(run).notes.end() ? str(found->second) : sluice_str{};
+}
+
+void set_note(sluice_run* run, sluice_str name, sluice_str value) {
+  self(run).notes[std::string(view(name))] = view(value);
+}
+
+sluice_status read_input(sluice_run* run, sluice_error* error) {
+  return guard(error, [&] { self(run).read_input(); });
+}
+
+sluice_status visit_input(sluice_run* run, sluice_message_visitor visitor, sluice_error* error) {
+  return guard(error, [&] {
+    if (const auto& message = self(run).message; message && message->kind == SLUICE_KIND_MESSAGE) {
+      show_to(visitor)(*message, Body(self(run).engine().bodies, message->body));
+    }
+  });
+}
+
+void on_failure(sluice_run* run, sluice_status status, sluice_failure_action action) {
+  (status == SLUICE_INVALID ? self(run).when_invalid : self(run).when_failed) = action;
+}
+
+sluice_status set_dead_letter_queue(sluice_run* run, sluice_str queue, sluice_error* error) {
+  return guard(error, [&] { self(run).dead_letter_queue = self(run).queue_name(view(queue)); });
+}
+
+sluice_status put(sluice_run* run, sluice_str queue, const sluice_message* message, sluice_error* error) {
+  return guard(error, [&] {
+    with_message(self(run), message,
+                 [&](const Envelope& envelope, Body& body) { self(run).put(view(queue), envelope, body); });
+  });
+}
+
+sluice_status take(sluice_run* run, sluice_str queue, std::uint64_t limit, sluice_message_visitor visitor,
+                   sluice_error* error) {
+  return guard(error, [&] { self(run).take(self(run).queue_name(view(queue)), limit, show_to(visitor)); });
+}
+
+sluice_status browse(sluice_run* run, sluice_str queue, std::uint64_t limit, sluice_message_visitor visitor,
+                     sluice_error* error) {
+  return guard(error, [&] { self(run).browse(self(run).queue_name(view(queue)), limit, show_to(visitor)); });
+}
+
+sluice_status park(sluice_run* handle, sluice_str queue, const sluice_message* message, sluice_str reason,
+                   sluice_error* error) {
+  return guard(error, [&] {
+    Run& run = self(handle);
+    with_message(run, message, [&](const Envelope& envelope, Body& body) {
+      Message stored = run.to_message(run.queue_name(view(queue)), envelope, body);
+      std::string name = run.input.name.empty() ? stored.id : run.input.name;
+      run.park({.name = std::move(name), .reason = std::string(view(reason)), .message = std::move(stored)});
+    });
+  });
+}
+
+sluice_status get_state(sluice_run* run, sluice_str key, sluice_sink value, sluice_error* error) {
+  return guard(error, [&] { write(value, self(run).state(view(key))); });
+}
+
+sluice_status set_state(sluice_run* run, sluice_str key, sluice_str value, sluice_error* error) {
+  return guard(error, [&] { self(run).set_state(view(key), view(value)); });
+}
+
+sluice_status list_state(sluice_run* run, sluice_str prefix, sluice_sink keys, sluice_error* error) {
+  return guard(error, [&] {
+    for (const std::string& key : self(run).state_keys(view(prefix))) {
+      write(keys, key);
+    }
+  });
+}
+
+sluice_status join(sluice_run* run, sluice_host* owner, sluice_str resource, void** transaction, sluice_error* error) {
+  return guard(error, [&] { *transaction = self(run).join(resource_of(owner, resource)); });
+}
+
+sluice_status staging_name(sluice_run* run, sluice_host* owner, sluice_str resource, sluice_str endpoint,
+                           sluice_str place, sluice_sink name, sluice_error* error) {
+  return guard(error, [&] {
+    write(name,
+          self(run).engine().completer.staging_name(resource_of(owner, resource)->name, view(endpoint), view(place)));
+  });
+}
+
+sluice_status add_intent(sluice_run* run, sluice_host* owner, sluice_str name, const sluice_intent* given,
+                         sluice_error* error) {
+  return guard(error, [&] {
+    const auto resource = resource_of(owner, name);
+    const sluice_intent intent = copy_sized(given);
+    if (resource->table.complete == nullptr || intent.target.size == 0) {
+      throw failed("an intent needs a target, and a resource that has `complete`");
+    }
+    self(run).add_intent({0, resource->name, resource->table.format, std::string(view(intent.endpoint)),
+                          std::string(view(intent.target)), std::string(view(intent.staged)),
+                          std::string(view(intent.summary)), std::string(view(intent.data))});
+  });
+}
+
+sluice_status reserve_target(sluice_run* run, sluice_str target, sluice_sink last_intent, sluice_error* error) {
+  return guard(error, [&] { write(last_intent, self(run).reserve_target(std::string(view(target)))); });
+}
+
+sluice_status post(sluice_run* run, sluice_str topic, sluice_headers properties, sluice_error* error) {
+  return guard(error, [&] { self(run).post({std::string(view(topic)), Headers(properties)}); });
+}
+
+sluice_status command_after_commit(sluice_run* run, const sluice_str* words, std::size_t count, sluice_error* error) {
+  return guard(error, [&] {
+    const Resource& resource = self(run).engine().command_resource;
+    Intent intent{
+        .resource = resource.name, .format = resource.table.format, .target = "#commands", .summary = "sluice"};
+    for (const sluice_str word : std::span(words, count)) {
+      append_field(intent.data, view(word));
+      intent.summary += fmt::format(" {}", view(word));
+    }
+    self(run).trace(intent.summary);
+    self(run).add_intent(std::move(intent));
+  });
+}
+
+sluice_status progress(sluice_run* run, std::uint64_t done, std::uint64_t total, sluice_error* error) {
+  return guard(error, [&] { self(run).progress(done, total); });
+}
+
+sluice_status claim(sluice_run* run, sluice_str key, bool* granted, sluice_error* error) {
+  return guard(error, [&] { *granted = self(run).claim(std::string(view(key))); });
+}
+
+sluice_status take_input(sluice_run* run, sluice_str queue, bool* found, sluice_error* error) {
+  return guard(error, [&] { *found = self(run).take_input(view(queue)); });
+}
+
+void identify(sluice_run* handle, sluice_str name, sluice_str version) {
+  Run& run = self(handle);
+  run.identified = true;
+  run.input.name = view(name);
+  if (!run.message) {
+    run.input.version = view(version);
+  }
+}
+
+sluice_status raise(sluice_run* run, sluice_str topic, sluice_error* error) {
+  return guard(error, [&] { self(run).raise(view(topic)); });
+}
+
+}  // namespace
+
+const sluice_run_api run_api{
+    .size = sizeof(sluice_run_api),
+    .fact = fact,
+    .kind = [](const sluice_run* run) { return self(run).kind; },
+    .set_kind = [](sluice_run* run, sluice_kind kind) { self(run).kind = kind; },
+    .header_at = header_at,
+    .find_header = find_header,
+    .set_header = set_header,
+    .remove_header = [](sluice_run* run, sluice_str name) { self(run).headers.remove(view(name)); },
+    .body = [](sluice_run* run) -> sluice_body* { return &self(run).body; },
+    .new_body = [](sluice_run* run) -> sluice_body* { return &self(run).new_body(); },
+    .free_body = [](sluice_run* run, sluice_body* body) { self(run).free_body(*static_cast<Body*>(body)); },
+    .note = note,
+    .set_note = set_note,
+    .read_input = read_input,
+    .visit_input = visit_input,
+    .on_failure = on_failure,
+    .set_dead_letter_queue = set_dead_letter_queue,
+    .put = put,
+    .take = take,
+    .browse = browse,
+    .park = park,
+    .get_state = get_state,
+    .set_state = set_state,
+    .list_state = list_state,
+    .join = join,
+    .staging_name = staging_name,
+    .add_intent = add_intent,
+    .reserve_target = reserve_target,
+    .post = post,
+    .command_after_commit = command_after_commit,
+    .trace = [](sluice_run* run, sluice_str text) { self(run).trace(view(text)); },
+    .finish_flow = [](sluice_run* run) { self(run).flow_finished = true; },
+    .progress = progress,
+    .claim = claim,
+    .take_input = take_input,
+    .identify = identify,
+    .raise = raise,
+};
+
+}  // namespace sluice::core

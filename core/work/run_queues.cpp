@@ -1,0 +1,258 @@
+// What a run does with queues and the error store.
+#include <fmt/format.h>
+
+#include "work/run.hpp"
+
+namespace sluice::core {
+namespace {
+
+/// Past this, even small bodies of one run go to a file.
+constexpr std::uint64_t most_in_memory = std::uint64_t{4} << 20U;
+
+bool has_expired(const Message& message) { return message.expires != 0 && message.expires <= wall_time(); }
+
+bool exceeds(const Level& level, const QueueConfig& queue) {
+  return (queue.max_depth != 0 && level.depth > queue.max_depth) ||
+         (queue.max_bytes != 0 && level.bytes > queue.max_bytes);
+}
+
+}  // namespace
+
+Envelope Envelope::of(const Message& message) {
+  return {decode_headers(message.headers), message.id, message.priority(), message.expires, message.kind, true};
+}
+
+std::string Run::queue_name(std::string_view key) const {
+  return key.starts_with('$') ? std::string(key) : config_->queue(key).name;
+}
+
+void Run::put(std::string_view queue, const Envelope& envelope, Body& content) {
+  if (queue.starts_with('$')) {
+    return put_one(std::string(queue), nullptr, envelope, content);
+  }
+  const QueueConfig& declared = config_->queue(queue);
+  if (declared.mode != SLUICE_QUEUE_TOPIC) {
+    put_one(declared.name, &declared, envelope, content);
+  }
+  std::optional<Body> shared;
+  for (const std::string& subscription : declared.subscriptions) {
+    put_one(subscription, &config_->queue(subscription), envelope, shared ? *shared : content);
+    shared.emplace(engine_.bodies, effects_.puts.back().message.body);
+  }
+  trace("put " + declared.name);
+}
+
+void Run::put_one(std::string queue, const QueueConfig* declared, const Envelope& envelope, Body& content) {
+  if (envelope.priority < 0 || envelope.priority > 9) {
+    throw invalid(fmt::format("the priority {} is not between 0 and 9", envelope.priority));
+  }
+  if (declared != nullptr) {
+    make_room(*declared, content.size());
+  }
+  Put put{to_message(std::move(queue), envelope, content)};
+  const bool sequential = declared != nullptr && declared->mode == SLUICE_QUEUE_SEQUENTIAL;
+  put.message.place =
+      Message::place_for(sequential ? Message::usual_priority : envelope.priority, ++engine_.last_arrival);
+  if (declared != nullptr && !envelope.id.empty() && !envelope.returning) {
+    put.duplicate_window = declared->duplicate_window.count();
+  }
+  effects_.puts.push_back(std::move(put));
+}
+
+void Run::make_room(const QueueConfig& queue, std::uint64_t size) {
+  if (queue.max_depth == 0 && queue.max_bytes == 0) {
+    return;
+  }
+  Level more;
+  more.add(1, size);
+  Level& own = effects_.room[queue.name];
+  if (exceeds({own.depth + more.depth, own.bytes + more.bytes}, queue)) {
+    throw invalid(fmt::format("it is larger than the whole limit of queue {}", queue.name));
+  }
+  // With the store locked, no batch can move its share from the promised room to the stored level meanwhile.
+  engine_.store.read([&](Database& database) {
+    Level level = engine_.reservations.promise_room(queue.name, more);
+    const Level stored = queue_level(database, queue.name);
+    level = {level.depth + stored.depth, level.bytes + stored.bytes};
+    for (const Taken& taken : effects_.takes) {
+      level.add(taken.queue == queue.name ? -1 : 0, taken.size);
+    }
+    if (exceeds(level, queue)) {
+      engine_.reservations.promise_room(queue.name, {-more.depth, -more.bytes});
+      engine_.reservations.await(room_signal(queue.name), batch_.alarm_, true);
+      throw unavailable(fmt::format("queue {} is full", queue.name));
+    }
+  });
+  own.add(1, size);
+}
+
+Message Run::to_message(std::string queue, const Envelope& envelope, Body& content) {
+  Message made{.place = Message::place_for(std::clamp(envelope.priority, 0, 9), 0),
+               .queue = std::move(queue),
+               .id = envelope.id.empty() ? unique_id() : envelope.id,
+               .kind = envelope.kind,
+               .created = wall_time(),
+               .expires = envelope.expires,
+               .headers = encode_headers(envelope.headers),
+               .body = store(content)};
+  effects_.bytes_in_memory += made.headers.size() + made.body.bytes.size();
+  return made;
+}
+
+StoredBody Run::store(Body& content) {
+  if (content.size() == 0 || (content.size() <= Body::small && effects_.bytes_in_memory < most_in_memory)) {
+    StoredBody stored{.size = content.size()};
+    content.read([&](std::string_view piece) { stored.bytes += piece; });
+    return stored;
+  }
+  if (const Body::Stretch* whole = content.as_one_stretch(); whole != nullptr && !whole->file->name().empty()) {
+    if (whole->file->is_new() && std::ranges::find(effects_.new_files, whole->file) == effects_.new_files.end()) {
+      effects_.new_files.push_back(whole->file);
+    }
+    return {"", whole->file->name(), whole->start, whole->length};
+  }
+  return batch_.pack(content);
+}
+
+std::optional<Message> Run::claim_next(const std::string& queue, std::int64_t& cursor, bool strict) {
+  // A message is claimed with the store locked. Its last holder has then either committed its removal, or not let go.
+  return engine_.store.read([&](Database& database) -> std::optional<Message> {
+    while (auto next = message_after(database, queue, cursor)) {
+      if (engine_.reservations.claim(message_key(next->place), &batch_, batch_.alarm_)) {
+        cursor = next->place;
+        return next;
+      }
+      if (strict) {
+        return std::nullopt;
+      }
+      cursor = next->place;
+    }
+    engine_.reservations.await(arrival_signal(queue), batch_.alarm_, false);
+    return std::nullopt;
+  });
+}
+
+std::optional<Message> Run::claim_staged(const std::string& queue) {
+  for (const Effects* staged : {&batch_.effects_, &effects_}) {
+    for (const Put& put : staged->puts) {
+      if (put.message.queue == queue && engine_.reservations.claim(message_key(put.message.place), &batch_, nullptr)) {
+        return put.message;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+bool Run::take_input(std::string_view key) {
+  if (message) {
+    throw failed("a run has one input, and take_input has already given it");
+  }
+  const std::string queue = queue_name(key);
+  const QueueConfig* declared = config_->find_queue(queue);
+  if (declared != nullptr && declared->mode == SLUICE_QUEUE_TOPIC) {
+    throw failed(fmt::format("{} is a topic: read the queue of one of its subscriptions", queue));
+  }
+  strictly_ordered = declared != nullptr && declared->mode == SLUICE_QUEUE_SEQUENTIAL;
+  release_input();
+  std::int64_t& cursor = batch_.input_cursors_.try_emplace(queue, -1).first->second;
+  while ((message = claim_next(queue, cursor, strictly_ordered)) && has_expired(*message)) {
+    // It goes to the error store in a run of its own, whatever becomes of this one.
+    Run expiry(batch_, source);
+    expiry.input.key = message_key(message->place);
+    expiry.park_expired(*std::exchange(message, std::nullopt));
+    expiry.keep();
+    if (batch_.full()) {
+      batch_.alarm_->ring();
+      break;
+    }
+  }
+  if (!message) {
+    return false;
+  }
+  input = {message_key(message->place), message->id, message->id};
+  identified = true;
+  input_kind = message->kind;
+  input_loaded_ = true;
+  headers = decode_headers(message->headers);
+  body = Body(engine_.bodies, message->body);
+  fill_headers();
+  take_input_again();
+  return true;
+}
+
+void Run::take_input_again() {
+  if (message) {
+    remove(*message);
+  }
+}
+
+void Run::take(const std::string& queue, std::uint64_t limit, const Visitor& visit) {
+  std::int64_t& cursor = cursors_.try_emplace(queue, -1).first->second;
+  while (limit > 0) {
+    auto next = claim_next(queue, cursor, false);
+    if (!next && !(next = claim_staged(queue))) {
+      return;
+    }
+    reserved_.push_back(message_key(next->place));
+    if (has_expired(*next)) {
+      park_expired(*next);
+    } else {
+      remove(*next);
+      visit(*next, Body(engine_.bodies, next->body));
+      --limit;
+    }
+  }
+}
+
+std::optional<Message> Run::reserve_message(std::int64_t place) {
+  reserve(message_key(place));
+  return engine_.store.read([&](Database& database) { return message_at(database, place); });
+}
+
+void Run::remove(const Message& taken) {
+  effects_.takes.emplace_back(taken);
+  if (std::string key = message_key(taken.place); engine_.attempts.find(key)) {
+    effects_.attempts.emplace_back(std::move(key), std::nullopt);
+  }
+}
+
+void Run::browse(const std::string& queue, std::uint64_t limit, const Visitor& visit) const {
+  for (std::int64_t cursor = -1; limit > 0; --limit) {
+    Body content(engine_.bodies);
+    const auto next = engine_.store.read([&](Database& database) {
+      auto found = message_after(database, queue, cursor);
+      // Nothing keeps another batch from taking the message, so its file is held open and never referred to by name.
+      if (found && !found->body.file.empty()) {
+        Body whole(engine_.bodies);
+        whole.append_file(open_file(engine_.bodies / found->body.file, O_RDONLY).get());
+        content.append(whole, found->body.start, found->body.size);
+      }
+      return found;
+    });
+    if (!next) {
+      return;
+    }
+    cursor = next->place;
+    content.append(next->body.bytes);
+    visit(*next, content);
+  }
+}
+
+void Run::park_expired(const Message& expired) {
+  remove(expired);
+  effects_.bytes_in_memory += expired.headers.size() + expired.body.bytes.size();
+  park({.name = expired.id, .reason = "the message expired at " + format_time(expired.expires), .message = expired});
+}
+
+void Run::park(Parked entry) {
+  entry.time = wall_time();
+  entry.source = source;
+  entry.flow = flow;
+  entry.step = step;
+  entry.reason = engine_.log.mask(std::move(entry.reason));
+  engine_.log.error(fmt::format("{}: parked {}: {}", source, entry.name, entry.reason));
+  tell("PARKED", entry.name, entry.reason);
+  effects_.parked.push_back(std::move(entry));
+}
+
+}  // namespace sluice::core

@@ -1,0 +1,88 @@
+#include "work/source.hpp"
+
+#include "work/worker.hpp"
+
+namespace sluice::core {
+
+Source::Source(Engine& engine, SourcePlan plan, bool until_idle, std::shared_ptr<Source> predecessor)
+    : engine_(engine), until_idle_(until_idle), plan_(std::move(plan)), predecessor_(std::move(predecessor)) {
+  set_workers(1);
+}
+
+Source::~Source() {
+  stop();
+  for (auto& [worker, thread] : workers_) {
+    thread.join();
+  }
+}
+
+bool Source::follows(const SourcePlan& plan) const {
+  const AdapterConfig& own = plan_.config;
+  return plan.adapter.item == plan_.adapter.item && plan.values == plan_.values && plan.extras == plan_.extras &&
+         plan.queues == plan_.queues && plan.config.topic == own.topic && plan.config.interval == own.interval;
+}
+
+void Source::unblock() {
+  const std::scoped_lock lock(mutex_);
+  for (auto& [worker, thread] : workers_) {
+    worker->alarm().unblock();
+  }
+}
+
+void Source::stop() {
+  const std::scoped_lock lock(mutex_);
+  stopping_ = true;
+  for (auto& [worker, thread] : workers_) {
+    worker->alarm().stop();
+  }
+}
+
+bool Source::wait_until_ended(Clock::time_point deadline) const {
+  std::unique_lock lock(mutex_);
+  return ended_.wait_until(lock, deadline, [&] { return working_ == 0; });
+}
+
+bool Source::idle() const {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::all_of(workers_, [](const auto& one) { return one.first->alarm().idle(); });
+}
+
+SourceStatus Source::status() const {
+  const std::scoped_lock lock(mutex_);
+  SourceStatus status{plan_.config.name, plan_.config.type};
+  for (const auto& [worker, thread] : workers_) {
+    worker->add_status(status);
+  }
+  if (predecessor_) {
+    status.activity.emplace_back("waits for its earlier version to stop");
+  }
+  return status;
+}
+
+void Source::set_workers(std::size_t count) {
+  const std::scoped_lock lock(mutex_);
+  for (; workers_.size() < count && !stopping_; ++working_) {
+    auto& [worker, thread] = workers_.emplace_back(std::make_unique<Worker>(*this), std::thread());
+    thread = std::thread([this, started = worker.get()] { work(*started); });
+  }
+}
+
+void Source::work(Worker& worker) {
+  const SignalStack stack;
+  std::unique_lock lock(mutex_);
+  if (auto earlier = predecessor_) {
+    lock.unlock();
+    earlier->wait_until_ended(Clock::time_point::max());
+    lock.lock();
+    predecessor_.reset();
+  }
+  lock.unlock();
+  worker.work();
+  lock.lock();
+  if (--working_ == 0) {
+    plan_.adapter.pin.reset();
+    ended_.notify_all();
+  }
+}
+
+}  // namespace sluice::core

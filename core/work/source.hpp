@@ -1,0 +1,62 @@
+#pragma once
+
+#include <list>
+#include <thread>
+
+#include "work/engine.hpp"
+
+namespace sluice::core {
+
+class Worker;
+
+/// What operators are told of a source.
+struct SourceStatus {
+  std::string name;
+  std::string type;
+  std::uint64_t runs = 0;
+  std::int64_t last_success = 0;        ///< When a pass last ended without a fault of the adapter.
+  std::vector<std::string> faults{};    ///< Why input waits, or the adapter cannot work.
+  std::vector<std::string> activity{};  ///< Long steps that are under way, and pauses.
+};
+
+/// One configured adapter at work: a worker, or several, each on its own thread. Safe to use from any thread.
+class Source {
+ public:
+  /// It starts once `predecessor`, an earlier source of that name, has ended. `until_idle` polls at once, and only
+  /// once.
+  Source(Engine& engine, SourcePlan plan, bool until_idle, std::shared_ptr<Source> predecessor);
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  ~Source();
+
+  /// True if it would do the same with that plan.
+  bool follows(const SourcePlan& plan) const;
+  /// Tries held input again now.
+  void unblock();
+  /// The workers commit what they have, let go of the plugin and end.
+  void stop();
+  bool wait_until_ended(Clock::time_point deadline) const;
+
+  bool idle() const;
+  SourceStatus status() const;
+
+ private:
+  friend class Worker;
+
+  /// Adds workers up to this number.
+  void set_workers(std::size_t count);
+  void work(Worker& worker);
+
+  Engine& engine_;
+  const bool until_idle_;
+  SourcePlan plan_;  // Constant, but that the last worker to end drops its pin.
+
+  mutable std::mutex mutex_;  // Guards all below.
+  mutable std::condition_variable ended_;
+  std::shared_ptr<Source> predecessor_;
+  std::list<std::pair<std::unique_ptr<Worker>, std::thread>> workers_;
+  std::size_t working_ = 0;
+  bool stopping_ = false;
+};
+
+}  // namespace sluice::core

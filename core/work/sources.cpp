@@ -1,0 +1,112 @@
+#include "work/sources.hpp"
+
+#include "work/run.hpp"
+
+namespace sluice::core {
+namespace {
+
+/// The one adapter of the core: it raises the triggers of one topic that wait in the store.
+/// Its instance is the name of their queue.
+Pin stored_trigger_adapter() {
+  sluice_declaration declared{};
+  declared.size = sizeof declared;
+  declared.name = abi::str("stored triggers");
+  declared.create = [](void*, sluice_values values, void** instance, sluice_error* error) {
+    return abi::guard(error, [&] { *instance = new std::string(abi::view(values.items[0]->text)); });
+  };
+  declared.destroy = [](void* instance) { delete static_cast<std::string*>(instance); };
+  sluice_adapter table{};
+  table.next = [](void* instance, sluice_run* handle, bool* found, sluice_error* error) {
+    return abi::guard(error, [&] {
+      Run& run = *static_cast<Run*>(handle);
+      *found = run.take_input(*static_cast<std::string*>(instance));
+      if (*found) {
+        run.raise({});
+        const std::string_view name = run.headers.get("SourceName");
+        run.input.name = name.empty() ? run.topic : name;
+      }
+    });
+  };
+  auto offer = std::make_shared<Offer>();
+  offer->adapters.push_back({Declaration(&declared), table});
+  return offer;
+}
+
+}  // namespace
+
+Sources::Sources(Engine& engine, bool until_idle)
+    : engine_(engine), until_idle_(until_idle), builtin_(stored_trigger_adapter()) {}
+
+void Sources::follow(const std::vector<SourcePlan>& plans) {
+  const std::scoped_lock lock(mutex_);
+  if (stopping_) {
+    return;
+  }
+  std::erase_if(retired_, [](const auto& entry) { return entry.second->wait_until_ended({}); });
+  ByName kept;
+  for (const SourcePlan& plan : plans) {
+    if (const auto old = adapters_.find(plan.config.name); old != adapters_.end() && old->second->follows(plan)) {
+      kept.insert(adapters_.extract(old));
+    }
+  }
+  for (auto& [name, source] : std::exchange(adapters_, std::move(kept))) {
+    source->stop();
+    retired_[name] = std::move(source);
+  }
+  for (const SourcePlan& plan : plans) {
+    if (auto& source = adapters_[plan.config.name]; !source) {
+      auto earlier = retired_.extract(plan.config.name);
+      source = std::make_shared<Source>(engine_, plan, until_idle_, earlier ? std::move(earlier.mapped()) : nullptr);
+    }
+  }
+}
+
+void Sources::follow_stored_triggers(const std::string& queue) {
+  const std::scoped_lock lock(mutex_);
+  if (!stopping_ && !triggers_.contains(queue)) {
+    SourcePlan plan{{}, {builtin_, &builtin_->adapters.front()}, {Value{.text = queue}}};
+    plan.config.type = plan.adapter->declaration.name;
+    plan.config.name = queue;
+    plan.config.topic = queue.substr(trigger_queue_prefix.size());
+    plan.config.interval = std::chrono::hours(1);
+    triggers_[queue] = std::make_shared<Source>(engine_, std::move(plan), until_idle_, nullptr);
+  }
+}
+
+std::vector<std::shared_ptr<Source>> Sources::current() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::shared_ptr<Source>> all;
+  for (const ByName* sources : {&adapters_, &triggers_}) {
+    for (const auto& [name, source] : *sources) {
+      all.push_back(source);
+    }
+  }
+  return all;
+}
+
+void Sources::unblock() { std::ranges::for_each(current(), &Source::unblock); }
+
+bool Sources::stop(Clock::time_point deadline) {
+  std::vector<std::shared_ptr<Source>> retired;
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+    for (const auto& [name, source] : retired_) {
+      retired.push_back(source);
+    }
+  }
+  const auto all = current();
+  std::ranges::for_each(all, &Source::stop);
+  const auto ends = [&](const auto& source) { return source->wait_until_ended(deadline); };
+  return std::ranges::all_of(all, ends) && std::ranges::all_of(retired, ends);
+}
+
+bool Sources::idle() const { return std::ranges::all_of(current(), &Source::idle); }
+
+std::vector<SourceStatus> Sources::status() const {
+  std::vector<SourceStatus> all;
+  std::ranges::transform(current(), std::back_inserter(all), &Source::status);
+  return all;
+}
+
+}  // namespace sluice::core

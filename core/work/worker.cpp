@@ -1,0 +1,278 @@
+#include "work/worker.hpp"
+
+#include <fmt/format.h>
+
+#include "work/failure.hpp"
+#include "work/interpreter.hpp"
+
+namespace sluice::core {
+namespace {
+
+std::string locate(const Run& run, const Error& error) {
+  return run.step.empty() ? error.what()
+                          : fmt::format("flow \"{}\", step \"{}\": {}", run.flow, run.step, error.what());
+}
+
+}  // namespace
+
+const sluice_source_api Worker::source_api{
+    .size = sizeof(sluice_source_api),
+    .name = [](const sluice_source* self) { return abi::str(static_cast<const Worker*>(self)->config().name); },
+    .wake =
+        [](sluice_source* self, std::int64_t milliseconds, bool input_waits) {
+          const Milliseconds delay = std::clamp<Milliseconds>(Milliseconds(milliseconds), {}, std::chrono::years(1));
+          static_cast<Worker*>(self)->alarm_->ring_at(Clock::now() + delay, input_waits);
+        },
+    .set_workers = [](sluice_source* self,
+                      std::uint32_t count) { static_cast<Worker*>(self)->source_.set_workers(std::min(count, 64U)); },
+    .stopping = [](const sluice_source* self) { return static_cast<const Worker*>(self)->alarm_->stopped(); },
+};
+
+Worker::Worker(Source& source)
+    : sluice_source{&source_api}, source_(source), engine_(source.engine_), plan_(source.plan_) {}
+
+template <class Function, class... Arguments>
+void Worker::call(Function function, const Input* input, Arguments... arguments) {
+  if (function != nullptr) {
+    const Blame blame(plan_.adapter.pin->plugin, plan_.config.type, input);
+    abi::call(function, instance_->get(), arguments...);
+  }
+}
+
+void Worker::work() {
+  constexpr auto never = Clock::time_point::max();
+  auto due_at = Clock::now() + (source_.until_idle_ ? Milliseconds{} : config().startup_delay);
+  while (Clock::now() < due_at && !alarm_->stopped()) {
+    alarm_->wait(due_at);
+  }
+  while (!alarm_->stopped()) {
+    if (const auto now = Clock::now(); now >= own_hold_.until) {
+      const bool due = now >= due_at;
+      try_pass(due);
+      // A poll that failed stays due. One that is late is not caught up with.
+      if (due && own_hold_.failures == 0) {
+        due_at = source_.until_idle_ ? never : now + config().interval;
+      }
+    }
+    if (alarm_->wait(own_hold_.failures > 0 ? own_hold_.until : due_at)) {
+      own_hold_.until = {};
+      for (auto& [topic, held] : holds_) {
+        held.until = {};
+      }
+    }
+  }
+  instance_.reset();
+}
+
+void Worker::try_pass(bool due) {
+  found_ = {};
+  pass_began_ = Clock::now();
+  try {
+    pass(due);
+    own_hold_ = {};
+  } catch (...) {
+    own_hold_.until = Clock::now() + backoff(++own_hold_.failures, engine_.max_backoff);
+    found_.faults.insert(current_error().what());
+  }
+  if (!alarm_->stopped()) {
+    publish(std::move(found_));
+  }
+}
+
+void Worker::pass(bool due) {
+  const sluice_adapter& adapter = plan_.adapter->table;
+  if (!instance_) {
+    instance_.emplace(plan_.adapter.pin, plan_.adapter->declaration, plan_.values);
+    try {
+      call(adapter.start, nullptr, static_cast<sluice_source*>(this));
+    } catch (...) {
+      instance_.reset();
+      throw;
+    }
+  }
+  call(adapter.poll, nullptr, due);
+  for (Next next = Next::go_on; next == Next::go_on && !alarm_->stopped();) {
+    Batch batch(engine_, alarm_);
+    uncommitted_runs_ = 0;
+    std::optional<Error> adapter_failure;
+    try {
+      while (next == Next::go_on && !batch.full() && !alarm_->stopped()) {
+        next = serve(batch);
+      }
+    } catch (...) {
+      adapter_failure = current_error();
+    }
+    batch.commit();
+    {
+      const std::scoped_lock lock(mutex_);
+      runs_ += uncommitted_runs_;
+      progress_.clear();
+      // A busy source may never end its pass, and must not go on showing a fault that is over.
+      if (uncommitted_runs_ > 0 && !adapter_failure) {
+        last_success_ = wall_time();
+        std::erase_if(obstacles_.faults, [&](const std::string& fault) { return !found_.faults.contains(fault); });
+      }
+    }
+    if (adapter_failure) {
+      throw Error(*adapter_failure);
+    }
+  }
+}
+
+Worker::Next Worker::serve(Batch& batch) {
+  Run run(batch, config().name, this);
+  std::optional<Error> failure;
+  if (!pull(run, failure)) {
+    return Next::end_pass;
+  }
+  // The route is looked up after the input, so input that came after a change is never run under the old plan.
+  const Route route = run.topic.empty() ? Route{} : engine_.plan.get()->route(run.topic);
+  const Attempt attempt = engine_.attempts.of(run.input);
+  if (const auto next = put_off(run, route, attempt)) {
+    return *next;
+  }
+  if (attempt.crashes >= Attempt::crash_limit) {
+    failure = failed(fmt::format("plugin {} crashed the host {} times on this input", attempt.blamed, attempt.crashes));
+    // It must be committed before another input can crash the host.
+    batch.close();
+  }
+  if (failure) {
+    return fail(run, *failure);
+  }
+  try {
+    if (!run.topic.empty()) {
+      interpret(route, run);
+    }
+    settle(run, false);
+  } catch (...) {
+    return fail(run, current_error());
+  }
+  if (!run.message && engine_.attempts.find(run.input.key)) {
+    run.effects().attempts.emplace_back(run.input.key, std::nullopt);
+  }
+  if (!run.flow.empty() || (run.topic.empty() && run.identified)) {
+    run.record("done");
+    ++uncommitted_runs_;
+  }
+  run.keep();
+  holds_.erase(run.topic);
+  return Next::go_on;
+}
+
+/// False at the end of the pass. A failure that concerns the input is left in `failure`, and any other is thrown.
+bool Worker::pull(Run& run, std::optional<Error>& failure) {
+  const sluice_kind gives = plan_.adapter->declaration.raw.gives;
+  run.input_kind = gives != 0 ? gives & -gives : sluice_kind{SLUICE_KIND_EVENT};
+  bool found = true;
+  try {
+    call(plan_.adapter->table.next, &run.input, &run, &found);
+  } catch (const Error& error) {
+    if (!run.identified && !run.contended()) {
+      throw;
+    }
+    failure = error;
+    found = !run.contended();
+  }
+  if (run.kind != SLUICE_KIND_EVENT) {
+    run.input_kind = run.kind;
+  }
+  run.hold_input();
+  return found;
+}
+
+/// How to go on if the input must wait.
+std::optional<Worker::Next> Worker::put_off(const Run& run, const Route& route, const Attempt& attempt) {
+  const auto now = Clock::now();
+  if (attempt.given_up || attempt.retry_at > now) {
+    if (!attempt.given_up) {
+      alarm_->ring_at(attempt.retry_at, !attempt.halted);
+    }
+    if (attempt.halted) {
+      found_.faults.insert(fmt::format("halted at {}; see `sluice errors list`", run.input.name));
+    }
+    return attempt.halted || run.strictly_ordered ? Next::end_pass : Next::go_on;
+  }
+  if (!route.obstacle.empty()) {
+    (route.paused ? found_.pauses : found_.faults).insert("input waits: " + route.obstacle);
+    return pass_by(run);
+  }
+  // A hold that runs out takes a new pass, so that the first input that it held is the first to be tried.
+  if (const auto held = holds_.find(run.topic); held != holds_.end() && held->second.until > pass_began_) {
+    alarm_->ring_at(held->second.until, false);
+    found_.faults.insert(held->second.reason);
+    return held->second.until > now ? pass_by(run) : Next::end_pass;
+  }
+  return std::nullopt;
+}
+
+/// Input on other topics may go first, if the source can have any.
+Worker::Next Worker::pass_by(const Run& run) const {
+  return run.strictly_ordered || run.topic == config().topic ? Next::end_pass : Next::go_on;
+}
+
+Worker::Next Worker::hold(const Run& run, const Error& error) {
+  if (run.contended()) {
+    return Next::end_pass;
+  }
+  Hold& held = holds_[run.topic];
+  held.until = Clock::now() + backoff(++held.failures, engine_.max_backoff);
+  held.reason = "input waits: " + locate(run, error);
+  alarm_->ring_at(held.until, false);
+  found_.faults.insert(held.reason);
+  // The next pass starts from the first input again. To go on with this one could let a later input overtake.
+  if (pass_by(run) == Next::go_on) {
+    alarm_->ring();
+  }
+  return Next::end_pass;
+}
+
+Worker::Next Worker::fail(Run& run, const Error& error) {
+  if (error.kind() == ErrorKind::unavailable || run.contended()) {
+    return hold(run, error);
+  }
+  try {
+    const auto stays = stage_failure(run, error, [&] { settle(run, true); });
+    run.keep();
+    return stays ? put_off(run, {}, *stays).value_or(Next::end_pass) : Next::go_on;
+  } catch (...) {
+    return hold(run, current_error());
+  }
+}
+
+void Worker::read(Run& run) { call(plan_.adapter->table.read, &run.input, &run); }
+
+void Worker::settle(Run& run, bool set_aside) { call(plan_.adapter->table.settle, &run.input, &run, set_aside); }
+
+void Worker::report_progress(const Run& run, std::uint64_t done, std::uint64_t total) {
+  const std::scoped_lock lock(mutex_);
+  progress_ = fmt::format("{}, step \"{}\": {} of {}", run.input.name, run.step, done, total);
+}
+
+void Worker::publish(Obstacles obstacles) {
+  const std::scoped_lock lock(mutex_);
+  for (const std::string& fault : obstacles.faults) {
+    if (!obstacles_.faults.contains(fault)) {
+      engine_.log.warn(fmt::format("{}: {}", config().name, fault));
+    }
+  }
+  obstacles_ = std::move(obstacles);
+  progress_.clear();
+  last_success_ = own_hold_.failures == 0 ? wall_time() : last_success_;
+}
+
+void Worker::add_status(SourceStatus& status) const {
+  const std::scoped_lock lock(mutex_);
+  status.runs += runs_;
+  status.last_success = std::max(status.last_success, last_success_);
+  for (const std::string& fault : obstacles_.faults) {
+    if (std::string shown = engine_.log.mask(fault); std::ranges::count(status.faults, shown) == 0) {
+      status.faults.push_back(std::move(shown));
+    }
+  }
+  status.activity.insert(status.activity.end(), obstacles_.pauses.begin(), obstacles_.pauses.end());
+  if (!progress_.empty()) {
+    status.activity.push_back(progress_);
+  }
+}
+
+}  // namespace sluice::core

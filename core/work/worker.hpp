@@ -1,0 +1,75 @@
+#pragma once
+
+#include "work/run.hpp"
+#include "work/source.hpp"
+
+namespace sluice::core {
+
+/// Pulls triggers from one instance of an adapter, and runs them in batches.
+/// `alarm` and `add_status` are for any thread, and the rest for the worker's own.
+class Worker final : sluice_source, Origin {
+ public:
+  explicit Worker(Source& source);
+
+  /// Returns once the alarm is stopped.
+  void work();
+
+  Alarm& alarm() const { return *alarm_; }
+  void add_status(SourceStatus& status) const;
+
+ private:
+  /// How a pass goes on after a trigger.
+  enum class Next { go_on, end_pass };
+
+  /// A topic whose flows met something unavailable. Its input waits, in order.
+  struct Hold {
+    int failures = 0;
+    Clock::time_point until;
+    std::string reason;
+  };
+
+  /// Why input was left waiting.
+  struct Obstacles {
+    std::set<std::string> faults;
+    std::set<std::string> pauses;
+  };
+
+  static const sluice_source_api source_api;
+
+  const AdapterConfig& config() const override { return plan_.config; }
+  const Settings& extras() const override { return plan_.extras; }
+  void read(Run& run) override;
+  void report_progress(const Run& run, std::uint64_t done, std::uint64_t total) override;
+
+  void try_pass(bool due);
+  void pass(bool due);
+  Next serve(Batch& batch);
+  bool pull(Run& run, std::optional<Error>& failure);
+  std::optional<Next> put_off(const Run& run, const Route& route, const Attempt& attempt);
+  Next pass_by(const Run& run) const;
+  Next hold(const Run& run, const Error& error);
+  Next fail(Run& run, const Error& error);
+  void settle(Run& run, bool set_aside);
+  void publish(Obstacles obstacles);
+  template <class Function, class... Arguments>
+  void call(Function function, const Input* input, Arguments... arguments);
+
+  Source& source_;
+  Engine& engine_;
+  const SourcePlan& plan_;
+  const std::shared_ptr<Alarm> alarm_ = std::make_shared<Alarm>();
+  std::optional<Instance> instance_;
+  std::map<std::string, Hold> holds_;
+  Hold own_hold_;  // After a failure of the adapter itself, or of a commit.
+  Clock::time_point pass_began_;
+  Obstacles found_;  // In the current pass.
+  std::uint64_t uncommitted_runs_ = 0;
+
+  mutable std::mutex mutex_;  // Guards all below.
+  Obstacles obstacles_;
+  std::string progress_;
+  std::uint64_t runs_ = 0;
+  std::int64_t last_success_ = 0;
+};
+
+}  // namespace sluice::core
