@@ -55,6 +55,24 @@ sluice_status setting(sluice_host* host, sluice_str component, sluice_str name, 
   });
 }
 
+sluice_status sections(sluice_host* host, sluice_event_handler handler, sluice_error* error) {
+  return guard(error, [&] {
+    const auto config = engine(host).plan.config();
+    const auto show = [&](std::string_view prefix, const auto& owners) {
+      for (const auto& owner : owners) {
+        Headers parameters;
+        for (const Setting& each : owner.params) {
+          parameters.set(each.name, each.value);
+        }
+        abi::call(handler.handle, handler.self, str(std::string(prefix) + owner.name), parameters.abi());
+      }
+    };
+    show("adapter/", config->adapters);
+    show("resource-mapping/", config->mappings);
+    show("component/", config->components);
+  });
+}
+
 bool inside_roots(sluice_host* host, sluice_str path) { return engine(host).plan.config()->inside_roots(view(path)); }
 
 sluice_status find_queue(sluice_host* host, sluice_str key, sluice_sink name, sluice_queue_info* info,
@@ -130,6 +148,7 @@ const sluice_host_api host_api{
     .transact = transact,
     .command = command,
     .stopping = [](sluice_host* host) { return self(host).stopping(); },
+    .sections = sections,
 };
 
 }  // namespace sluice::core

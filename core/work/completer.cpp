@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <functional>
 #include <sluice/record.hpp>
 #include <unordered_set>
 #include <utility>

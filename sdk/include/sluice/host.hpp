@@ -90,6 +90,18 @@ class Host {
     return value;
   }
 
+  /// The parameters of each adapter, mapping and component, under topics such as "adapter/Inbox".
+  std::vector<Event> sections() const {
+    std::vector<Event> all;
+    const auto add = [](void* self, sluice_str name, sluice_headers parameters, sluice_error* error) {
+      return abi::guard(error, [&] {
+        static_cast<std::vector<Event>*>(self)->push_back({std::string(abi::view(name)), Headers(parameters)});
+      });
+    };
+    abi::call(host_->api->sections, host_, sluice_event_handler{&all, add});
+    return all;
+  }
+
   bool inside_roots(const std::filesystem::path& path) const {
     return host_->api->inside_roots(host_, abi::str(path.native()));
   }

@@ -89,6 +89,9 @@ typedef struct sluice_host_api {
                            sluice_error* error);
   /// True once the host stops or this version drains: a long call should then give up.
   bool (*stopping)(sluice_host* host);
+  /// Shows the handler each adapter, resource mapping and component of the configuration, on this thread. The topic is
+  /// "adapter/NAME", "resource-mapping/TYPE" or "component/NAME"; the properties are its parameters, secrets too.
+  sluice_status (*sections)(sluice_host* host, sluice_event_handler handler, sluice_error* error);
 } sluice_host_api;
 
 struct sluice_host {
