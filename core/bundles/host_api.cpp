@@ -3,6 +3,7 @@
 
 #include "base/crash_point.hpp"
 #include "bundles/bundle.hpp"
+#include "flow/check_scope.hpp"
 #include "work/run.hpp"
 
 namespace sluice::core {
@@ -15,6 +16,12 @@ using abi::view;
 Bundle& self(sluice_host* host) { return *static_cast<Bundle*>(host); }
 Engine& engine(sluice_host* host) { return self(host).engine(); }
 
+std::shared_ptr<const Config> config_for(sluice_host* host) {
+  const CheckScope* check = CheckScope::current();
+  return check != nullptr ? std::shared_ptr<const Config>(std::shared_ptr<void>(), &check->config)
+                          : engine(host).plan.config();
+}
+
 constexpr sluice_testing_api testing_api{sizeof(sluice_testing_api), [](sluice_str name) { crash_point(view(name)); }};
 
 const void* extension(sluice_host* /*host*/, sluice_str name) {
@@ -22,12 +29,16 @@ const void* extension(sluice_host* /*host*/, sluice_str name) {
 }
 
 void log(sluice_host* host, sluice_log_level level, sluice_str text) {
+  if (CheckScope* check = CheckScope::current(); check != nullptr && level == SLUICE_LOG_WARNING) {
+    check->warnings.emplace_back(view(text));
+    return;
+  }
   engine(host).log.write(level, fmt::format("{}: {}", self(host).offer().plugin, view(text)));
 }
 
 sluice_status site(sluice_host* host, sluice_site_fact fact, sluice_sink value, sluice_error* error) {
   return guard(error, [&] {
-    const auto config = engine(host).plan.config();
+    const auto config = config_for(host);
     abi::write(value, fact == SLUICE_SITE_HOME ? config->home.native() : config->location_id);
   });
 }
@@ -48,7 +59,7 @@ const Setting* find_in_config(const Config& config, std::string_view component, 
 sluice_status setting(sluice_host* host, sluice_str component, sluice_str name, sluice_sink value,
                       sluice_error* error) {
   return guard(error, [&] {
-    const auto config = engine(host).plan.config();
+    const auto config = config_for(host);
     if (const Setting* found = find_in_config(*config, view(component), view(name))) {
       abi::write(value, found->value);
     }
@@ -57,14 +68,16 @@ sluice_status setting(sluice_host* host, sluice_str component, sluice_str name, 
 
 sluice_status sections(sluice_host* host, sluice_event_handler handler, sluice_error* error) {
   return guard(error, [&] {
-    const auto config = engine(host).plan.config();
+    const auto config = config_for(host);
     const auto show = [&](std::string_view prefix, const auto& owners) {
       for (const auto& owner : owners) {
         Headers parameters;
         for (const Setting& each : owner.params) {
-          parameters.set(each.name, each.value);
+          parameters.set({each.name, each.value});
         }
-        abi::call(handler.handle, handler.self, str(std::string(prefix) + owner.name), parameters.abi());
+        const auto raw = parameters.to_abi();
+        abi::call(handler.handle, handler.self, str(std::string(prefix) + owner.name),
+                  sluice_headers{raw.data(), raw.size()});
       }
     };
     show("adapter/", config->adapters);
@@ -73,12 +86,12 @@ sluice_status sections(sluice_host* host, sluice_event_handler handler, sluice_e
   });
 }
 
-bool inside_roots(sluice_host* host, sluice_str path) { return engine(host).plan.config()->inside_roots(view(path)); }
+bool inside_roots(sluice_host* host, sluice_str path) { return config_for(host)->inside_roots(view(path)); }
 
 sluice_status find_queue(sluice_host* host, sluice_str key, sluice_sink name, sluice_queue_info* info,
                          sluice_error* error) {
   return guard(error, [&] {
-    const auto config = engine(host).plan.config();
+    const auto config = config_for(host);
     if (const QueueConfig* queue = config->find_queue(view(key))) {
       const Level level =
           engine(host).store.read([&](Database& database) { return queue_level(database, queue->name); });

@@ -40,6 +40,7 @@ struct Section {
   std::string name;
   int line = 0;
   Settings params;
+  bool inbound_only = false;  ///< A mapping that applies to messages, and not to what other adapters pick up.
 };
 
 /// The component "host".

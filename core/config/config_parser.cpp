@@ -47,6 +47,10 @@ class Parser {
       config_.location_id = trim(read_setting(*given, config_.home, faults_).value);
     }
     read_children(root, false);
+    for (Section& mapping : config_.mappings) {
+      mapping.inbound_only |=
+          std::ranges::any_of(outbound_, [&](const Section& other) { return same_name(other.name, mapping.name); });
+    }
     config_.mappings.insert(config_.mappings.end(), outbound_.begin(), outbound_.end());
     resolve_subscriptions();
   }
@@ -237,6 +241,7 @@ class Parser {
                  {given->name, given->value, given->line}, "attribute");
     }
     Section mapping{unique_name(element, "type", outbound ? "outbound mapping" : "mapping"), element.line, {}};
+    mapping.inbound_only = !outbound && element.find("direction") != nullptr;
     read_params(element, mapping.params);
     (outbound ? outbound_ : config_.mappings).push_back(std::move(mapping));
   }

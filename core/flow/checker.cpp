@@ -59,7 +59,9 @@ class KindTracker {
 Checker::Checker(const Config& config, const Catalog& catalog) : config_(config), catalog_(catalog) {
   FaultList faults(std::string(config_file), config_faults_);
   for (const AdapterConfig& adapter : config.adapters) {
+    CheckScope scope(config);
     check_adapter(adapter, faults);
+    keep_warnings(scope, {std::string(config_file), adapter.line, fmt::format("adapter \"{}\"", adapter.name)});
   }
   for (const Section& component : config.components) {
     check_component(component, faults);
@@ -145,7 +147,9 @@ Flow Checker::check(std::shared_ptr<const FlowFile> file) const {
   FaultList faults(flow.file->path, flow.faults);
   KindTracker kinds;
   for (const StepText& text : flow.file->steps) {
+    CheckScope scope(config_);
     kinds.pass(flow.steps.emplace_back(check_step(text, faults)), faults);
+    keep_warnings(scope, {flow.file->path, text.line, fmt::format("step \"{}\"", text.name)});
   }
   std::ranges::stable_sort(flow.faults, {}, &Fault::line);
   flow.repeats = what_repeats(flow);
@@ -192,6 +196,12 @@ Step Checker::check_step(const StepText& text, FaultList& faults) const {
     faults.add(text.line, fmt::format("{}: {}", subject, error.what()));
   }
   return step;
+}
+
+void Checker::keep_warnings(const CheckScope& scope, const Fault& place) const {
+  for (const std::string& warning : scope.warnings) {
+    warnings_.push_back({place.file, place.line, fmt::format("{}: {}", place.message, warning)});
+  }
 }
 
 bool Checker::is_supplied(const Parameter& param) const {

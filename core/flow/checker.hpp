@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "flow/check_scope.hpp"
 #include "flow/flow.hpp"
 
 namespace sluice::core {
@@ -13,6 +14,8 @@ class Checker {
   Checker(const Config& config, const Catalog& catalog);
 
   const Faults& config_faults() const { return config_faults_; }
+  /// What plugins said of the adapters and steps checked so far.
+  const Faults& warnings() const { return warnings_; }
   /// The adapters that have no fault.
   const std::vector<SourcePlan>& sources() const { return sources_; }
 
@@ -23,12 +26,14 @@ class Checker {
   void check_extras(const SourcePlan& source, FaultList& faults) const;
   void check_component(const Section& component, FaultList& faults) const;
   Step check_step(const StepText& text, FaultList& faults) const;
+  void keep_warnings(const CheckScope& scope, const Fault& place) const;
   bool is_supplied(const Parameter& param) const;
   std::string what_repeats(const Flow& flow) const;
 
   const Config& config_;
   const Catalog& catalog_;
   Faults config_faults_;
+  mutable Faults warnings_;
   std::vector<SourcePlan> sources_;
   std::unordered_set<std::string> supplied_;  // What mappings and adapters' extra parameters name, in lower case.
 };

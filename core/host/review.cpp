@@ -57,6 +57,9 @@ Review Host::review(const std::optional<std::string>& text) {
     fault.message = log_.mask(std::move(fault.message));
   }
   review.warnings = unheard_adapters(*config, Plan(config, {}, std::move(entries)));
+  for (const Fault& warning : checker.warnings()) {
+    review.warnings.push_back({warning.file, warning.line, log_.mask(warning.message)});
+  }
   return review;
 }
 

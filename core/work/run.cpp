@@ -105,7 +105,7 @@ void Run::fill_headers() {
   }
   const std::string type(headers.get("ResourceType"));
   for (const Section& mapping : config_->mappings) {
-    if (same_name(mapping.name, type)) {
+    if (same_name(mapping.name, type) && (message || !mapping.inbound_only)) {
       fill_from(mapping.params);
     }
   }

@@ -26,6 +26,8 @@ const sluice_source_api Worker::source_api{
     .set_workers = [](sluice_source* self,
                       std::uint32_t count) { static_cast<Worker*>(self)->source_.set_workers(std::min(count, 64U)); },
     .stopping = [](const sluice_source* self) { return static_cast<const Worker*>(self)->alarm_->stopped(); },
+    .report = [](sluice_source* self, sluice_str state,
+                 sluice_str problem) { static_cast<Worker*>(self)->report(abi::view(state), abi::view(problem)); },
 };
 
 Worker::Worker(Source& source)
@@ -248,6 +250,15 @@ void Worker::report_progress(const Run& run, std::uint64_t done, std::uint64_t t
   progress_ = fmt::format("{}, step \"{}\": {} of {}", run.input.name, run.step, done, total);
 }
 
+void Worker::report(std::string_view state, std::string_view problem) {
+  const std::scoped_lock lock(mutex_);
+  if (!problem.empty() && problem != reported_problem_) {
+    engine_.log.warn(fmt::format("{}: {}", config().name, problem));
+  }
+  reported_state_ = engine_.log.mask(std::string(state));
+  reported_problem_ = engine_.log.mask(std::string(problem));
+}
+
 void Worker::publish(Obstacles obstacles) {
   const std::scoped_lock lock(mutex_);
   for (const std::string& fault : obstacles.faults) {
@@ -270,8 +281,13 @@ void Worker::add_status(SourceStatus& status) const {
     }
   }
   status.activity.insert(status.activity.end(), obstacles_.pauses.begin(), obstacles_.pauses.end());
-  if (!progress_.empty()) {
-    status.activity.push_back(progress_);
+  for (const std::string* line : {&reported_state_, &progress_}) {
+    if (!line->empty()) {
+      status.activity.push_back(*line);
+    }
+  }
+  if (!reported_problem_.empty()) {
+    status.faults.push_back(reported_problem_);
   }
 }
 

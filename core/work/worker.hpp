@@ -41,6 +41,7 @@ class Worker final : sluice_source, Origin {
   void read(Run& run) override;
   void report_progress(const Run& run, std::uint64_t done, std::uint64_t total) override;
 
+  void report(std::string_view state, std::string_view problem);
   void try_pass(bool due);
   void pass(bool due);
   Next serve(Batch& batch);
@@ -68,6 +69,8 @@ class Worker final : sluice_source, Origin {
   mutable std::mutex mutex_;  // Guards all below.
   Obstacles obstacles_;
   std::string progress_;
+  std::string reported_state_;
+  std::string reported_problem_;
   std::uint64_t runs_ = 0;
   std::int64_t last_success_ = 0;
 };

@@ -31,6 +31,11 @@ class Source {
 
   bool stopping() const { return source_->api->stopping(source_); }
 
+  /// What `sluice status` shows until the next report. A `problem` makes the host unhealthy.
+  void report(std::string_view state, std::string_view problem = {}) const {
+    source_->api->report(source_, abi::str(state), abi::str(problem));
+  }
+
  private:
   sluice_source* source_;
   Host* host_;

@@ -17,6 +17,9 @@ typedef struct sluice_source_api {
   void (*set_workers)(sluice_source* source, uint32_t count);
   /// True once the worker is to stop: a long call should then give up.
   bool (*stopping)(const sluice_source* source);
+  /// What `sluice status` shows of this source until the next report. A `problem` makes the host unhealthy. Either may
+  /// be empty.
+  void (*report)(sluice_source* source, sluice_str state, sluice_str problem);
 } sluice_source_api;
 
 struct sluice_source {

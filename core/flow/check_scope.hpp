@@ -1,0 +1,29 @@
+#pragma once
+
+#include <utility>
+
+#include "config/config.hpp"
+
+namespace sluice::core {
+
+/// While it lives, plugins on this thread are being configured for a check. What they ask the host is answered from the
+/// configuration under check, which may not be in force yet, and the warnings that they log are kept for its report.
+class CheckScope {
+ public:
+  explicit CheckScope(const Config& checked) : config(checked), outer_(std::exchange(innermost_, this)) {}
+  CheckScope(const CheckScope&) = delete;
+  CheckScope& operator=(const CheckScope&) = delete;
+  ~CheckScope() { innermost_ = outer_; }
+
+  /// Null outside a check.
+  static CheckScope* current() { return innermost_; }
+
+  const Config& config;
+  std::vector<std::string> warnings;
+
+ private:
+  static inline thread_local CheckScope* innermost_ = nullptr;
+  CheckScope* const outer_;
+};
+
+}  // namespace sluice::core
