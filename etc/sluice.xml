@@ -1,5 +1,8 @@
 <?xml version="1.0" encoding="UTF-8"?>
+<!-- Give each site its own location-id: a message whose LocationId is another one is refused. -->
 <sluice location-id="site-0001">
+
+  <!-- From head office: requests and control messages. -->
   <queue purpose="ReqInQ">
     <queue-name>XPDinteg_ReqInQ</queue-name>
     <jndi-key>jms/XPDinteg_ReqInQ</jndi-key>
@@ -8,6 +11,8 @@
     <queue-name>XPDinteg_CtrlQ</queue-name>
     <jndi-key>jms/XPDinteg_CtrlQ</jndi-key>
   </queue>
+
+  <!-- To head office: files and replies, business events, log events. -->
   <queue purpose="ResOutQ">
     <queue-name>XPDinteg_ResOutQ</queue-name>
     <jndi-key>jms/XPDinteg_ResOutQ</jndi-key>
@@ -20,6 +25,8 @@
     <queue-name>XPDinteg_LogQ</queue-name>
     <jndi-key>jms/XPDinteg_LogQ</jndi-key>
   </queue>
+
+  <!-- For messages whose failure action is REMOVE. -->
   <queue purpose="LocalDeadletterQ">
     <queue-name>XPDinteg_LocalDeadletterQ</queue-name>
     <jndi-key>jms/XPDinteg_LocalDeadletterQ</jndi-key>
@@ -28,4 +35,92 @@
     <queue-name>XPDinteg_ServerDeadletterQ</queue-name>
     <jndi-key>jms/XPDinteg_ServerDeadletterQ</jndi-key>
   </queue>
+
+  <!-- Control messages run straight from their queue, so they never wait behind data. -->
+  <adapter type="XPDINTEG_QUEUE_DISPATCHER" name="Control">
+    <configuration><param name="JndiDestinationKey" value="CtrlQ"/></configuration>
+  </adapter>
+
+  <!-- Requests are sorted into work queues, so that a slow kind of work holds up no other. -->
+  <adapter type="XPDINTEG_QUEUE_DISPATCHER" name="Requests">
+    <configuration>
+      <param name="JndiDestinationKey" value="ReqInQ"/>
+      <param name="MessagePurposes" value="FileTransfer, FileRequest, MessageForward, DBRecordSelect, DBRecordUpdate"/>
+      <param name="WorkQueue.FTP" value="MsgToFtpQ"/>
+      <param name="WorkQueue.SSH" value="MsgToSshQ"/>
+      <param name="WorkQueue.HTTP" value="MsgToHttpQ"/>
+      <param name="WorkQueue.DB" value="MsgToDbQ"/>
+      <param name="DefaultWorkQueue" value="WorkQ"/>
+    </configuration>
+  </adapter>
+
+  <!-- The work queues. LocationId and repeated ids were dealt with on ReqInQ. -->
+  <queue purpose="WorkQ">
+    <queue-name>XPDinteg_WorkQ</queue-name>
+    <jndi-key>jms/XPDinteg_WorkQ</jndi-key>
+    <duplicate-window>0</duplicate-window>
+  </queue>
+  <adapter type="XPDINTEG_QUEUE_DISPATCHER" name="Work">
+    <configuration>
+      <param name="JndiDestinationKey" value="WorkQ"/>
+      <param name="ValidateLocationId" value="OFF"/>
+    </configuration>
+  </adapter>
+
+  <queue purpose="MsgToFtpQ">
+    <queue-name>XPDinteg_MsgToFtpQ</queue-name>
+    <jndi-key>jms/XPDinteg_MsgToFtpQ</jndi-key>
+    <duplicate-window>0</duplicate-window>
+  </queue>
+  <adapter type="XPDINTEG_QUEUE_DISPATCHER" name="FtpWork">
+    <configuration>
+      <param name="JndiDestinationKey" value="MsgToFtpQ"/>
+      <param name="ValidateLocationId" value="OFF"/>
+    </configuration>
+  </adapter>
+
+  <queue purpose="MsgToSshQ">
+    <queue-name>XPDinteg_MsgToSshQ</queue-name>
+    <jndi-key>jms/XPDinteg_MsgToSshQ</jndi-key>
+    <duplicate-window>0</duplicate-window>
+  </queue>
+  <adapter type="XPDINTEG_QUEUE_DISPATCHER" name="SshWork">
+    <configuration>
+      <param name="JndiDestinationKey" value="MsgToSshQ"/>
+      <param name="ValidateLocationId" value="OFF"/>
+    </configuration>
+  </adapter>
+
+  <queue purpose="MsgToHttpQ">
+    <queue-name>XPDinteg_MsgToHttpQ</queue-name>
+    <jndi-key>jms/XPDinteg_MsgToHttpQ</jndi-key>
+    <duplicate-window>0</duplicate-window>
+  </queue>
+  <adapter type="XPDINTEG_QUEUE_DISPATCHER" name="HttpWork">
+    <configuration>
+      <param name="JndiDestinationKey" value="MsgToHttpQ"/>
+      <param name="ValidateLocationId" value="OFF"/>
+    </configuration>
+  </adapter>
+
+  <queue purpose="MsgToDbQ">
+    <queue-name>XPDinteg_MsgToDbQ</queue-name>
+    <jndi-key>jms/XPDinteg_MsgToDbQ</jndi-key>
+    <duplicate-window>0</duplicate-window>
+  </queue>
+  <adapter type="XPDINTEG_QUEUE_DISPATCHER" name="DbWork">
+    <configuration>
+      <param name="JndiDestinationKey" value="MsgToDbQ"/>
+      <param name="ValidateLocationId" value="OFF"/>
+    </configuration>
+  </adapter>
+
+  <!-- A file that is put in datatrans/send goes to head office. -->
+  <adapter type="XPDINTEG_FILE_SYSTEM_ADAPTER" name="Send">
+    <polling>
+      <interval>60000</interval>
+      <topic>com/ibm/integrator/flowtriggerevent/FileTransfer/LocalFileSystem/FileSystemAdapter</topic>
+    </polling>
+    <configuration><param name="SourcePath" value="datatrans/send"/></configuration>
+  </adapter>
 </sluice>

@@ -1,15 +1,22 @@
+find_package(LibXml2 REQUIRED)
 find_package(OpenSSL REQUIRED)
 
 sluice_ship_plugin(messaging
   SOURCES
     charset.cpp
     destination_adapter.cpp
+    dispatcher.cpp
     file_to_message.cpp
+    header_activities.cpp
     header_edits.cpp
+    helper_activities.cpp
     message_read.cpp
     message_write.cpp
     outgoing.cpp
     plugin.cpp
+    queue_activities.cpp
     queue_reader.cpp
+    segment_set.cpp
     segments.cpp
-  LIBRARIES OpenSSL::Crypto)
+    xml.cpp
+  LIBRARIES LibXml2::LibXml2 OpenSSL::Crypto)

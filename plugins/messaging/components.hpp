@@ -6,8 +6,12 @@
 namespace messaging {
 
 void add_destination_adapter(sluice::Plugin& plugin);
+void add_dispatcher(sluice::Plugin& plugin);
 void add_file_to_message(sluice::Plugin& plugin);
+void add_header_activities(sluice::Plugin& plugin);
+void add_helper_activities(sluice::Plugin& plugin);
 void add_message_read(sluice::Plugin& plugin);
 void add_message_write(sluice::Plugin& plugin);
+void add_queue_activities(sluice::Plugin& plugin);
 
 }  // namespace messaging

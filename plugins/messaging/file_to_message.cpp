@@ -12,8 +12,6 @@ struct FileToMessage : Outgoing, TextMode {
   std::string destination_name;
   std::uint64_t segment_size = 0;
 
-  std::string location_id;
-
   static void describe(sluice::Spec<FileToMessage>& spec) {
     spec.name("XPDINTEG_FILE_TO_MESSAGE_WRITE").summary("Puts a file on a queue or topic, whole or in segments.");
     spec.takes(sluice::Kind::file);
@@ -26,8 +24,7 @@ struct FileToMessage : Outgoing, TextMode {
     Outgoing::describe(spec);
   }
 
-  void configure(sluice::Host& host) {
-    location_id = host.location_id();
+  void configure() const {
     if (is_text()) {
       check_encoding(encoding);
     }
@@ -56,7 +53,7 @@ struct FileToMessage : Outgoing, TextMode {
       correlate(run, envelope);
     }
     headers.add({header::purpose, file_transfer});
-    headers.add({header::location_id, location_id});
+    headers.add({header::location_id, run.host().location_id()});
     if (is_text()) {
       headers.set({header::transfer_mode, "ASCII"});
       // It described the file here. The receiver has its own.

@@ -36,7 +36,6 @@ struct MessageWrite : Outgoing {
   sluice::Numbered<std::string> edit_texts;
 
   HeaderEdits edits;
-  std::string location_id;
 
   static void describe(sluice::Spec<MessageWrite>& spec) {
     spec.name("XPDINTEG_MESSAGE_WRITE")
@@ -62,7 +61,6 @@ struct MessageWrite : Outgoing {
 
   void configure(sluice::Host& host) {
     edits = HeaderEdits(edit_texts);
-    location_id = host.location_id();
     if (output_queue.name.empty() && !destination_name.empty() && !host.find_queue(destination_name)) {
       throw sluice::invalid("DestinationName " + sluice::in_quotes(destination_name) +
                             " is not a queue or topic, and there is no JndiOutputDestinationKey");
@@ -125,7 +123,7 @@ struct MessageWrite : Outgoing {
         headers.set({header::destination_name, destination.key});
       }
     }
-    headers.add({header::location_id, location_id});
+    headers.add({header::location_id, run.host().location_id()});
     if (!forwarded) {
       correlate(run, envelope);
     }

@@ -28,7 +28,7 @@ sluice::Envelope Outgoing::open(const sluice::Run& run) const {
     envelope.headers.set({header::priority, std::to_string(*priority)});
   }
   if (time_to_live) {
-    envelope.headers.set({header::ttl, std::to_string(time_to_live->count())});
+    envelope.headers.add({header::ttl, std::to_string(time_to_live->count())});
   }
   return envelope;
 }

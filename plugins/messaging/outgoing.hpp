@@ -22,7 +22,10 @@ struct Outgoing : LocalStore {
         .alias("TransferPriority")
         .range(0, 9)
         .help("Higher goes first. The usual priority is 4.");
-    spec.param("TTL", &Outgoing::time_to_live).help("How long the message may wait before it expires.");
+    // Locked because the header, which wins all the same, can also hold a moment.
+    spec.param("TTL", &Outgoing::time_to_live)
+        .locked()
+        .help("How long a message without the header TTL may wait before it expires.");
   }
 
   /// The run's headers, without those that speak only of this hop.

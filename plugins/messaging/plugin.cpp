@@ -1,8 +1,16 @@
+#include <libxml/parser.h>
+
 #include "components.hpp"
 
 SLUICE_PLUGIN(plugin) {
+  // This must come before threads use the library.
+  xmlInitParser();
   messaging::add_destination_adapter(plugin);
+  messaging::add_dispatcher(plugin);
   messaging::add_file_to_message(plugin);
+  messaging::add_header_activities(plugin);
+  messaging::add_helper_activities(plugin);
   messaging::add_message_read(plugin);
   messaging::add_message_write(plugin);
+  messaging::add_queue_activities(plugin);
 }

@@ -14,7 +14,6 @@ void QueueReader::configure(sluice::Host& host) {
     throw sluice::invalid(sluice::in_quotes(queue.name) + " cannot be its own dead-letter queue");
   }
   consumers_ = info.consumers;
-  location_id_ = host.location_id();
 }
 
 void QueueReader::start(sluice::Source source) {
@@ -63,9 +62,10 @@ void QueueReader::review_within(std::chrono::milliseconds delay) {
   review_due_ = std::min(review_due_.value_or(due), due);
 }
 
-void QueueReader::check_location(const sluice::Run& run) const {
-  if (const auto given = run.find_header(header::location_id); given && *given != location_id_) {
-    throw bad_header(header::location_id, *given, "is not this site, which is " + sluice::in_quotes(location_id_));
+void QueueReader::check_location(const sluice::Run& run) {
+  const std::string here = run.host().location_id();
+  if (const auto given = run.find_header(header::location_id); given && *given != here) {
+    throw bad_header(header::location_id, *given, "is not this site, which is " + sluice::in_quotes(here));
   }
 }
 

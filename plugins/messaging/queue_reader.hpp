@@ -33,7 +33,7 @@ class QueueReader : public LocalStore, public FailurePolicy {
   /// True if it used the run, to park the files that have waited too long.
   bool look_after_files(sluice::Run& run);
 
-  void check_location(const sluice::Run& run) const;
+  static void check_location(const sluice::Run& run);
 
   /// Whether DestinationName is just the address with which the previous hop sent the message here.
   bool has_arrived(const sluice::Run& run) const;
@@ -43,7 +43,6 @@ class QueueReader : public LocalStore, public FailurePolicy {
 
   void review_within(std::chrono::milliseconds delay);
 
-  std::string location_id_;
   std::uint32_t consumers_ = 1;
   std::optional<sluice::Source> source_;
   std::optional<Clock::time_point> review_due_ = Clock::time_point();

@@ -4,9 +4,9 @@
 
 #include <unistd.h>
 
-#include <map>
 #include <sluice/record.hpp>
 
+#include "segment_set.hpp"
 #include "sha256.hpp"
 #include "vocabulary.hpp"
 
@@ -22,9 +22,6 @@ using std::chrono::milliseconds;
 constexpr std::uint64_t most_segments = 100'000;
 constexpr std::size_t longest_file_id = 200;
 constexpr std::string_view timeout_note = "messaging/segment-timeout";
-
-/// Segments by their index, which counts from 1.
-using Segments = std::map<std::uint64_t, Body>;
 
 /// What every segment says about its file.
 struct Manifest {
@@ -118,64 +115,14 @@ std::string file_key(const Run& run) {
   return key_prefix(run.input_queue()) + sluice::make_record(run.flow(), run.header(header::location_id), id);
 }
 
-Body slice(const Run& run, const Body& body, std::uint64_t offset, std::uint64_t length) {
-  Body part = run.new_body();
-  part.append(body, offset, length);
-  return part;
-}
-
-Body join(const Run& run, const Segments& segments) {
-  Body whole = run.new_body();
-  for (const auto& [index, body] : segments) {
-    whole.append(body);
-  }
-  return whole;
-}
-
-/// The value of SegmentRanges: "1-3:512,5-5:40" for three segments of 512 bytes and the fifth, of 40.
-std::string ranges_of(const Segments& segments) {
-  std::string ranges;
-  for (auto next = segments.begin(); next != segments.end();) {
-    const std::uint64_t first = next->first;
-    const std::uint64_t size = next->second.size();
-    std::uint64_t last = first;
-    while (++next != segments.end() && next->first == last + 1 && next->second.size() == size) {
-      ++last;
-    }
-    ranges += (ranges.empty() ? "" : ",") + to_string(first) + '-' + to_string(last) + ':' + to_string(size);
-  }
-  return ranges;
-}
-
 /// A message holds one segment or, if it is a parked file that is being retried, all that had arrived.
-Segments segments_of(const Run& run, const Manifest& manifest) {
-  const Body body = run.body();
-  const auto ranges = run.header(header::segment_ranges);
-  if (ranges.empty()) {
-    return {{number_header(run, header::segment_index, 1, manifest.count), body}};
+SegmentSet segments_of(const Run& run, const Manifest& manifest) {
+  if (const auto ranges = run.header(header::segment_ranges); !ranges.empty()) {
+    return SegmentSet::split(run, ranges, manifest.count);
   }
-  const auto misfit = [&] { return bad_header(header::segment_ranges, ranges, "does not describe the body"); };
-  Segments segments;
-  std::uint64_t offset = 0;
-  for (const std::string& range : sluice::split(ranges, ",")) {
-    const auto fields = sluice::split(range, "-:");
-    const auto field = [&](std::size_t place) {
-      return fields.size() == 3 ? sluice::to_number<std::uint64_t>(fields[place]).value_or(0) : 0;
-    };
-    const std::uint64_t size = field(2);
-    if (field(0) == 0 || field(0) > field(1) || field(1) > manifest.count) {
-      throw misfit();
-    }
-    for (std::uint64_t index = field(0); index <= field(1); ++index, offset += size) {
-      if (size > body.size() - offset || !segments.emplace(index, slice(run, body, offset, size)).second) {
-        throw misfit();
-      }
-    }
-  }
-  if (offset != body.size()) {
-    throw misfit();
-  }
-  return segments;
+  SegmentSet one(run);
+  one.add(number_header(run, header::segment_index, 1, manifest.count), run.body());
+  return one;
 }
 
 /// The envelope in which the run's message came, for a message that holds only the segment `index`.
@@ -187,11 +134,11 @@ sluice::Envelope envelope_for(const Run& run, std::uint64_t index) {
 }
 
 /// Takes the segments that wait, and gives the envelope of one.
-sluice::Envelope collect(Run& run, std::string_view key, Segments& segments) {
+sluice::Envelope collect(Run& run, std::string_view key, SegmentSet& segments) {
   sluice::Envelope any;
   run.take(waiting_room(key), most_segments, [&](sluice::Envelope envelope, const Body& body) {
     const auto index = sluice::to_number<std::uint64_t>(envelope.headers.get(header::segment_index));
-    segments.emplace(index.value_or(0), slice(run, body, 0, Body::all));
+    segments.add(index.value_or(0), body);
     any.headers = std::move(envelope.headers);
   });
   return any;
@@ -209,9 +156,9 @@ std::string discrepancy(Run& run, const Body& whole, const Manifest& manifest) {
              : "header Checksum says " + manifest.checksum + ", but the segments give " + checksum;
 }
 
-bool complete(Run& run, const std::string& key, const Assembly& assembly, Segments segments) {
+bool complete(Run& run, const std::string& key, const Assembly& assembly, SegmentSet& segments) {
   collect(run, key, segments);
-  const Body whole = join(run, segments);
+  const Body whole = segments.joined();
   if (const std::string fault = discrepancy(run, whole, assembly.manifest); !fault.empty()) {
     if (assembly.manifest.count == 1) {
       throw sluice::invalid(fault);
@@ -233,17 +180,20 @@ bool complete(Run& run, const std::string& key, const Assembly& assembly, Segmen
 }
 
 void park_incomplete(Run& run, std::string_view queue, const std::string& key, const Assembly& assembly) {
-  Segments segments;
+  SegmentSet segments(run);
   sluice::Envelope envelope = collect(run, key, segments);
   envelope.headers.remove(header::segment_index);
-  envelope.headers.set({header::segment_ranges, ranges_of(segments)});
+  envelope.headers.set({header::segment_ranges, segments.ranges()});
   std::uint64_t first = 1;
   while (assembly.has(first)) {
     ++first;
   }
-  run.park(queue, envelope, join(run, segments),
-           "the file is incomplete: " + to_string(assembly.missing) + " of " + to_string(assembly.manifest.count) +
-               " segments did not come in time, and the first of them is " + to_string(first));
+  const std::string reason = "the file is incomplete: " + to_string(assembly.missing) + " of " +
+                             to_string(assembly.manifest.count) +
+                             " segments did not come in time, and the first of them is " + to_string(first);
+  run.identify(envelope.headers.get(header::destination_name));
+  run.park(queue, envelope, segments.joined(), reason);
+  run.trace(reason);
 }
 
 }  // namespace
@@ -265,7 +215,9 @@ void put_segments(Run& run, std::string_view queue, sluice::Envelope envelope, c
   envelope.headers.set({header::checksum, sha256(run, content)});
   for (std::uint64_t index = 1; index <= count; ++index) {
     envelope.headers.set({header::segment_index, to_string(index), HeaderType::int32});
-    run.put(queue, envelope, slice(run, content, (index - 1) * segment_size, segment_size));
+    Body segment = run.new_body();
+    segment.append(content, (index - 1) * segment_size, segment_size);
+    run.put(queue, envelope, segment);
   }
 }
 
@@ -284,22 +236,26 @@ bool assemble(Run& run, milliseconds timeout) {
     }
     assembly = Assembly::begin(manifest);
   }
-  Segments segments = segments_of(run, manifest);
-  std::erase_if(segments, [&](const auto& segment) { return assembly.has(segment.first); });
-  if (segments.empty()) {
+  SegmentSet segments = segments_of(run, manifest);
+  const std::uint64_t missing_before = assembly.missing;
+  for (const std::uint64_t index : segments.indexes()) {
+    if (assembly.has(index)) {
+      segments.remove(index);
+    } else {
+      assembly.add(index);
+    }
+  }
+  if (assembly.missing == missing_before) {
     run.trace("a repeated segment");
     return false;
-  }
-  for (const auto& [index, body] : segments) {
-    assembly.add(index);
   }
   assembly.deadline = wall_time() + timeout.count();
   run.set_note(timeout_note, to_string(timeout.count()));
   if (assembly.missing == 0) {
-    return complete(run, key, assembly, std::move(segments));
+    return complete(run, key, assembly, segments);
   }
-  for (const auto& [index, body] : segments) {
-    run.put(waiting_room(key), envelope_for(run, index), body);
+  for (const std::uint64_t index : segments.indexes()) {
+    run.put(waiting_room(key), envelope_for(run, index), segments.at(index));
   }
   assembly.save(run, key);
   run.trace("waits for " + to_string(assembly.missing) + " of " + to_string(manifest.count) + " segments");
@@ -320,15 +276,16 @@ std::optional<milliseconds> park_overdue_files(Run& run, std::string_view queue)
     if (!assembly) {
       continue;
     }
-    if (milliseconds left(assembly->deadline - wall_time()); left.count() > 0) {
-      left += assembly->missing == 0 ? leisure : milliseconds();
-      again = std::min(again.value_or(left), left);
-      continue;
+    const milliseconds left(assembly->deadline - wall_time());
+    if (left.count() <= 0) {
+      if (assembly->missing != 0) {
+        park_incomplete(run, queue, key, *assembly);
+      }
+      run.set_state(key, "");
     }
-    if (assembly->missing != 0) {
-      park_incomplete(run, queue, key, *assembly);
-    }
-    run.set_state(key, "");
+    // What was just staged is looked at once more, since the run may fail to commit.
+    const milliseconds wait = left.count() > 0 && assembly->missing != 0 ? left : std::max(left, leisure);
+    again = std::min(again.value_or(wait), wait);
   }
   return again;
 }

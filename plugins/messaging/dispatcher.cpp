@@ -1,0 +1,153 @@
+#include <map>
+
+#include "components.hpp"
+#include "queue_reader.hpp"
+#include "vocabulary.hpp"
+
+namespace messaging {
+namespace {
+
+bool is_topic_token(std::string_view text) {
+  constexpr std::size_t longest = 100;
+  const auto allowed = [](char c) {
+    return (sluice::lower(c) >= 'a' && sluice::lower(c) <= 'z') || (c >= '0' && c <= '9') || c == '_' || c == '-';
+  };
+  return text.size() <= longest && std::ranges::all_of(text, allowed);
+}
+
+std::string topic_of(const sluice::Run& run) {
+  if (run.header(header::purpose).empty()) {
+    throw missing_header(header::purpose, "it says which flow the message is for");
+  }
+  std::string topic = "com/ibm/integrator/flowtriggerevent/";
+  for (const char* name : {header::purpose, header::transport, header::resource_type}) {
+    const auto value = run.header(name);
+    if (!is_topic_token(value)) {
+      throw bad_header(name, value, "is part of a topic, so it may have only letters, digits, _ and -, 100 at most");
+    }
+    if (!value.empty()) {
+      topic.append(value) += '/';
+    }
+  }
+  return topic + "dispatcher";
+}
+
+/// Gives the message the expiry time that its headers ask for. Invalid if that has passed.
+void apply_ttl(const sluice::Run& run, sluice::Envelope& message) {
+  const auto expires = expiry_time(run.header(header::ttl), run.header(header::expiry), message.created);
+  if (expires == 0) {
+    return;
+  }
+  if (expires <= wall_time()) {
+    throw bad_header(header::ttl, run.header(header::ttl), "has expired; set Expiry to OFF to run the message anyway");
+  }
+  message.expires = message.expires == 0 ? expires : std::min(message.expires, expires);
+  message.headers.set({header::ttl, std::to_string(expires), sluice::HeaderType::int64});
+  message.headers.set({header::expiry, "ON"});
+}
+
+struct Dispatcher : QueueReader {
+  bool validate_location = true;
+  std::string purpose_list;
+  sluice::Prefixed<sluice::Queue> work_queues;
+  sluice::Queue default_work_queue;
+
+  std::vector<std::string> purposes;
+
+  static void describe(sluice::Spec<Dispatcher>& spec) {
+    spec.name("XPDINTEG_QUEUE_DISPATCHER").summary("Validates each message on a queue, and finds its flow.");
+    spec.details(
+        "A message that has a work queue is moved there, for another dispatcher to read. For any other, this one "
+        "raises `com/ibm/integrator/flowtriggerevent/<MessagePurpose>[/<TransportType>][/<ResourceType>]/dispatcher`.");
+    spec.own_topics();
+    QueueReader::describe(spec);
+    spec.param("ValidateLocationId", &Dispatcher::validate_location).help(location_help);
+    spec.param("MessagePurposes", &Dispatcher::purpose_list)
+        .help("The only values of MessagePurpose that this queue accepts, separated by commas.");
+    spec.param("WorkQueue", &Dispatcher::work_queues)
+        .help("`WorkQueue.X` takes the messages whose ResourceType, else TransportType, else MessagePurpose, is X.");
+    spec.param("DefaultWorkQueue", &Dispatcher::default_work_queue).help("Takes all other messages.");
+  }
+
+  void configure(sluice::Host& host) {
+    QueueReader::configure(host);
+    purposes = sluice::split(purpose_list, ", \t\r\n");
+  }
+
+  void poll(bool /*due*/) { full_.clear(); }
+
+  bool next(sluice::Run& run) {
+    if (!take(run)) {
+      return look_after_files(run);
+    }
+    const std::string topic = topic_of(run);
+    validate(run);
+    sluice::Envelope message = run.input_message().value_or(sluice::Envelope{});
+    apply_ttl(run, message);
+    if (run.header(header::purpose) == message_forward && has_arrived(run)) {
+      message.headers.remove(header::destination_name);
+      run.remove_header(header::destination_name);
+    }
+    if (const std::string_view target = work_queue(run); !target.empty() && target != queue.name) {
+      move(run, std::move(message), target, topic);
+    } else {
+      run.raise(topic);
+    }
+    return true;
+  }
+
+ private:
+  void validate(const sluice::Run& run) const {
+    if (validate_location) {
+      check_location(run);
+    }
+    const auto purpose = run.header(header::purpose);
+    if (!purposes.empty() && std::ranges::find(purposes, purpose) == purposes.end()) {
+      throw bad_header(header::purpose, purpose,
+                       "is not among the MessagePurposes of " + queue.name + ", which are " + purpose_list);
+    }
+  }
+
+  std::string_view work_queue(const sluice::Run& run) const {
+    for (const char* name : {header::resource_type, header::transport, header::purpose}) {
+      for (const auto& [value, target] : work_queues) {
+        if (sluice::same_name(value, run.header(name))) {
+          return target.name;
+        }
+      }
+    }
+    return default_work_queue.name;
+  }
+
+  /// It stays the same message, with its id, which a reply refers to. What a resource mapping adds is left for the
+  /// work queue's reader to add, from the configuration of that moment.
+  void move(sluice::Run& run, sluice::Envelope message, std::string_view target, const std::string& topic) {
+    for (const char* name : {header::purpose, header::transport, header::resource_type, header::transaction_id}) {
+      if (const auto value = run.header(name); !value.empty()) {
+        message.headers.add({name, std::string(value)});
+      }
+    }
+    try {
+      if (const auto refusal = full_.find(target); refusal != full_.end()) {
+        throw sluice::Error(refusal->second);
+      }
+      run.put(target, message, run.body());
+    } catch (const sluice::Error& error) {
+      if (error.kind() == sluice::ErrorKind::unavailable) {
+        full_.emplace(target, error);
+        // The host holds input back by topic, so with one this message holds up only its own kind.
+        run.raise(topic);
+      }
+      throw;
+    }
+  }
+
+  /// The work queues that have refused a message in this pass. A later one must not overtake it.
+  std::map<std::string, sluice::Error, std::less<>> full_;
+};
+
+}  // namespace
+
+void add_dispatcher(sluice::Plugin& plugin) { plugin.add<Dispatcher>(); }
+
+}  // namespace messaging

@@ -1,0 +1,127 @@
+// The activities that change and check headers.
+#include <openssl/crypto.h>
+
+#include "components.hpp"
+#include "header_edits.hpp"
+#include "vocabulary.hpp"
+#include "xml.hpp"
+
+namespace messaging {
+namespace {
+
+struct ChangeHeader {
+  enum class Level { error, warning, info };
+
+  sluice::Numbered<std::string> edit_texts;
+  Level level = Level::warning;
+
+  HeaderEdits edits;
+
+  static void describe(sluice::Spec<ChangeHeader>& spec) {
+    spec.name("XPDINTEG_CHANGE_CUSTOM_HEADER").summary("Adds, overwrites and deletes headers.");
+    spec.details("Each ADD is done first, then the rest in order. Placeholders stand for the headers as they were.");
+    spec.param("Header", &ChangeHeader::edit_texts).help(HeaderEdits::help);
+    spec.param("ActivityLogLevel", &ChangeHeader::level)
+        .choices({"ERROR", "WARNING", "INFO"})
+        .locked()
+        .help("INFO logs the name of each header that changes.");
+  }
+
+  void configure() { edits = HeaderEdits(edit_texts); }
+
+  void run(sluice::Run& run) const {
+    const sluice::Headers before = run.headers();
+    sluice::Headers after = before;
+    HeaderEdits::apply(edits.evaluate(before), after);
+    for (const sluice::Header& old : before) {
+      if (after.find(old.name) == nullptr) {
+        run.remove_header(old.name);
+        report(run, "deleted", old.name);
+      }
+    }
+    for (const sluice::Header& now : after) {
+      if (const auto* old = before.find(now.name); old == nullptr || old->value != now.value || old->type != now.type) {
+        run.set_header(now.name, now.value, now.type);
+        report(run, "set", now.name);
+      }
+    }
+  }
+
+ private:
+  void report(const sluice::Run& run, std::string_view verb, const std::string& name) const {
+    if (level == Level::info) {
+      run.host().log(sluice::LogLevel::info, std::string(run.flow()) + ": " + std::string(verb) + " header " + name);
+    }
+  }
+};
+
+/// What is compared may be a credential: so every parameter is locked, no error shows either value, and the time taken
+/// does not tell where they differ.
+struct CheckHeader {
+  enum class Source { value, config_property };
+
+  std::string name;
+  std::optional<std::string> wanted;
+  Source source = Source::value;
+  std::filesystem::path xml_file;
+
+  std::filesystem::path configuration;
+
+  static void describe(sluice::Spec<CheckHeader>& spec) {
+    spec.name("XPDINTEG_CHECK_JMSHEADER_PROPERTY").summary("Refuses input unless a header, or its text, has a value.");
+    spec.param("JMSHeaderPropertyName", &CheckHeader::name)
+        .locked()
+        .help("The header. Without it, the body is checked.");
+    spec.param("JMSHeaderPropertyValue", &CheckHeader::wanted)
+        .alias("PropertyValue")
+        .locked()
+        .help("The value that it must have. Without it, the header need only be there.");
+    spec.param("ValueType", &CheckHeader::source)
+        .choices({"VALUE", "ConfigProperty"})
+        .locked()
+        .help("With ConfigProperty, the value is an XPath expression that finds the real one in XMLFilePath.");
+    spec.param("XMLFilePath", &CheckHeader::xml_file).locked().help("Without it, the file is etc/sluice.xml.");
+  }
+
+  void configure(sluice::Host& host) {
+    if (!wanted && (name.empty() || source == Source::config_property)) {
+      throw sluice::invalid("there is nothing to compare with; give JMSHeaderPropertyValue or PropertyValue");
+    }
+    if (source == Source::config_property) {
+      check_xpath(*wanted);
+    }
+    configuration = xml_file.empty() ? host.home() / "etc/sluice.xml" : xml_file;
+  }
+
+  void run(sluice::Run& run) const {
+    const auto found = run.find_header(name);
+    if (!name.empty() && !found) {
+      throw missing_header(name, "this flow checks it");
+    }
+    if (!wanted) {
+      return;
+    }
+    const std::string expected = source == Source::value ? *wanted : select_text(configuration, *wanted);
+    if (name.empty() ? !body_is(run, expected) : !same(*found, expected)) {
+      throw sluice::invalid((name.empty() ? "the text" : "header " + name) + " does not have the required value");
+    }
+  }
+
+ private:
+  static bool same(std::string_view one, std::string_view other) {
+    return one.size() == other.size() && CRYPTO_memcmp(one.data(), other.data(), one.size()) == 0;
+  }
+
+  static bool body_is(const sluice::Run& run, std::string_view expected) {
+    return run.body().size() == expected.size() && same(run.body().text(expected.size()), expected);
+  }
+};
+
+}  // namespace
+
+void add_header_activities(sluice::Plugin& plugin) {
+  plugin.add<ChangeHeader>();
+  plugin.add<CheckHeader>();
+}
+
+}  // namespace messaging

@@ -1,0 +1,93 @@
+// The activities that act on a whole queue.
+#include "components.hpp"
+#include "shared_params.hpp"
+#include "vocabulary.hpp"
+#include "xml.hpp"
+
+namespace messaging {
+namespace {
+
+using std::to_string;
+
+struct QueueActivity : LocalStore {
+  sluice::Queue queue;
+
+  template <class T>
+  static void describe(sluice::Spec<T>& spec) {
+    spec.param("DestinationName", &QueueActivity::queue).help("The queue.");
+    LocalStore::describe(spec);
+  }
+
+  sluice::QueueInfo find(const sluice::Run& run) const {
+    auto info = run.host().find_queue(queue.name);
+    if (!info) {
+      throw missing_header(header::destination_name, "it names the queue");
+    }
+    if (info->mode == sluice::QueueMode::topic) {
+      throw bad_header(header::destination_name, queue.name, "is a topic, which holds nothing; name a subscription");
+    }
+    return *std::move(info);
+  }
+};
+
+struct BrowseQueue : QueueActivity {
+  std::uint64_t limit = 1000;
+
+  static void describe(sluice::Spec<BrowseQueue>& spec) {
+    spec.name("XPDINTEG_BROWSE_QUEUE").summary("Lists the ids and headers of the messages on a queue, as XML.");
+    spec.gives(sluice::Kind::text);
+    QueueActivity::describe(spec);
+    spec.param("MaxMessages", &BrowseQueue::limit).range(1, 1'000'000).help("The most messages to list.");
+  }
+
+  void run(sluice::Run& run) const {
+    const sluice::QueueInfo info = find(run);
+    sluice::Body listing = run.new_body();
+    listing.append("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<queue depth=\"" + to_string(info.depth) + "\">\n  " +
+                   text_element("name", info.name) + '\n');
+    std::uint64_t count = 0;
+    run.browse(info.name, limit, [&](const sluice::Envelope& message, const sluice::Body& body) {
+      listing.append(entry(message, body.size()));
+      ++count;
+    });
+    listing.append("</queue>\n");
+    run.body().assign(listing);
+    run.set_kind(sluice::Kind::text);
+    run.set_header(header::message_count, to_string(count), sluice::HeaderType::int64);
+  }
+
+ private:
+  static std::string entry(const sluice::Envelope& message, std::uint64_t size) {
+    std::string xml = "  <message size=\"" + to_string(size) + "\" priority=\"" + to_string(message.priority) +
+                      "\" created=\"" + to_string(message.created) + "\" expires=\"" + to_string(message.expires) +
+                      "\">\n    " + text_element("id", message.id) + '\n';
+    for (const sluice::Header& header : message.headers) {
+      xml += "    <header>" + text_element("name", header.name) + text_element("value", header.value) + "</header>\n";
+    }
+    return xml + "  </message>\n";
+  }
+};
+
+struct DrainQueue : QueueActivity {
+  static void describe(sluice::Spec<DrainQueue>& spec) {
+    spec.name("XPDINTEG_DRAIN_QUEUE").summary("Deletes the messages on a queue, and counts them in MessageCount.");
+    QueueActivity::describe(spec);
+  }
+
+  void run(sluice::Run& run) const {
+    const sluice::QueueInfo info = find(run);
+    std::uint64_t count = 0;
+    run.take(info.name, UINT64_MAX, [&](const sluice::Envelope&, const sluice::Body&) { ++count; });
+    run.set_header(header::message_count, to_string(count), sluice::HeaderType::int64);
+    run.trace("drained " + to_string(count) + " from " + info.name);
+  }
+};
+
+}  // namespace
+
+void add_queue_activities(sluice::Plugin& plugin) {
+  plugin.add<BrowseQueue>();
+  plugin.add<DrainQueue>();
+}
+
+}  // namespace messaging
