@@ -1,0 +1,1 @@
+sluice_ship_plugin(timer SOURCES calendar.cpp timer_adapter.cpp)
