@@ -1,0 +1,142 @@
+// The notifier is an adapter for the sake of its worker: a thread of its own, retries with back-off, and a line in
+// `sluice status`. It talks to the server between units of work, so a dead server holds nothing else up.
+#include <sluice/plugin.hpp>
+
+#include "digest.hpp"
+#include "smtp.hpp"
+
+namespace mail {
+namespace {
+
+using std::chrono::milliseconds;
+using Clock = std::chrono::steady_clock;
+
+milliseconds wall_time() {
+  return std::chrono::duration_cast<milliseconds>(std::chrono::system_clock::now().time_since_epoch());
+}
+
+class Notifier : public SmtpAccount {
+ public:
+  static void describe(sluice::Spec<Notifier>& spec) {
+    spec.name("SLUICE_MAIL_NOTIFIER")
+        .summary("Sends an e-mail when input is parked or dead-lettered, or a queue halts.");
+    spec.own_topics().at_least_once().gives(sluice::Kind::none);
+    spec.param("SmtpServer", &Notifier::server).required().help("The host name or address of the mail server.");
+    spec.param("SmtpServerPort", &Notifier::port).help("0 for the usual one: 587, 465 with TLS, 25 with NONE.");
+    spec.param("SmtpSecurity", &Notifier::security)
+        .choices({"STARTTLS", "TLS", "NONE"})
+        .help("Unless this is NONE, nothing is sent to a server without a valid certificate.");
+    spec.param("SmtpCaFile", &Notifier::ca_file).help("The certificates to trust, in place of the system's.");
+    spec.param("SmtpUser", &Notifier::user).help("The name to log in with.");
+    spec.param("SmtpPassword", &Notifier::password).secret().help("Its password.");
+    spec.param("SmtpTimeout", &Notifier::timeout).range(1, 3'600'000).help("The longest that one attempt may take.");
+    spec.param("From", &Notifier::from_).required().help("The sender's address.");
+    spec.param("To", &Notifier::to_).required().help("The recipients' addresses, separated by commas.");
+    spec.param("MinInterval", &Notifier::min_interval_)
+        .range(0, milliseconds(std::chrono::weeks(1)).count())
+        .help("The least time between two e-mails. The failures of that time are reported together.");
+  }
+
+  Notifier() = default;
+  Notifier(const Notifier&) = delete;
+  Notifier& operator=(const Notifier&) = delete;
+
+  ~Notifier() {
+    if (!source_) {
+      return;
+    }
+    journal_->listen(name_, {});
+    try {
+      store_news();
+    } catch (const std::exception& error) {
+      source_->host().log(sluice::LogLevel::warning, name_ + ": some failures will not be mailed: " + error.what());
+    }
+  }
+
+  void configure() {
+    if (server.empty() || server.find_first_of("/@?#[] ") != std::string::npos ||
+        std::ranges::count(server, ':') == 1) {
+      throw sluice::invalid("SmtpServer must be just a host name or address; the port is SmtpServerPort");
+    }
+    if (!user.empty() && security == Security::none) {
+      throw sluice::invalid("a password is never sent unencrypted; set SmtpSecurity to STARTTLS or TLS");
+    }
+    check_address("From", from_);
+    recipients_ = sluice::split(to_, ", \t\r\n");
+    for (const std::string& address : recipients_.empty() ? std::vector{to_} : recipients_) {
+      check_address("To", address);
+    }
+  }
+
+  void start(sluice::Source source) {
+    name_ = source.name();
+    source.host().transact([&](sluice::Run& run) {
+      unsent_ = Digest::from_record(run.state(key("unsent")));
+      // The limit holds across restarts, but a wall clock that was set back cannot prolong it.
+      const milliseconds since = wall_time() - milliseconds(sluice::to_number(run.state(key("sent"))).value_or(0));
+      quiet_until_ = Clock::now() + std::clamp(min_interval_ - since, milliseconds(), min_interval_);
+    });
+    journal_ = &source.host().shared<Journal>();
+    source_ = source;
+    journal_->listen(name_, [source] { source.expect_input({}); });
+  }
+
+  void poll(bool /*due*/) {
+    store_news();
+    if (unsent_.count == 0) {
+      return;
+    }
+    if (const auto left = quiet_until_ - Clock::now(); left.count() > 0) {
+      source_->wake(std::chrono::ceil<milliseconds>(left));
+      return;
+    }
+    send(*this, letter(), [this] { return source_->stopping(); });
+    quiet_until_ = Clock::now() + min_interval_;
+    unsent_ = {};
+    source_->host().transact([&](sluice::Run& run) {
+      run.set_state(key("unsent"), "");
+      run.set_state(key("sent"), std::to_string(wall_time().count()));
+    });
+  }
+
+  bool next(sluice::Run& /*run*/) { return false; }
+
+ private:
+  std::string key(std::string_view what) const { return "mail/" + std::string(what) + '/' + name_; }
+
+  void store_news() {
+    const Digest news = journal_->news(name_);
+    if (news.count == 0) {
+      return;
+    }
+    Digest merged = unsent_;
+    merged.add(news);
+    source_->host().transact([&](sluice::Run& run) { run.set_state(key("unsent"), merged.to_record()); });
+    journal_->acknowledge(name_, news.count);
+    unsent_ = std::move(merged);
+  }
+
+  Letter letter() const {
+    const std::string failures = std::to_string(unsent_.count) + (unsent_.count == 1 ? " failure" : " failures");
+    return {from_, recipients_, "Sluice at " + source_->host().location_id() + ": " + failures, unsent_.text()};
+  }
+
+  std::string from_;
+  std::string to_;
+  milliseconds min_interval_ = std::chrono::minutes(15);
+
+  std::vector<std::string> recipients_;
+  std::string name_;
+  std::optional<sluice::Source> source_;
+  Journal* journal_ = nullptr;
+  Digest unsent_;
+  Clock::time_point quiet_until_;
+};
+
+}  // namespace
+}  // namespace mail
+
+SLUICE_PLUGIN(plugin) {
+  plugin.add<mail::Notifier>();
+  plugin.on_start([](sluice::Host& host) { host.shared<mail::Journal>(); });
+}

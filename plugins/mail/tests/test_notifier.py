@@ -1,0 +1,190 @@
+import contextlib
+import email
+import email.policy
+import socket
+import ssl
+import subprocess
+
+import pytest
+from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
+from harness import adapter, params, queue, step, wait_for
+
+PASSWORD = "CANARY/p@ss"
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:Requiring AUTH")
+
+
+@pytest.fixture(scope="module")
+def certificate(tmp_path_factory):
+    """A file with a key and its certificate for 127.0.0.1."""
+    path = tmp_path_factory.mktemp("tls") / "server.pem"
+    command = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=mail -addext subjectAltName=IP:127.0.0.1 -keyout -"
+    path.write_bytes(subprocess.run(command.split(), check=True, capture_output=True).stdout)
+    return path
+
+
+class MailServer:
+    def __init__(self, certificate):
+        self.certificate, self.letters, self.logins = certificate, [], []
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+
+    async def handle_DATA(self, server, session, envelope):
+        letter = email.message_from_bytes(envelope.content, policy=email.policy.default)
+        letter.recipients = envelope.rcpt_tos
+        self.letters.append(letter)
+        return "250 OK"
+
+    def authenticate(self, server, session, envelope, mechanism, login):
+        self.logins.append((login.login.decode(), login.password.decode()))
+        return AuthResult(success=self.logins[-1] == ("shop", PASSWORD), handled=False)
+
+    @contextlib.contextmanager
+    def serving(self, security="STARTTLS"):
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(self.certificate)
+        options = {
+            "STARTTLS": {"tls_context": tls, "require_starttls": True, "auth_required": True},
+            "TLS": {"ssl_context": tls, "auth_require_tls": False, "auth_required": True},
+            "NONE": {"auth_require_tls": False},
+        }[security]
+        controller = Controller(
+            self, "127.0.0.1", self.port, server_hostname="mail", authenticator=self.authenticate, **options
+        )
+        controller.start()
+        try:
+            yield
+        finally:
+            controller.stop()
+
+
+@pytest.fixture
+def server(certificate):
+    return MailServer(certificate)
+
+
+def set_up(home, server, mode="ordered", action="DISCARD", **changed):
+    """A message on In goes to Out if it has the header Good."""
+    settings = {"SmtpServer": "127.0.0.1", "SmtpServerPort": server.port, "SmtpCaFile": server.certificate}
+    settings |= {"SmtpUser": "shop", "SmtpPassword": PASSWORD}
+    settings |= {"From": "shop@example.com", "To": "a@example.com, b@example.com"}
+    home.configure(
+        queue("In", mode=mode),
+        queue("Out"),
+        queue("LocalDeadletterQ"),
+        f'<component name="host">{params(MaxBackoff=100, LogLevel="debug")}</component>',
+        adapter("XPDINTEG_JMS_DESTINATION_ADAPTER", "Reader", "in", JndiDestinationKey="In"),
+        adapter("SLUICE_MAIL_NOTIFIER", "Mail", **{**settings, **changed}),
+    )
+    home.flow(
+        "Work",
+        "in",
+        step("XPDINTEG_MESSAGE_READ", InvalidMessageFailureAction=action),
+        step("XPDINTEG_CHECK_JMSHEADER_PROPERTY", JMSHeaderPropertyName="Good"),
+        step("XPDINTEG_MESSAGE_WRITE", JndiOutputDestinationKey="Out"),
+    )
+
+
+def mail_problem(home):
+    return next((problem for problem in home.status()["problems"] if "cannot send e-mail" in problem), None)
+
+
+@pytest.mark.parametrize(
+    "security, mode, action, outcome",
+    [
+        ("STARTTLS", "continuous", "DISCARD", "parked"),
+        ("TLS", "sequential", "DISCARD", "halted"),
+        ("NONE", "ordered", "REMOVE", "dead-letter queue"),
+    ],
+)
+def test_the_administrator_hears_of_a_failure(home, server, security, mode, action, outcome):
+    set_up(home, server, mode, action, SmtpSecurity=security, **({"SmtpUser": ""} if security == "NONE" else {}))
+    home.put("In", "bad", DestinationName="Müller.csv")
+    with server.serving(security), home.running():
+        [letter] = wait_for(lambda: server.letters)
+    assert (letter["Subject"], letter["From"]) == ("Sluice at test-site: 1 failure", "shop@example.com")
+    assert letter.recipients == ["a@example.com", "b@example.com"]
+    text = letter.get_body().get_content()
+    for fact in (outcome, "Queue: In", "Flow: Work", "Name: Müller.csv", "header Good is missing"):
+        assert fact in text
+    assert server.logins == ([] if security == "NONE" else [("shop", PASSWORD)])
+
+
+def test_a_halted_queue_is_reported_once_however_often_it_is_tried(home, server):
+    set_up(home, server, "sequential", MinInterval=0)
+    home.flow("Count", "in", step("XPDINTEG_OBJECT_TO_STRING_ACTIVITY"))
+    home.put("In", "bad")
+    with server.serving(), home.running():
+        wait_for(lambda: server.letters and home.log().count("Count: ") > 5)
+    assert [letter["Subject"] for letter in server.letters] == ["Sluice at test-site: 1 failure"]
+
+
+def test_failures_within_the_interval_share_one_letter_also_across_restarts(home, server):
+    set_up(home, server, MinInterval="1h")
+    with server.serving():
+        for count in (1, 20, 5):
+            for _ in range(count):
+                home.put("In", "bad")
+            home.refuse("run", "--until-idle")
+            assert len(server.letters) == 1
+        home.edit("etc/sluice.xml", '"1h"', '"1"')
+        home.attempt("run", "--until-idle")
+    assert [letter["Subject"].split(": ")[1] for letter in server.letters] == ["1 failure", "25 failures"]
+    assert "the last 20 of 25" in server.letters[1].get_body().get_content()
+
+
+def test_text_from_a_message_cannot_forge_a_header_a_line_or_a_command(home, server):
+    set_up(home, server)
+    home.put("In", "bad", DestinationName="a\r\nBcc: c@example.com\r\n.\r\nRCPT TO:<c@example.com>")
+    with server.serving(), home.running():
+        [letter] = wait_for(lambda: server.letters)
+    assert letter["Bcc"] is None and len(letter.recipients) == 2
+    lines = letter.get_body().get_content().splitlines()
+    assert "  Name: a  Bcc: c@example.com  .  RCPT TO:<c@example.com>" in lines
+
+
+@pytest.mark.parametrize("security, changed", [("NONE", {}), ("STARTTLS", {"SmtpCaFile": ""})])
+def test_nothing_is_sent_without_verified_tls(home, server, security, changed):
+    set_up(home, server, **changed)
+    home.put("In", "bad")
+    with server.serving(security), home.running():
+        wait_for(lambda: mail_problem(home))
+    assert server.letters == server.logins == []
+
+
+def test_a_refused_login_is_reported_without_the_password(home, server):
+    set_up(home, server, SmtpUser="stranger")
+    home.put("In", "bad")
+    with server.serving(), home.running():
+        problem = wait_for(lambda: mail_problem(home))
+        assert "Login denied" in problem and "CANARY" not in problem + home.log() + home.do("config", "show")
+
+
+def test_a_silent_server_holds_nothing_up_and_the_letter_is_sent_later(home, server):
+    set_up(home, server, SmtpTimeout="1h")
+    home.put("In", "bad")
+    with socket.create_server(("127.0.0.1", server.port)) as listener, contextlib.ExitStack() as held:
+        listener.settimeout(60)
+        with home.running():
+            held.enter_context(listener.accept()[0])
+            home.put("In", "bad too")
+            home.put("In", "good", Good="yes")
+            wait_for(lambda: home.depth("Out") == 1)
+    with server.serving(), home.running():
+        [letter] = wait_for(lambda: server.letters)
+    assert letter["Subject"].endswith("2 failures")
+
+
+@pytest.mark.parametrize(
+    "changed, culprit",
+    [
+        ({"To": "nobody"}, "nobody"),
+        ({"From": "a@example.com\nBcc: b@example.com"}, "From"),
+        ({"SmtpServer": "127.0.0.1:25"}, "SmtpServerPort"),
+        ({"SmtpSecurity": "NONE"}, "unencrypted"),
+    ],
+)
+def test_check_finds_bad_settings(home, server, changed, culprit):
+    set_up(home, server, **changed)
+    assert culprit in home.refuse("check")
