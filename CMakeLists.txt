@@ -38,3 +38,7 @@ foreach(defaults IN ITEMS etc flows)
 endforeach()
 install(FILES etc/sluice.xml DESTINATION ${SLUICE_DATA_DIR}/etc)
 install(DIRECTORY flows DESTINATION ${SLUICE_DATA_DIR})
+
+if(SLUICE_TESTS)
+  add_subdirectory(test/fixtures)
+endif()

@@ -24,3 +24,5 @@ add_executable(sluice main.cpp)
 target_link_libraries(sluice PRIVATE core)
 set_target_properties(sluice PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 install(TARGETS sluice RUNTIME DESTINATION bin)
+
+sluice_add_unit_test(core_tests SOURCES tests/test_events.cpp LIBRARIES core)

@@ -1,0 +1,18 @@
+import pytest
+from harness import fixture_library, queue
+
+
+@pytest.fixture
+def site(relay):
+    """The relay, with the plugin of test/fixtures/trouble.cpp and the queue Said."""
+    relay.configure(queue("Said"))
+    relay.do("plugin", "install", fixture_library("trouble"))
+    return relay
+
+
+@pytest.fixture
+def flag(tmp_path):
+    """A file that exists, for TEST_GATE and TEST_FAIL."""
+    path = tmp_path / "flag"
+    path.touch()
+    return path

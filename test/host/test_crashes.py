@@ -1,0 +1,139 @@
+"""The host is killed, or its system calls fail, at each point of the unit of work and of recovery."""
+import collections
+import errno
+import itertools
+import random
+
+import pytest
+from harness import KILLED, Home, crash_at, inject, step, wait_for
+from host.steps import ASSEMBLE, WRITE, end_pick_up_with, say
+
+FILES = {"empty": b"", "small": b"small", "large": random.Random(1).randbytes(200_000)}
+
+
+class Reader:
+    """Takes delivered files away, as a till would, so that one that comes twice is seen twice."""
+
+    def __init__(self, home):
+        self.home, self.got = home, collections.Counter()
+        for name, content in FILES.items():
+            home.drop(name, content)
+
+    def collect(self):
+        for name, content in self.home.delivered().items():
+            assert content == FILES[name], f"{name} is torn"
+            self.got[name] += 1
+            (self.home.outbox / name).unlink()
+
+    def attempt(self, env):
+        done = self.home.attempt("run", "--until-idle", env=env)
+        self.collect()
+        return done
+
+    def finish(self):
+        # A fault that is not the disk's being full can use up an input's attempts.
+        self.home.attempt("run", "--until-idle")
+        self.collect()
+        self.home.do("errors", "retry", "--all")
+        self.home.run()
+        self.collect()
+        assert self.got == dict.fromkeys(FILES, 1)
+        left = [*self.home.inbox.iterdir(), *self.home.outbox.iterdir(), *(self.home.path / "var/bodies").iterdir()]
+        assert left == []
+
+
+def readers(tmp_path):
+    for turn in itertools.count():
+        yield turn, Reader(Home(tmp_path / str(turn)).relay())
+
+
+def test_each_file_arrives_once_whichever_stage_the_host_dies_at(tmp_path):
+    stages = set()
+    for turn, reader in readers(tmp_path):
+        done = reader.attempt(crash_at(turn + 1))
+        if done.returncode == 0:
+            break
+        assert done.returncode == KILLED, done.said
+        stages.add(done.said.split('"')[-2])
+        reader.finish()
+        assert reader.home.ask("errors", "list") == []
+    assert stages >= {"recovery", "step", "ran", "prepared", "decided", "completed", "forgotten"}
+
+
+@pytest.mark.parametrize("first", ["prepared:2", "decided:1", "decided:2", "completed:1"])
+def test_recovery_survives_a_crash_of_its_own(tmp_path, first):
+    for turn, reader in readers(tmp_path):
+        assert reader.attempt(crash_at(first)).returncode == KILLED
+        second = ["recovery", "completed", "forgotten", "swept"][turn]
+        assert reader.attempt(crash_at(second)).returncode == KILLED
+        reader.finish()
+        if second == "swept":
+            break
+
+
+@pytest.mark.parametrize("calls, code", [
+    ("rename,unlink", 0), ("sync", 0), ("sync", errno.EIO), ("rename,unlink", errno.EIO), ("write", errno.ENOSPC),
+])
+def test_nothing_is_lost_or_repeated_whichever_call_fails(tmp_path, calls, code):
+    """With code 0 the host is killed at the call. Otherwise that call and all later ones fail."""
+    # A commit is dozens of writes, which all fail alike.
+    stride = 5 if calls == "write" else 1
+    for turn, reader in readers(tmp_path):
+        mark = reader.home.path / "failed"
+        reader.home.configure('<component name="host"><param name="MaxBackoff" value="5"/></component>')
+        reader.home.do("queue", "list")
+        reader.attempt(inject(calls=calls, errno=code, skip=turn * stride, mark=mark))
+        reader.finish()
+        if not mark.exists():
+            break
+    assert turn > 5
+
+
+def test_work_stops_on_a_full_disk_and_resumes_when_there_is_room(relay, tmp_path):
+    full = tmp_path / "full"
+    relay.configure('<component name="host"><param name="MaxBackoff" value="50"/></component>')
+    with relay.running(inject(calls="write", errno=errno.ENOSPC, during=full)):
+        full.touch()
+        reader = Reader(relay)
+        wait_for(lambda: any("full" in problem or "space" in problem for problem in relay.status()["problems"]))
+        assert sorted(path.name for path in relay.inbox.iterdir()) == sorted(FILES)
+        assert "full" in relay.refuse("queue", "put", "TransferQ", stdin="not acknowledged")
+        full.unlink()
+        wait_for(lambda: len(relay.delivered()) == len(FILES) and relay.status()["healthy"])
+    assert relay.ask("errors", "list") == []
+    reader.finish()
+
+
+@pytest.mark.parametrize("point", ["ran", "prepared", "decided", "completed"])
+def test_state_and_posted_events_commit_with_their_run(site, point):
+    end_pick_up_with(site, step("TEST_COUNT"), step("TEST_POST", Topic="relay/counted"))
+    site.flow("Counted", "relay/counted", say())
+    site.flow("Deliver", "relay/message", ASSEMBLE, WRITE)
+    reader = Reader(site)
+    assert reader.attempt(crash_at(point)).returncode == KILLED
+    reader.finish()
+    assert [message["headers"]["Count"] for message in site.take_all("Said")] == ["1", "2", "3"]
+
+
+@pytest.mark.parametrize("damage", [lambda size: bytes(size), lambda size: b""], ids=["zeroed", "emptied"])
+def test_a_damaged_store_is_set_aside_and_reported(relay, damage):
+    relay.do("flow", "pause", "Deliver")
+    relay.put("TransferQ", FILES["large"], DestinationName="queued")
+    store = relay.path / "var/sluice.db"
+    store.write_bytes(damage(store.stat().st_size))
+    with relay.running():
+        assert "damaged store" in relay.refuse("status")
+        relay.drop("new", "new")
+        wait_for(lambda: relay.delivered() == {"new": b"new"})
+    [body] = relay.path.glob("var/damaged-*/bodies/*")
+    assert body.read_bytes() == FILES["large"]
+
+
+def test_a_store_of_a_later_format_is_refused_untouched(relay):
+    relay.run()
+    store = relay.path / "var/sluice.db"
+    later = bytearray(store.read_bytes())
+    later[60:64] = (99).to_bytes(4, "big")
+    store.write_bytes(later)
+    assert "format 99" in relay.refuse("run", "--until-idle")
+    assert store.read_bytes() == later

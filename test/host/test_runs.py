@@ -1,0 +1,121 @@
+"""What a run does with its parameters, its flows and its failures."""
+import pytest
+from harness import adapter, params, queue, step, wait_for
+from host.steps import (ASSEMBLE, CONFIRM, ENQUEUE, READ, WRITE, end_delivery_with, end_pick_up_with, said, say,
+                        times_reached)
+
+
+def test_a_header_outranks_the_step_which_outranks_the_configuration(site):
+    site.flow("A", "t", say(Text="step"))
+    site.flow("B", "t", say())
+    site.do("event", "post", "t")
+    site.run()
+    site.configure(f'<component name="TEST_SAY">{params(Text="configured")}</component>')
+    site.do("event", "post", "t")
+    site.do("event", "post", "t", "-H", "tEXT=${env:HOME}")
+    site.run()
+    assert said(site) == ["step", "default", "step", "configured", "${env:HOME}", "${env:HOME}"]
+
+
+def test_a_locked_parameter_ignores_headers(site):
+    site.flow("A", "t", say(Text=""), say(Text="a", Fixed="b"))
+    site.do("event", "post", "t", "-H", "Fixed=forged")
+    site.run()
+    assert "forged" not in "".join(bodies := said(site)) and bodies[1] == "ab"
+
+
+def test_an_ill_typed_header_parks_its_input_by_name(site):
+    site.flow("A", "t", say())
+    site.do("event", "post", "t", "-H", "Number=10")
+    site.refuse("run", "--until-idle")
+    [entry] = site.ask("errors", "list")
+    assert "header Number" in entry["reason"] and (entry["flow"], entry["step"]) == ("A", "Step1")
+
+
+def test_flows_on_one_trigger_run_in_name_order_and_commit_together(site, flag):
+    site.flow("Second", "t/*", say(Text="2"), step("TEST_FAIL", Kind="invalid", While=flag))
+    site.flow("First", "other, t/x", say(Text="1"))
+    site.flow("Never", "t/x", say(Text="3"), When="(Absent=*)")
+    site.do("event", "post", "t/x")
+    site.refuse("run", "--until-idle")
+    assert said(site) == []
+    flag.unlink()
+    site.do("errors", "retry", "--all")
+    site.run()
+    assert said(site) == ["1", "2"]
+
+
+@pytest.mark.parametrize("kind, attempts", [("invalid", 1), ("failed", 3)])
+def test_a_run_fails_alone_and_its_file_is_parked_and_can_be_retried(site, flag, kind, attempts):
+    end_pick_up_with(site, step("TEST_COUNT"), say(), step("TEST_FAIL", Kind=kind, While=flag, When="(SourceName=b)"))
+    for name in "abc":
+        site.drop(name, name * 100_000)
+    site.refuse("run", "--until-idle")
+    assert sorted(site.delivered()) == ["a", "c"] and times_reached(flag) == attempts
+    assert [message["headers"]["Count"] for message in site.take_all("Said")] == ["1", "2"]
+    assert list(site.inbox.iterdir()) == []
+    [entry] = site.ask("errors", "list")
+    assert (entry["name"], entry["flow"], entry["reason"]) == ("b", "PickUp", "trouble on purpose")
+    assert site.do("errors", "show", entry["id"], "--body") == "b" * 100_000
+    flag.unlink()
+    site.do("errors", "retry", entry["id"])
+    site.run()
+    assert site.delivered()["b"] == b"b" * 100_000 and site.ask("errors", "list") == []
+
+
+def test_a_discarded_entry_takes_its_body_with_it(site, flag):
+    end_delivery_with(site, step("TEST_FAIL", Kind="invalid", While=flag))
+    site.drop("a", "a" * 100_000)
+    site.refuse("run", "--until-idle")
+    site.do("errors", "discard", "--all")
+    assert site.ask("errors", "list") == [] and list((site.path / "var/bodies").iterdir()) == []
+    assert [run["outcome"] for run in site.ask("history", "a")] == ["done", "parked", "discarded"]
+
+
+def test_input_waits_in_order_for_as_long_as_its_destination_is_unavailable(site, flag):
+    site.configure(f'<component name="host">{params(MaxBackoff=10)}</component>')
+    site.flow("Deliver", "relay/message", ASSEMBLE, step("TEST_FAIL", Kind="unavailable", While=flag), say())
+    for name in "abc":
+        site.put("TransferQ", name, DestinationName=name)
+    site.refuse("run", "--until-idle")
+    with site.running():
+        wait_for(lambda: times_reached(flag) > 10)
+        assert "trouble on purpose" in site.refuse("status")
+        flag.unlink()
+        wait_for(lambda: site.depth("Said") == 3 and site.status()["healthy"])
+    assert [message["headers"]["DestinationName"] for message in site.take_all("Said")] == list("abc")
+
+
+def test_a_slow_flow_holds_up_no_other(site, flag):
+    site.configure(queue("SlowQ"), adapter("XPDINTEG_JMS_DESTINATION_ADAPTER", "Slow", "slow", JndiDestinationKey="SlowQ"))
+    site.flow("Slow", "slow", ASSEMBLE, WRITE, step("TEST_GATE", While=flag))
+    site.put("SlowQ", "slow", DestinationName="slow")
+    with site.running():
+        wait_for(lambda: times_reached(flag))
+        site.drop("quick", "quick")
+        wait_for(lambda: site.delivered() == {"quick": b"quick"})
+
+
+def test_two_sources_that_share_a_counter_never_give_a_number_twice(site):
+    site.flow("PickUp", "relay/file", READ, step("TEST_COUNT"), say(), ENQUEUE, CONFIRM)
+    site.flow("Deliver", "relay/message", ASSEMBLE, step("TEST_COUNT"), say(), WRITE)
+    with site.running():
+        for number in range(40):
+            site.drop(str(number), "")
+        wait_for(lambda: len(site.delivered()) == 40)
+    counts = [int(message["headers"]["Count"]) for message in site.ask("queue", "browse", "Said")]
+    assert sorted(counts) == list(range(1, 81))
+
+
+def test_a_secret_shows_nowhere(site):
+    env = {"TILL": "from-the-environment"}
+    site.write("secret.txt", "from-a-file\n")
+    site.configure(f'<component name="TEST_SAY">{params(Phrase="typed-in-plain")}</component>')
+    for name, values in enumerate([{}, {"Phrase": "${env:TILL}"}, {"Phrase": "${file:secret.txt}"}]):
+        site.flow(f"F{name}", f"t{name}", say(**values))
+        site.do("event", "post", f"t{name}", env=env)
+    shown = site.refuse("run", "--until-idle", env=env)
+    for words in (["errors", "list"], ["history"], ["config", "show"], ["flow", "list"], ["check"]):
+        shown += site.do(*words, "--json", env=env)
+    assert shown.count("the server refused") == 9
+    assert not any(secret in shown for secret in ("typed-in-plain", "from-the-environment", "from-a-file"))

@@ -1,0 +1,67 @@
+"""Prints docs/activities.md from the plugins' declarations: reference.py SLUICE."""
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from typing import Any
+
+Declaration = dict[str, Any]
+
+HEAD = """# Activities and adapters
+
+`./dev docs` writes this page from the plugins' declarations. `sluice activity show NAME` and `sluice adapter show NAME`
+print the same, for installed plugins too. No header can set a *locked* parameter. A *secret* one is locked, and masked
+wherever it is shown. [Flows](flows.md) says where a parameter's value comes from.
+"""
+
+
+def declarations(sluice: str, sort: str) -> list[Declaration]:
+    with tempfile.TemporaryDirectory() as home:
+        listed = json.loads(subprocess.check_output([sluice, sort, "list", "--json", "--home", home]))
+    return [{**one, "sort": sort} for one in sorted(listed, key=lambda one: str(one["name"]))]
+
+
+def plain(text: str) -> str:
+    """Keeps Markdown from reading anything into it."""
+    return re.sub(r"([<|*\\])", r"\\\1", text).replace("\n", " ")
+
+
+def code(words: list[str]) -> str:
+    return ", ".join(f"`{word}`" for word in words)
+
+
+def row(parameter: Declaration) -> str:
+    suffix = "N" if parameter["numbered"] else ".x" if parameter["prefixed"] else ""
+    names = code([name + suffix for name in (parameter["name"], *parameter["aliases"])])
+    facts = [code(parameter["choices"]) or parameter["type"]]
+    facts += ["required"] if parameter["required"] else []
+    facts += ["secret"] if parameter["secret"] else ["locked"] if parameter["locked"] else []
+    default = code([parameter["default"]]).replace("|", "\\|") if parameter["default"] else ""
+    return f"| {names} | {'; '.join(facts)} | {default} | {plain(parameter['help'])} |"
+
+
+def section(one: Declaration) -> str:
+    takes = one["takes"] or []
+    gives = " or ".join(one["gives"] or ["the same"])
+    kinds = f"Takes {'anything' if len(takes) > 5 else ' or '.join(takes)}; gives {gives}." if takes else "An adapter."
+    also = f" Also called {code(one['aliases'])}." if one["aliases"] else ""
+    parts = [f"### {one['name']}", plain(f"{one['summary']} {one['details']}".strip()),
+             f"{kinds} Guarantee: {one['guarantee']}.{also}"]
+    if one["parameters"]:
+        parts.append("\n".join(["| Parameter | Type | Default | Meaning |", "|---|---|---|---|",
+                                *map(row, one["parameters"])]))
+    return "\n\n".join(parts) + "\n"
+
+
+def main() -> None:
+    everything = declarations(sys.argv[1], "adapter") + declarations(sys.argv[1], "activity")
+    parts = [HEAD]
+    for plugin in sorted({one["plugin"] for one in everything}):
+        parts.append(f"## Plugin `{plugin}`\n")
+        parts += [section(one) for one in everything if one["plugin"] == plugin]
+    print("\n".join(parts), end="")
+
+
+if __name__ == "__main__":
+    main()
