@@ -20,7 +20,10 @@ std::int64_t whole_number(std::string_view text, std::int64_t least, std::int64_
 
 Milliseconds duration(std::string_view text, Milliseconds least = {}) {
   const auto parsed = parse_duration(text);
-  if (!parsed || *parsed < least) {
+  if (parsed && *parsed < least) {
+    throw invalid(fmt::format("\"{}\" is too short; the least is {} ms", text, least.count()));
+  }
+  if (!parsed) {
     throw invalid(fmt::format("\"{}\" is not a time such as 500 (milliseconds), 30s, 5min or 2h", text));
   }
   return *parsed;

@@ -26,7 +26,7 @@ TEST_CASE("a filter compares by the type of the header, and names in any case") 
   const auto holds = [&](const char* text) { return Filter(text).matches(headers, "shop/open"); };
   CHECK(holds("(type=Price*)"));
   CHECK(holds(R"((Type=Price \(net\)\*))"));
-  CHECK(holds("(&(Size<=1000)(Code>=1000))"));
+  CHECK(holds("(&(Size<=1000)(Code<=1000)(Size=0900)(!(Code=0900)))"));
   CHECK(holds("(|(Absent=*)(event.topics=shop/*))"));
   CHECK_FALSE(holds("(Type=price*)"));
   CHECK_FALSE(holds("(!(Size=900))"));

@@ -101,6 +101,7 @@ def test_a_broken_flow_is_named_with_its_line_and_cause(relay, content, line, ca
     (queue("Q", max_depth="ten"), "not a whole number"),
     (queue("Q", max_dept=1), 'did you mean "max-depth"'),
     (adapter("XPDINTEG_FILE_SYSTEM_ADAPTER", "A", "t", "soon", SourcePath="x"), "not a time"),
+    (adapter("XPDINTEG_FILE_SYSTEM_ADAPTER", "A", "t", 0, SourcePath="x"), "the least is 1 ms"),
     (adapter("XPDINTEG_FILE_SYSTEM_ADAPTER", "A", "t"), '"SourcePath" is missing'),
     (adapter("XPDINTEG_FILE_SYSTEM_ADAPTER", "A", "t", meta_data="*.csv", SourcePath="x"), "meta-data"),
     (adapter("XPDINTEG_FILE_SYSTEM_ADAPTER", "A", SourcePath="x"), "needs a <topic>"),

@@ -80,7 +80,7 @@ def test_nothing_is_lost_or_repeated_whichever_call_fails(tmp_path, calls, code)
     stride = 5 if calls == "write" else 1
     for turn, reader in readers(tmp_path):
         mark = reader.home.path / "failed"
-        reader.home.configure('<component name="host"><param name="MaxBackoff" value="5"/></component>')
+        reader.home.configure('<component name="host"><param name="MaxBackoff" value="10"/></component>')
         reader.home.do("queue", "list")
         reader.attempt(inject(calls=calls, errno=code, skip=turn * stride, mark=mark))
         reader.finish()
