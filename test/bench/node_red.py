@@ -28,7 +28,7 @@ CHAIN: list[dict[str, object]] = [
 
 
 def prepare(site: RelaySite) -> Command:
-    nodes = [{**node, "id": f"n{place}", "z": "tab", "wires": [[f"n{place + 1}"]]} for place, node in enumerate(CHAIN)]
+    nodes = [node | dict(id=f"n{place}", z="tab", wires=[[f"n{place + 1}"]]) for place, node in enumerate(CHAIN)]
     nodes[-1]["wires"] = []
     (site.home / "flows.json").write_text(json.dumps([{"id": "tab", "type": "tab"}, *nodes]))
     (site.home / "settings.js").write_text(SETTINGS)

@@ -87,7 +87,8 @@ def test_input_waits_in_order_for_as_long_as_its_destination_is_unavailable(site
 
 
 def test_a_slow_flow_holds_up_no_other(site, flag):
-    site.configure(queue("SlowQ"), adapter("XPDINTEG_JMS_DESTINATION_ADAPTER", "Slow", "slow", JndiDestinationKey="SlowQ"))
+    site.configure(queue("SlowQ"))
+    site.configure(adapter("XPDINTEG_JMS_DESTINATION_ADAPTER", "Slow", "slow", JndiDestinationKey="SlowQ"))
     site.flow("Slow", "slow", ASSEMBLE, WRITE, step("TEST_GATE", While=flag))
     site.put("SlowQ", "slow", DestinationName="slow")
     with site.running():
