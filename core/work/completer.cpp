@@ -219,7 +219,9 @@ Completer::Chosen Completer::choose(Lane& lane) {
   Chosen chosen;
   std::unordered_set<std::string_view> blocked;
   const auto now = Clock::now();
-  for (auto one = lane.intents.begin(); one != lane.intents.end() && chosen.size() < most_in_a_call; ++one) {
+  // A command may be repeated by itself, but not after a later one: "stop" fails once "uninstall" has run.
+  const std::size_t most = lane.resource.starts_with('$') ? 1 : most_in_a_call;
+  for (auto one = lane.intents.begin(); one != lane.intents.end() && chosen.size() < most; ++one) {
     if (one->due > now) {
       blocked.insert(one->intent.target);
     } else if (!blocked.contains(one->intent.target)) {
