@@ -17,12 +17,12 @@ target_compile_definitions(core PRIVATE
   SLUICE_DATA_DIR="${SLUICE_DATA_DIR}")
 
 # No run passes through these parts, so they are built to be small, which is also quicker.
-list(FILTER sources INCLUDE REGEX "/core/(bundles|config|control|host)/|/(checker|flow_f[a-z]+|xml)\\.cpp$")
+list(FILTER sources INCLUDE REGEX "/core/(bundles|config|control|host|testing)/|/(checker|flow_f[a-z]+|xml)\\.cpp$")
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 
 add_executable(sluice main.cpp)
 target_link_libraries(sluice PRIVATE core)
 set_target_properties(sluice PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-install(TARGETS sluice RUNTIME DESTINATION bin)
+install(TARGETS sluice EXPORT SluiceTargets RUNTIME DESTINATION bin)
 
 sluice_add_unit_test(core_tests SOURCES tests/test_events.cpp LIBRARIES core)

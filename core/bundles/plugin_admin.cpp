@@ -5,6 +5,8 @@
 
 #include <utility>
 
+#include "bundles/feature_table.hpp"
+
 namespace sluice::core {
 namespace {
 
@@ -17,6 +19,7 @@ constexpr int crash_score_limit = 9;
 
 PluginAdmin::PluginAdmin(Engine& engine, std::function<void(Catalog)> publish)
     : engine_(engine), publish_(std::move(publish)) {
+  place_feature_flows(engine.store, engine.log);
   for (const PluginRecord& record : read_plugin_records(engine.store)) {
     slots_.emplace(record.name, Slot{record});
   }
@@ -135,7 +138,7 @@ bool PluginAdmin::stop_all(Clock::time_point deadline) {
   return std::ranges::none_of(drain_.stragglers(), &Straggler::in_use);
 }
 
-void PluginAdmin::start(const std::string& name) {
+void PluginAdmin::want_active(const std::string& name) {
   Slot& found = slot(name);
   if (found.active) {
     return;
@@ -147,7 +150,11 @@ void PluginAdmin::start(const std::string& name) {
   found.failure.clear();
   found.lacks.clear();
   start_all();
-  if (!found.active) {
+}
+
+void PluginAdmin::start(const std::string& name) {
+  want_active(name);
+  if (const Slot& found = slot(name); !found.active) {
     throw failed(fmt::format("plugin {} did not start: {}", name, why_inactive(found)));
   }
 }
@@ -247,7 +254,6 @@ std::vector<std::string> PluginAdmin::lacking(const Offer& offer, const std::vec
 
 void PluginAdmin::save(Slot& slot, PluginRecord record) {
   engine_.store.write([&](Database& database) { write_plugin_record(database, record); });
-
   slot.record = std::move(record);
 }
 
@@ -282,6 +288,7 @@ void PluginAdmin::refresh_status() {
     all.push_back({name, record.version, slot.passing_state.empty() ? state : slot.passing_state,
                    library_of(engine_.store, name, record.file), record.file == PluginRecord::shipped,
                    held_back || (!slot.active && record.crashes >= crash_score_limit),
+                   !slot.active && !slot.lacks.empty(),
                    held_back            ? why_inactive(slot)
                    : record.crashes > 0 ? record.last_crash
                                         : ""});

@@ -11,8 +11,9 @@ struct PluginStatus {
   std::string state;  ///< OSGi's.
   std::filesystem::path library;
   bool shipped = false;
-  bool faulty = false;  ///< It is not active, and no operator asked for that.
-  std::string note{};   ///< Why, or its last crash.
+  bool faulty = false;   ///< It is not active, and no operator asked for that.
+  bool waiting = false;  ///< The reason is a missing service.
+  std::string note{};    ///< Why, or its last crash.
   std::vector<Straggler> stragglers{};
 };
 
@@ -20,6 +21,18 @@ struct PluginStatus {
 struct Candidate {
   std::string name;
   std::string file;  ///< As in a PluginRecord.
+  std::string version{};
+};
+
+/// A change to several plugins, which is made whole or not at all.
+struct Replacement {
+  std::vector<Candidate> candidates;
+  bool flowing = false;                ///< Runs may be under way.
+  std::vector<std::string> stopped{};  ///< Installed plugins that stop at the same moment.
+  /// Throws if what would then be provided will not do.
+  std::function<void(const Catalog&)> check{};
+  /// Adds to the transaction that decides the change.
+  std::function<void(Database&)> record{};
 };
 
 /// The life cycle of plugins. `list` is for any thread; the host makes the other calls one at a time.
@@ -41,8 +54,10 @@ class PluginAdmin {
 
   /// Makes a private copy of what `write(descriptor)` writes, and tries it in a child process.
   Candidate receive(const std::function<void(int)>& write);
-  /// Puts all of these in force, or none. `flowing` says that runs may be under way.
-  void replace(const std::vector<Candidate>& candidates, bool flowing);
+  void replace(const Replacement& change);
+  /// Starts it if it can.
+  void want_active(const std::string& name);
+  /// Fails unless it is then active.
   void start(const std::string& name);
   void stop(const std::string& name);
   /// With `force`, its open intents are parked.
@@ -78,8 +93,10 @@ class PluginAdmin {
   void activate(Slot& slot, std::unique_ptr<Bundle> bundle);
   void deactivate(Slot& slot, Clock::time_point deadline);
   void check_intents(const Offer& offer, bool flowing) const;
-  std::vector<bool> start_candidates(const std::vector<std::unique_ptr<Bundle>>& bundles,
-                                     const std::set<std::string>& names);
+  std::vector<std::string> active_libraries(const std::set<std::string>& but);
+  std::vector<bool> start_candidates(const std::vector<std::unique_ptr<Bundle>>& bundles, const Replacement& change);
+  void switch_over(std::vector<std::unique_ptr<Bundle>> bundles, const std::vector<PluginRecord>& records,
+                   const std::vector<bool>& started);
   void save(Slot& slot, PluginRecord record);
   void announce(std::string_view what, const PluginRecord& record);
   Clock::time_point drain_deadline() const;

@@ -5,6 +5,7 @@
 #include <sluice/posix.hpp>
 
 #include "base/crash_point.hpp"
+#include "bundles/feature_table.hpp"
 #include "bundles/plugin_admin.hpp"
 #include "bundles/trial.hpp"
 
@@ -23,15 +24,21 @@ Candidate PluginAdmin::receive(const std::function<void(int)>& write) {
     write(copy.get());
     sync_file(copy.get(), incoming.native());
   }
-  std::vector<std::string> providers;
-  for (const Slot* slot : active_slots()) {
-    providers.push_back(slot->active->path());
-  }
-  const Identity identity = try_in_child(incoming, engine_.plan.config()->home, providers);
-  Candidate candidate{identity.name, fmt::format("{}-{}-{}.so", identity.name, identity.version, id)};
+  const Identity identity = try_in_child(incoming, engine_.plan.config()->home, active_libraries({}));
+  Candidate candidate{identity.name, fmt::format("{}-{}-{}.so", identity.name, identity.version, id), identity.version};
   fs::rename(incoming, folder / candidate.file);
   sync_folder(folder);
   return candidate;
+}
+
+std::vector<std::string> PluginAdmin::active_libraries(const std::set<std::string>& but) {
+  std::vector<std::string> libraries;
+  for (const Slot* slot : active_slots()) {
+    if (!but.contains(slot->record.name)) {
+      libraries.push_back(slot->active->path());
+    }
+  }
+  return libraries;
 }
 
 bool PluginAdmin::is_in_force(const Candidate& candidate) const {
@@ -44,31 +51,80 @@ bool PluginAdmin::is_in_force(const Candidate& candidate) const {
          std::equal(Bytes(one), Bytes(), Bytes(other), Bytes());
 }
 
-void PluginAdmin::replace(const std::vector<Candidate>& candidates, bool flowing) {
+void PluginAdmin::replace(const Replacement& change) {
   std::vector<std::unique_ptr<Bundle>> bundles;
   std::vector<PluginRecord> records;
-  std::set<std::string> names;
-  for (const Candidate& candidate : candidates) {
-    if (!names.insert(candidate.name).second) {
+  for (const Candidate& candidate : change.candidates) {
+    if (std::ranges::count(records, candidate.name, &PluginRecord::name) > 0) {
       throw invalid(fmt::format("two of the libraries are the plugin {}", candidate.name));
     }
     bundles.push_back(std::make_unique<Bundle>(engine_, library_of(engine_.store, candidate.name, candidate.file)));
-    check_intents(bundles.back()->offer(), flowing);
+    check_intents(bundles.back()->offer(), change.flowing);
     records.push_back(
         {candidate.name, "", candidate.file, is_installed(candidate.name) ? record(candidate.name).file : ""});
     records.back().describe(bundles.back()->offer());
   }
-  const std::vector<bool> started = start_candidates(bundles, names);
+  std::vector<bool> started = start_candidates(bundles, change);
+  for (const std::string& name : change.stopped) {
+    records.emplace_back(record(name)).wanted = PluginRecord::Wanted::stopped;
+    started.push_back(false);
+  }
+  crash_point("plugin tried");
   engine_.store.write([&](Database& database) {
     std::ranges::for_each(records, [&](const PluginRecord& record) { write_plugin_record(database, record); });
+    if (change.record) {
+      change.record(database);
+    }
   });
   crash_point("plugin recorded");
+  place_feature_flows(engine_.store, engine_.log);
+  switch_over(std::move(bundles), records, started);
+  start_all();
+}
 
+/// Starts those that have their services already. The others wait, as INSTALLED, unless they would displace an active
+/// version.
+std::vector<bool> PluginAdmin::start_candidates(const std::vector<std::unique_ptr<Bundle>>& bundles,
+                                                const Replacement& change) {
+  std::set<std::string> names(change.stopped.begin(), change.stopped.end());
+  std::ranges::transform(change.candidates, std::inserter(names, names.end()), &Candidate::name);
+  std::vector<Pin> after = pins_without(names);
+  std::vector<std::string> libraries = active_libraries(names);
+  for (const auto& bundle : bundles) {
+    after.push_back(bundle->pin.lock());
+    libraries.push_back(bundle->path());
+  }
+  const Catalog catalog(after);
+  for (const Pin& plugin : after) {
+    const auto slot = slots_.find(plugin->plugin);
+    if (const auto lacks = lacking(*plugin, after); !lacks.empty() && slot != slots_.end() && slot->second.active) {
+      throw invalid(fmt::format("plugin {} would lack the service {}", plugin->plugin, fmt::join(lacks, ", ")));
+    }
+  }
+  if (change.check) {
+    change.check(catalog);
+  }
+  std::vector<bool> started;
+  for (const auto& bundle : bundles) {
+    started.push_back(lacking(bundle->offer(), pins_without({})).empty());
+    if (started.back()) {
+      bundle->start();
+    } else if (lacking(bundle->offer(), after).empty() && bundle->path().parent_path() != shipped_plugins_folder()) {
+      // Its provider comes with it, so its first trial could not start it.
+      try_in_child(bundle->path(), engine_.plan.config()->home, libraries);
+    }
+  }
+  return started;
+}
+
+/// New runs get the new versions at one stroke. Then the old ones drain.
+void PluginAdmin::switch_over(std::vector<std::unique_ptr<Bundle>> bundles, const std::vector<PluginRecord>& records,
+                              const std::vector<bool>& started) {
   std::vector<std::unique_ptr<Bundle>> old;
-  for (std::size_t place = 0; place < bundles.size(); ++place) {
+  for (std::size_t place = 0; place < records.size(); ++place) {
     Slot& slot = slots_.try_emplace(records[place].name, Slot{records[place]}).first->second;
     old.push_back(std::move(slot.active));
-    slot = {.record = records[place], .started = slot.started};
+    slot = {.record = records[place], .started = started[place] ? slot.started : 0};
     if (started[place]) {
       activate(slot, std::move(bundles[place]));
     }
@@ -77,40 +133,20 @@ void PluginAdmin::replace(const std::vector<Candidate>& candidates, bool flowing
   publish_(Catalog(pins_without({})));
   refresh_status();
   const auto deadline = drain_deadline();
-  for (std::size_t place = 0; place < old.size(); ++place) {
-    announce(records[place].previous.empty() ? "INSTALLED" : "UPDATED", records[place]);
-    if (started[place]) {
-      announce("RESOLVED", records[place]);
-      announce("STARTED", records[place]);
-    }
+  for (std::size_t place = 0; place < records.size(); ++place) {
+    const PluginRecord& record = records[place];
     if (old[place]) {
       drain_.retire(std::move(old[place]), deadline);
+      announce("STOPPED", record);
+    }
+    if (record.wanted == PluginRecord::Wanted::active) {
+      announce(record.previous.empty() ? "INSTALLED" : "UPDATED", record);
+    }
+    if (started[place]) {
+      announce("RESOLVED", record);
+      announce("STARTED", record);
     }
   }
-  start_all();
-}
-
-/// Starts those that have their services already. The others wait, as INSTALLED, unless they would displace an active
-/// version.
-std::vector<bool> PluginAdmin::start_candidates(const std::vector<std::unique_ptr<Bundle>>& bundles,
-                                                const std::set<std::string>& names) {
-  std::vector<Pin> after = pins_without(names);
-  std::ranges::transform(bundles, std::back_inserter(after), [](const auto& bundle) { return bundle->pin.lock(); });
-  const Catalog names_are_free(after);
-  for (const Pin& plugin : after) {
-    const auto slot = slots_.find(plugin->plugin);
-    if (const auto lacks = lacking(*plugin, after); !lacks.empty() && slot != slots_.end() && slot->second.active) {
-      throw invalid(fmt::format("plugin {} would lack the service {}", plugin->plugin, fmt::join(lacks, ", ")));
-    }
-  }
-  std::vector<bool> started;
-  for (const auto& bundle : bundles) {
-    started.push_back(lacking(bundle->offer(), pins_without({})).empty());
-    if (started.back()) {
-      bundle->start();
-    }
-  }
-  return started;
 }
 
 void PluginAdmin::check_intents(const Offer& offer, bool flowing) const {

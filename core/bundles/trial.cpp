@@ -33,12 +33,14 @@ class Stack {
     }
   }
 
-  /// One that lacks a service is left out, as the host would leave it.
-  void start(std::unique_ptr<Bundle> bundle) {
+  /// Starts each once it has its services. One that never does is left out, as the host would leave it.
+  void start(std::vector<std::unique_ptr<Bundle>> waiting) {
     const auto provided = [&](const std::string& need) { return engine_.plan.get()->catalog.services.find(need).item; };
-    if (std::ranges::all_of(bundle->offer().needs, provided)) {
-      bundle->start();
-      bundles_.push_back(std::move(bundle));
+    const auto ready = [&](const auto& one) { return one && std::ranges::all_of(one->offer().needs, provided); };
+    for (auto next = std::ranges::find_if(waiting, ready); next != waiting.end();
+         next = std::ranges::find_if(waiting, ready)) {
+      (*next)->start();
+      bundles_.push_back(std::move(*next));
       publish();
     }
   }
@@ -94,12 +96,14 @@ void try_here(Engine& engine, const fs::path& library, const std::vector<std::st
     auto candidate = std::make_unique<Bundle>(engine, library);
     const Offer& offer = candidate->offer();
     verdict = make_record("", offer.plugin, offer.version);
+    std::vector<std::unique_ptr<Bundle>> all;
     for (auto path = providers.begin(); !offer.needs.empty() && path != providers.end(); ++path) {
       if (auto provider = std::make_unique<Bundle>(engine, *path); provider->offer().plugin != offer.plugin) {
-        stack.start(std::move(provider));
+        all.push_back(std::move(provider));
       }
     }
-    stack.start(std::move(candidate));
+    all.push_back(std::move(candidate));
+    stack.start(std::move(all));
   } catch (...) {
     verdict = make_record(current_error().what());
   }

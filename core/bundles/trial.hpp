@@ -15,8 +15,8 @@ struct Identity {
   std::string version;
 };
 
-/// Invalid, with the cause, unless the library loads, starts and stops. `providers` are the active plugins' libraries,
-/// in the order in which they started.
+/// Invalid, with the cause, unless the library loads, starts and stops. `providers` are the libraries of the plugins
+/// whose services it may need.
 Identity try_in_child(const std::filesystem::path& library, const std::filesystem::path& home,
                       const std::vector<std::string>& providers);
 

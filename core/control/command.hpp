@@ -81,12 +81,15 @@ std::string to_json_text(const Json& value);
 // The core's commands, a file for each group in control/commands.
 
 void add_activity_commands(Commands& commands);
+void add_author_commands(Commands& commands);
 void add_config_commands(Commands& commands);
 void add_error_commands(Commands& commands);
 void add_event_commands(Commands& commands);
+void add_feature_commands(Commands& commands);
 void add_flow_commands(Commands& commands);
 void add_home_commands(Commands& commands);
 void add_plugin_commands(Commands& commands);
 void add_queue_commands(Commands& commands);
+void add_test_commands(Commands& commands);
 
 }  // namespace sluice::core

@@ -21,7 +21,13 @@ Host::Host(const std::filesystem::path& home, Log& log, Mode mode)
       engine_(log, store_),
       configs_(home, store_),
       flows_(store_, log),
-      plugins_(engine_, [this](Catalog catalog) { publish(std::move(catalog)); }) {
+      plugins_(engine_, [this](Catalog catalog) {
+        // A feature's flows come into force at the same moment as its plugins.
+        if (planning_) {
+          folder_.scan(config_);
+        }
+        publish(std::move(catalog));
+      }) {
   engine_.run_command = [this](const std::vector<std::string>& words) { return run_quietly(*this, words); };
   config_ = configs_.read_file(file_faults_);
   if (!file_faults_.empty()) {

@@ -1,9 +1,10 @@
+#include "control/commands/plugin.hpp"
+
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
 #include "bundles/trial.hpp"
-#include "control/command.hpp"
 #include "host/host.hpp"
 
 namespace sluice::core {
@@ -15,11 +16,8 @@ Json describe(const PluginStatus& plugin) {
     notes.push_back(plugin.note);
   }
   std::ranges::transform(plugin.stragglers, std::back_inserter(notes), &Straggler::text);
-  return {{"name", plugin.name},
-          {"version", plugin.version},
-          {"state", plugin.state},
-          {"shipped", plugin.shipped},
-          {"notes", notes}};
+  return {{"name", plugin.name},       {"version", plugin.version},          {"state", plugin.state},
+          {"shipped", plugin.shipped}, {"library", plugin.library.native()}, {"notes", notes}};
 }
 
 PluginStatus status_of(const Call& call, const std::string& name) {
@@ -28,76 +26,100 @@ PluginStatus status_of(const Call& call, const std::string& name) {
   return found != all.end() ? *found : PluginStatus{name, "", "UNINSTALLED", ""};
 }
 
-/// Says how the plugin stands after a change.
-void conclude(Call& call, const std::string& name) {
-  const PluginStatus plugin = status_of(call, name);
-  const Json described = describe(plugin);
-  for (const Json& note : described["notes"]) {
-    call.console.complain(printable(note.get<std::string>()) + '\n');
-  }
-  call.conclude(described, fmt::format("{} is {}", trim(name + ' ' + plugin.version), plugin.state));
-  if (plugin.state != "ACTIVE" && std::ranges::any_of(plugin.stragglers, &Straggler::in_use)) {
-    call.status = 1;
-  }
-}
-
-/// Changes the plugins, and then clears away the copies that are not needed, also after a refusal.
-void change(Call& call, const std::function<std::string(PluginAdmin&)>& act) {
-  conclude(call, call.host->with_plugins([&](PluginAdmin& plugins) {
-    try {
-      std::string name = act(plugins);
-      plugins.tidy();
-      return name;
-    } catch (...) {
-      plugins.tidy();
-      throw;
+/// Says how these plugins stand after a change.
+void conclude(Call& call, const std::vector<std::string>& names) {
+  Json all = Json::array();
+  for (const std::string& name : names) {
+    const PluginStatus plugin = status_of(call, name);
+    all.push_back(describe(plugin));
+    for (const Json& note : all.back()["notes"]) {
+      call.console.complain(printable(note.get<std::string>()) + '\n');
     }
-  }));
+    if (!call.json) {
+      call.conclude({}, fmt::format("{} is {}", trim(name + ' ' + plugin.version), plugin.state));
+    }
+    if (plugin.faulty && !plugin.waiting) {
+      call.status = 1;
+    }
+    if (plugin.state != "ACTIVE" && std::ranges::any_of(plugin.stragglers, &Straggler::in_use)) {
+      call.status = 1;
+    }
+  }
+  if (call.json) {
+    call.report(all.size() == 1 ? all.front() : all);
+  }
 }
 
-Candidate candidate_from(const Call& call, PluginAdmin& plugins) {
-  const std::string file = call.text("file");
-  if (!call.has("shipped")) {
-    return plugins.receive([&](int copy) {
-      call.console.read(file, [&](std::string_view piece) { write_all(copy, piece, "the plugin's copy"); });
-    });
+Candidate shipped_candidate(const std::string& name) {
+  if (!is_shipped(name)) {
+    throw invalid(fmt::format("no plugin \"{}\" is shipped", name));
   }
-  if (!is_shipped(file)) {
-    throw invalid("no plugin of that name is shipped");
+  return {name, std::string(PluginRecord::shipped), SLUICE_VERSION};
+}
+
+void check_expected(const Call& call, const std::vector<Candidate>& candidates) {
+  const auto is_expected = [&](const Candidate& one) {
+    return (!call.has("expect-name") || one.name == call.text("expect-name")) &&
+           (!call.has("expect-version") || one.version == call.text("expect-version"));
+  };
+  if (std::ranges::none_of(candidates, is_expected)) {
+    throw invalid(fmt::format("it is {} {}, and not {}", candidates.front().name, candidates.front().version,
+                              trim(call.text("expect-name") + ' ' + call.text("expect-version"))));
   }
-  return {file, std::string(PluginRecord::shipped)};
+}
+
+void put_in_force(const Call& call, PluginAdmin& plugins, const std::vector<Candidate>& candidates, bool updating) {
+  check_expected(call, candidates);
+  Replacement change{{}, call.host->sources() != nullptr};
+  std::vector<std::string> unchanged;
+  for (const Candidate& candidate : candidates) {
+    const bool installed = plugins.is_installed(candidate.name);
+    // A command that a flow staged may be repeated after a crash, and must then change nothing.
+    if (installed && plugins.is_in_force(candidate)) {
+      unchanged.push_back(candidate.name);
+    } else if (installed == updating || call.has("replace")) {
+      change.candidates.push_back(candidate);
+    } else {
+      throw invalid(fmt::format("plugin {} is {} installed; use `sluice plugin {}`", candidate.name,
+                                installed ? "already" : "not", installed ? "update" : "install"));
+    }
+  }
+  if (!change.candidates.empty()) {
+    plugins.replace(change);
+  }
+  for (const std::string& name : unchanged) {
+    plugins.want_active(name);
+  }
 }
 
 void install(Call& call, bool updating) {
-  change(call, [&](PluginAdmin& plugins) {
-    try {
-      const Candidate candidate = candidate_from(call, plugins);
-      const bool installed = plugins.is_installed(candidate.name);
-      // A command that a flow staged may be repeated after a crash, and must then change nothing.
-      if (installed && plugins.is_in_force(candidate)) {
-        plugins.start(candidate.name);
-      } else if (installed == updating) {
-        plugins.replace({candidate}, call.host->sources() != nullptr);
-      } else {
-        throw invalid(fmt::format("plugin {} is {} installed; use `sluice plugin {}`", candidate.name,
-                                  installed ? "already" : "not", installed ? "update" : "install"));
-      }
-      return candidate.name;
-    } catch (const Error& error) {
-      throw Error(error.kind(), fmt::format("{} is refused: {}", call.text("file"), error.what()));
+  std::vector<std::string> names;
+  change_plugins(call, [&](PluginAdmin& plugins) {
+    std::vector<Candidate> candidates;
+    for (const std::string& file : call.all("file")) {
+      candidates.push_back(call.has("shipped") ? shipped_candidate(file) : receive_plugin(call, plugins, file));
+      names.push_back(candidates.back().name);
     }
+    refusing(fmt::format("{}", fmt::join(call.all("file"), " with ")),
+             [&] { put_in_force(call, plugins, candidates, updating); });
+  });
+  conclude(call, names);
+}
+
+void roll_back(PluginAdmin& plugins, const Call& call) {
+  const PluginRecord record = plugins.record(call.text("name"));
+  if (record.previous.empty()) {
+    throw failed(fmt::format("plugin {} has no earlier version", record.name));
+  }
+  refusing("the earlier version", [&] {
+    plugins.replace({{{record.name, record.previous}}, call.host->sources() != nullptr});
   });
 }
 
-void rollback(Call& call) {
-  change(call, [&](PluginAdmin& plugins) {
-    const PluginRecord record = plugins.record(call.text("name"));
-    if (record.previous.empty()) {
-      throw failed(fmt::format("plugin {} has no earlier version", record.name));
-    }
-    plugins.replace({{record.name, record.previous}}, call.host->sources() != nullptr);
-    return record.name;
-  });
+void uninstall(PluginAdmin& plugins, const Call& call) {
+  if (!call.has("if-installed") || plugins.is_installed(call.text("name"))) {
+    plugins.uninstall(call.text("name"), call.has("force"));
+  }
 }
 
 Command by_name(std::string name, std::string summary, std::function<void(PluginAdmin&, const Call&)> act) {
@@ -106,10 +128,8 @@ Command by_name(std::string name, std::string summary, std::function<void(Plugin
           Command::Needs::home,
           {argument("name", "The plugin's name.")},
           [act = std::move(act)](Call& call) {
-            change(call, [&](PluginAdmin& plugins) {
-              act(plugins, call);
-              return call.text("name");
-            });
+            change_plugins(call, [&](PluginAdmin& plugins) { act(plugins, call); });
+            conclude(call, {call.text("name")});
           }};
 }
 
@@ -118,7 +138,7 @@ void list(Call& call) {
   for (const PluginStatus& plugin : call.host->plugin_status()) {
     plugins.push_back(describe(plugin));
   }
-  call.report(plugins);
+  call.report(plugins, {"name", "version", "state", "shipped", "notes"});
 }
 
 template <class Item>
@@ -152,9 +172,7 @@ Json flows_that_use(const Offer& offer, const Plan& plan) {
 
 void show(Call& call) {
   const std::string name = call.text("name");
-  const PluginStatus status = status_of(call, name);
-  Json shown = describe(status);
-  shown["library"] = status.library.native();
+  Json shown = describe(status_of(call, name));
   call.host->with_plugins([&](PluginAdmin& plugins) {
     shown["can_roll_back"] = !plugins.record(name).previous.empty();
     plugins.inspect(name, [&](const Offer& offer) {
@@ -178,11 +196,50 @@ void trial(Call& call) {
 
 }  // namespace
 
+void change_plugins(const Call& call, const std::function<void(PluginAdmin&)>& act) {
+  call.host->with_plugins([&](PluginAdmin& plugins) {
+    try {
+      act(plugins);
+    } catch (...) {
+      plugins.tidy();
+      throw;
+    }
+    plugins.tidy();
+  });
+}
+
+void refusing(std::string_view what, const std::function<void()>& act) {
+  try {
+    act();
+  } catch (const Error& error) {
+    throw Error(error.kind(), fmt::format("{} is refused: {}", what, error.what()));
+  }
+}
+
+Candidate receive_plugin(const Call& call, PluginAdmin& plugins, const std::string& file) {
+  constexpr std::size_t limit = std::size_t{1} << 30U;
+  Candidate candidate;
+  refusing(file, [&] {
+    candidate = plugins.receive([&](int copy) {
+      call.console.read(file, [&, size = std::size_t{0}](std::string_view piece) mutable {
+        if ((size += piece.size()) > limit) {
+          throw invalid("it is larger than the limit of 1 GiB");
+        }
+        write_all(copy, piece, "the plugin's copy");
+      });
+    });
+  });
+  return candidate;
+}
+
 void add_plugin_commands(Commands& commands) {
   using Needs = Command::Needs;
   const Parameter name = argument("name", "The plugin's name.");
-  const std::vector<Parameter> library{argument("file", "The shared library."),
-                                       flag("shipped", "FILE is the name of a plugin that came with the host.")};
+  const std::vector<Parameter> library{
+      argument("file", "The shared library. Several come into force together, or not at all.", required | repeated),
+      flag("shipped", "FILE is the name of a plugin that came with the host."),
+      option("expect-name", "Refuse it unless the plugin has this name."),
+      option("expect-version", "Refuse it unless the plugin has this version.")};
   commands.push_back({"plugin list", "List the plugins, with their versions and states.", Needs::plugins, {}, list});
   commands.push_back(
       {"plugin show", "Show what a plugin provides, and which flows use it.", Needs::plugins, {name}, show});
@@ -190,19 +247,18 @@ void add_plugin_commands(Commands& commands) {
       {"plugin install", "Install a plugin, and start it.", Needs::home, library,
        [](Call& call) { install(call, false); },
        "It is tried in a child process first. One that needs a missing service stays INSTALLED until that exists."});
+  commands.back().params.push_back(flag("replace", "Update the plugin if it is installed already."));
   commands.push_back({"plugin update", "Replace a plugin by another version, newer or older, while it runs.",
                       Needs::home, library, [](Call& call) { install(call, true); },
                       "It returns once that version is ACTIVE. If it is refused, the running version is untouched."});
-  commands.push_back(
-      {"plugin rollback", "Return to the version before the last update.", Needs::home, {name}, rollback});
+  commands.push_back(by_name("plugin rollback", "Return to the version before the last update.", roll_back));
   commands.push_back(by_name("plugin start", "Start a stopped plugin.",
                              [](PluginAdmin& plugins, const Call& call) { plugins.start(call.text("name")); }));
   commands.push_back(by_name("plugin stop", "Stop and unload a plugin. Its flows wait, also across restarts.",
                              [](PluginAdmin& plugins, const Call& call) { plugins.stop(call.text("name")); }));
-  commands.push_back(
-      by_name("plugin uninstall", "Stop a plugin, and remove it.",
-              [](PluginAdmin& plugins, const Call& call) { plugins.uninstall(call.text("name"), call.has("force")); }));
+  commands.push_back(by_name("plugin uninstall", "Stop a plugin, and remove it.", uninstall));
   commands.back().params.push_back(flag("force", "Even if it has open intents, which are then parked."));
+  commands.back().params.push_back(flag("if-installed", "It is no error if there is no such plugin."));
   commands.push_back(
       {"plugin trial", "", Needs::nothing, {argument("file", ""), argument("provider", "", repeated)}, trial});
 }

@@ -1,0 +1,89 @@
+#include "bundles/feature.hpp"
+
+#include <fmt/format.h>
+
+#include <cstring>
+#include <sluice/error.hpp>
+#include <sluice/text.hpp>
+
+#include "base/xml.hpp"
+
+namespace sluice::core {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_plain(std::string_view word) {
+  return !word.empty() && word.size() <= 64 && word.front() != '.' &&
+         lower(word).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-") == std::string::npos;
+}
+
+void read_parts(const Element& element, Feature& feature, FaultList& faults) {
+  for (const Element& part : element.children) {
+    auto& files = part.is("plugin") ? feature.plugins : feature.flows;
+    const fs::path file = fs::path(part.get("url")).lexically_normal();
+    const auto is_hidden = [](const fs::path& name) { return name.native().starts_with('.'); };
+    if (!part.is("plugin") && !part.is("flow")) {
+      faults.add(part.line, fmt::format("<feature> holds <plugin> and <flow>, and not <{}>", part.name));
+    } else if (!file.has_filename() || file.is_absolute() || std::ranges::any_of(file, is_hidden)) {
+      faults.add(part.line, fmt::format("<{}> needs a url that names a file in the feature's folder", part.name));
+    } else if (std::ranges::count(files, file) > 0) {
+      faults.add(part.line, fmt::format("{} is listed twice", file.native()));
+    } else {
+      part.allow_only({"url"}, faults);
+      files.push_back(file);
+    }
+  }
+  if (element.children.empty()) {
+    faults.add(element.line, "<feature> lists no <plugin> or <flow>");
+  }
+}
+
+Feature read_site(const Element& site, const std::string& folder_name, FaultList& faults) {
+  std::vector<Element> features = site.children;
+  std::erase_if(features, [](const Element& one) { return one.is("description"); });
+  if (features.size() != 1 || !features.front().is("feature")) {
+    faults.add(site.line, "<site> must hold one <feature>, and besides that only <description>");
+    return {};
+  }
+  const Element& element = features.front();
+  element.allow_only({"id", "version"}, faults);
+  Feature feature{element.get("id"), element.get("version")};
+  // The host reads no flows from a folder called samples.
+  if (!is_plain(feature.name) || !is_plain(feature.version) || same_name(feature.name, "samples")) {
+    faults.add(element.line, "<feature> needs an id and a version, each of up to 64 letters, digits and . _ -");
+  } else if (folder_name != feature.name + '+' + feature.version) {
+    faults.add(element.line, fmt::format("its folder must be called {}+{}, and is given as \"{}\"", feature.name,
+                                         feature.version, folder_name));
+  }
+  read_parts(element, feature, faults);
+  return feature;
+}
+
+}  // namespace
+
+Feature parse_feature(const fs::path& folder, std::string_view site_xml) {
+  const fs::path file = folder / "site.xml";
+  Faults all;
+  FaultList faults(file, all);
+  const auto site = parse_xml(site_xml, "site", faults);
+  Feature feature = site ? read_site(*site, file.lexically_normal().parent_path().filename(), faults) : Feature{};
+  if (!all.empty()) {
+    throw invalid(list_faults(all));
+  }
+  return feature;
+}
+
+bool will_do(const std::string& installed, const std::string& offered, VersionMatch match) {
+  if (match == VersionMatch::perfect) {
+    return installed == offered;
+  }
+  const auto leading = [&](const std::string& version) {
+    auto parts = split(version, ".");
+    parts.resize(match == VersionMatch::equivalent ? 2 : match == VersionMatch::compatible ? 1 : 0, "0");
+    return parts;
+  };
+  return leading(installed) == leading(offered) && ::strverscmp(installed.c_str(), offered.c_str()) >= 0;
+}
+
+}  // namespace sluice::core

@@ -1,0 +1,26 @@
+// A feature is a set of plugins and flows in a folder called name+version, which its site.xml lists.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace sluice::core {
+
+struct Feature {
+  std::string name;
+  std::string version;
+  std::vector<std::filesystem::path> plugins{};  ///< Relative to the folder, as are the flows.
+  std::vector<std::filesystem::path> flows{};
+};
+
+/// Invalid, with each fault as file:line: message.
+Feature parse_feature(const std::filesystem::path& folder, std::string_view site_xml);
+
+/// Eclipse's rules for whether an installed version will do in place of an offered one.
+enum class VersionMatch : std::uint8_t { perfect, equivalent, compatible, greater_or_equal };
+
+bool will_do(const std::string& installed, const std::string& offered, VersionMatch match);
+
+}  // namespace sluice::core

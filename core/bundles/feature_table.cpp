@@ -1,0 +1,74 @@
+#include "bundles/feature_table.hpp"
+
+#include <sluice/posix.hpp>
+#include <sluice/record.hpp>
+
+#include "base/crash_point.hpp"
+
+namespace sluice::core {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view key_prefix = "$feature/";
+
+std::string key_of(const FeatureRecord& record) { return std::string(key_prefix) + record.name; }
+
+void place_flows(Store& store, const FeatureRecord& record) {
+  const fs::path home = store.folder().parent_path();
+  if (!record.version.empty() && !fs::exists(home / record.staged)) {
+    return;
+  }
+  const fs::path folder = home / record.folder;
+  fs::remove_all(folder);
+  crash_point("flows removed");
+  if (!record.version.empty()) {
+    fs::rename(home / record.staged, folder);
+  }
+  if (fs::exists(folder.parent_path())) {
+    sync_folder(folder.parent_path());
+  }
+  if (record.version.empty()) {
+    store.write([&](Database& database) { database.execute("DELETE FROM state WHERE key = ?", key_of(record)); });
+  }
+}
+
+}  // namespace
+
+std::vector<FeatureRecord> read_feature_records(Store& store) {
+  std::vector<FeatureRecord> records;
+  store.read([&](Database& database) {
+    Rows rows = database.query("SELECT key, value FROM state WHERE key >= ? ORDER BY key", key_prefix);
+    while (rows.next() && rows.text(0).starts_with(key_prefix)) {
+      const std::string value = rows.text(1);
+      RecordReader fields(value);
+      FeatureRecord record{rows.text(0).substr(key_prefix.size()), std::string(fields.text()),
+                           std::string(fields.text()), std::string(fields.text())};
+      while (!fields.done()) {
+        record.plugins.emplace_back(fields.text());
+      }
+      records.push_back(std::move(record));
+    }
+  });
+  return records;
+}
+
+void write_feature_record(Database& database, const FeatureRecord& record) {
+  std::string value = make_record(record.version, record.folder, record.staged);
+  for (const std::string& plugin : record.plugins) {
+    append_field(value, plugin);
+  }
+  database.execute("REPLACE INTO state VALUES (?, ?)", key_of(record), Blob{value});
+}
+
+void place_feature_flows(Store& store, const Log& log) {
+  for (const FeatureRecord& record : read_feature_records(store)) {
+    try {
+      place_flows(store, record);
+    } catch (...) {
+      log.error("the flows of feature " + record.name + " are not in place: " + current_error().what());
+    }
+  }
+}
+
+}  // namespace sluice::core

@@ -1,0 +1,246 @@
+// This process sets a scratch home up and inspects it. A child process is its host, so that it can be killed.
+#include "testing/runner.hpp"
+
+#include <fmt/format.h>
+
+#include "control/dispatch.hpp"
+#include "host/home_lock.hpp"
+#include "host/host.hpp"
+#include "store/history_table.hpp"
+#include "testing/expectations.hpp"
+#include "work/run.hpp"
+
+namespace sluice::core {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::chrono::minutes time_limit{2};
+constexpr std::string_view crash_notice = "crashing on purpose at ";
+
+Headers given_headers(const Element& item) {
+  Headers headers;
+  for (const Element& header : headers_in(item)) {
+    const Attribute* value = header.find("value");
+    headers.set({header.get("name"), value != nullptr ? value->value : ""});
+  }
+  return headers;
+}
+
+/// A scratch home with its store and plugins open.
+struct OpenHome {
+  explicit OpenHome(const fs::path& home) : lock(HomeLock::try_take(home)), host(home, log, Host::Mode::on_disk) {}
+
+  Log log;
+  std::optional<HomeLock> lock;
+  Host host;
+};
+
+/// One go through a test, in a home of its own.
+class Pass {
+ public:
+  /// The host is killed at crash point `crash_at` of each round, unless that is 0.
+  Pass(const Site& site, FlowTest test, int crash_at, Verdict& verdict)
+      : site_(site),
+        test_(std::move(test)),
+        crash_at_(crash_at),
+        verdict_(verdict),
+        faults_(test_.file, verdict.problems) {}
+
+  void run() {
+    for (auto round = test_.rounds.begin(); round != test_.rounds.end() && passing(); ++round) {
+      try {
+        play(*round, round == test_.rounds.begin());
+      } catch (...) {
+        faults_.add(round->expect.line, current_error().what());
+      }
+    }
+  }
+
+  ScratchHome& home() { return home_; }
+  /// The names of the points at which the host was killed.
+  const std::vector<std::string>& crashes() const { return crashes_; }
+
+ private:
+  bool passing() const { return faults_.count() == 0; }
+
+  void each(std::vector<Element>& items, const std::function<void(Element&)>& act) {
+    for (auto item = items.begin(); item != items.end() && passing(); ++item) {
+      try {
+        act(*item);
+      } catch (...) {
+        faults_.add(item->line, current_error().what());
+      }
+    }
+  }
+
+  void play(Round& round, bool first) {
+    for (auto* items : {&round.given, &round.expect.children}) {
+      each(*items, [&](Element& item) { expand(item, home_.path()); });
+    }
+    const auto origins = first && passing() ? site_.write(home_.path(), test_, faults_) : Site::Origins{};
+    each(round.given, [&](const Element& item) { give_file(item); });
+    if (passing()) {
+      OpenHome open(home_.path());
+      if (first) {
+        install_plugins(open.host, round);
+        check_site(open.host, origins);
+      }
+      each(round.given, [&](const Element& item) { give_to_host(item, open.host); });
+    }
+    if (passing()) {
+      const Exit exit = run_host();
+      OpenHome open(home_.path());
+      const bool may_repeat = verdict_.at_least_once && !crashes_.empty();
+      check_expectations(round.expect, {home_, open.host, exit, test_.file.parent_path(), may_repeat, next_parked_},
+                         faults_);
+      note_guarantee(open.host);
+    }
+  }
+
+  void give_file(const Element& item) {
+    const fs::path path = home_.resolve(item.get("path"));
+    if (item.is("folder")) {
+      home_.add_folder(path);
+    } else if (item.is("file")) {
+      home_.add_file(path, content_of(item, test_.file.parent_path()).value_or(""));
+      const auto age = item.find("age") != nullptr ? parse_duration(item.get("age")) : Milliseconds{};
+      if (!age) {
+        throw invalid(fmt::format("age: \"{}\" is not a time such as 30s, 5min or 2h", item.get("age")));
+      }
+      fs::last_write_time(path, fs::last_write_time(path) - *age);
+    }
+  }
+
+  void install_plugins(Host& host, Round& round) {
+    const auto install = [&](const fs::path& library) {
+      run_quietly(host, {"plugin", "install", "--replace", "--", fs::absolute(library)});
+    };
+    std::ranges::for_each(site_.plugins(), install);
+    each(round.given, [&](const Element& item) {
+      if (item.is("plugin")) {
+        install(test_.file.parent_path() / item.get("from"));
+      }
+    });
+  }
+
+  void check_site(Host& host, const Site::Origins& origins) {
+    for (const Fault& fault : passing() ? host.review().faults : Faults{}) {
+      if (const auto traced = origins.trace(fault)) {
+        verdict_.problems.push_back(*traced);
+      }
+    }
+  }
+
+  void give_to_host(const Element& item, Host& host) {
+    Engine& engine = host.engine();
+    if (item.is("command")) {
+      run_quietly(host, split(item.get("line"), " \t\r\n"));
+    } else if (item.is("event")) {
+      engine.transact("test", [&](Run& run) { run.post({item.get("topic"), given_headers(item)}); });
+    } else if (item.is("message")) {
+      const Envelope envelope{given_headers(item), item.get("id"),
+                              static_cast<int>(number_in(item, "priority", Message::usual_priority, 9))};
+      const std::string content = content_of(item, test_.file.parent_path()).value_or("");
+      engine.transact("test", [&](Run& run) {
+        for (auto left = number_in(item, "count", 1, most_messages); left > 0; --left) {
+          Body body(engine.bodies);
+          body.append(content);
+          run.put(engine.plan.config()->queue(item.get("queue")).name, envelope, body);
+        }
+      });
+    }
+  }
+
+  Exit run_host() {
+    const auto run_until = [&](int crash_at) {
+      Exit exit = run_self({"run", "--until-idle", "--home", home_.path()}, Clock::now() + time_limit,
+                           {fmt::format("SLUICE_CRASH_AT={}", crash_at)});
+      verdict_.log += exit.output;
+      return exit;
+    };
+    verdict_.log.clear();
+    Exit exit = run_until(crash_at_);
+    if (const auto notice = exit.output.rfind(crash_notice); exit.signal == SIGKILL && notice != std::string::npos) {
+      crashes_.push_back(split(exit.output.substr(notice + crash_notice.size()), "\n").front());
+      exit = run_until(0);
+    }
+    if (exit.timed_out) {
+      throw failed(fmt::format("the host was not idle within {} minutes", time_limit.count()));
+    }
+    if (exit.signal != 0 || exit.status > 1) {
+      throw failed(exit.signal != 0 ? fmt::format("the host crashed ({})", strsignal(exit.signal))
+                                    : fmt::format("the host ended with status {}", exit.status));
+    }
+    return exit;
+  }
+
+  void note_guarantee(Host& host) {
+    const auto plan = host.engine().plan.get();
+    const auto history = host.engine().store.read([](Database& database) {
+      return find_history(database, {"", 0, INT64_MAX, INT32_MAX});
+    });
+    for (const FlowEntry& entry : plan->flows) {
+      const auto ran = [&](const HistoryEntry& run) {
+        return (", " + run.flows + ", ").find(", " + entry.flow->file->name + ", ") != std::string::npos;
+      };
+      verdict_.at_least_once |= !entry.flow->repeats.empty() && std::ranges::any_of(history, ran);
+    }
+  }
+
+  const Site& site_;
+  FlowTest test_;
+  const int crash_at_;
+  Verdict& verdict_;
+  FaultList faults_;
+  ScratchHome home_;
+  std::vector<std::string> crashes_;
+  std::int64_t next_parked_ = 0;
+};
+
+/// Names may hold the time or an id, so it is their number that must be the same.
+void compare_files(const std::set<std::string>& usual, const std::set<std::string>& found, const FlowTest& test,
+                   Verdict& verdict) {
+  if (found.size() < usual.size() || (found.size() > usual.size() && !verdict.at_least_once)) {
+    std::vector<std::string> different;
+    std::ranges::set_symmetric_difference(usual, found, std::back_inserter(different));
+    verdict.problems.push_back(
+        {test.file, test.line,
+         fmt::format("there are {} files than without a crash: {}", found.size() < usual.size() ? "fewer" : "more",
+                     fmt::join(different, ", "))});
+  }
+}
+
+}  // namespace
+
+Verdict run_flow_test(const Site& site, const FlowTest& test, TestOptions options) {
+  Verdict verdict;
+  std::set<std::string> usual_files;
+  for (int crash_at = 0;; ++crash_at) {
+    Pass pass(site, test, crash_at, verdict);
+    pass.run();
+    if (crash_at == 0) {
+      usual_files = pass.home().files();
+    } else if (!pass.crashes().empty()) {
+      verdict.crashes = crash_at;
+      compare_files(usual_files, verdict.problems.empty() ? pass.home().files() : usual_files, test, verdict);
+    }
+    if (!verdict.problems.empty()) {
+      if (!pass.crashes().empty()) {
+        verdict.circumstance =
+            fmt::format("after a crash at point {}, {}", crash_at, fmt::join(pass.crashes(), " and "));
+      }
+      if (options.keep) {
+        pass.home().keep();
+        verdict.kept = pass.home().path();
+      }
+      return verdict;
+    }
+    if (!options.crash || (crash_at > 0 && pass.crashes().empty())) {
+      verdict.log.clear();
+      return verdict;
+    }
+  }
+}
+
+}  // namespace sluice::core

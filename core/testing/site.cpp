@@ -1,0 +1,206 @@
+#include "testing/site.hpp"
+
+#include <fmt/format.h>
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "base/child_process.hpp"
+#include "base/small_file.hpp"
+#include "bundles/library.hpp"
+#include "flow/flow_folder.hpp"
+
+namespace sluice::core {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A queue, topic, adapter, mapping or component, out of its wrappers.
+struct Entry {
+  Element element;
+  std::string file;
+
+  /// Entries with the same identity replace each other.
+  std::string identity() const {
+    std::string name = element.get(element.is("resource-mapping") ? "type" : "name") + element.get("purpose");
+    for (const Element& child : element.children) {
+      name = name.empty() && child.is(element.name + "-name") ? child.text : name;
+    }
+    return lower(fmt::format("{} {} {}", element.name, same_name(element.get("direction"), "outbound"), name));
+  }
+};
+
+void unwrap(const Element& wrapper, const std::string& file, bool outbound, std::vector<Entry>& entries) {
+  for (Element child : wrapper.children) {
+    if (child.attributes.empty() && child.text.find_first_not_of(". \t\r\n") == std::string::npos &&
+        !child.is("queue") && !child.is("topic")) {
+      unwrap(child, file, outbound || lower(child.name).starts_with("outbound"), entries);
+      continue;
+    }
+    if (outbound && child.is("resource-mapping") && child.find("direction") == nullptr) {
+      child.attributes.push_back({"direction", "outbound"});
+    }
+    entries.push_back({std::move(child), file});
+  }
+}
+
+std::string escaped(std::string_view text) {
+  std::string safe;
+  for (const char letter : text) {
+    safe += std::string_view("&<>\"\t\r\n").find(letter) != std::string_view::npos ? fmt::format("&#{};", +letter)
+                                                                                   : std::string(1, letter);
+  }
+  return safe;
+}
+
+/// Begins a line for each element, and notes where that element came from.
+void print(const Element& element, const std::string& file, std::string& xml, Site::Origins& origins) {
+  origins.config_lines.emplace_back(file, element.line);
+  xml += (xml.empty() ? "<" : "\n<") + element.name;
+  for (const Attribute& attribute : element.attributes) {
+    xml += fmt::format(" {}=\"{}\"", attribute.name, escaped(attribute.value));
+  }
+  xml += '>' + escaped(element.text);
+  for (const Element& child : element.children) {
+    print(child, file, xml, origins);
+  }
+  xml += fmt::format("</{}>", element.name);
+}
+
+/// Asks a process of its own, which reaches a running host as any command does.
+std::vector<fs::path> installed_plugins(const fs::path& home) {
+  std::vector<fs::path> libraries;
+  if (!fs::exists(home / "var/plugins")) {
+    return libraries;
+  }
+  const Exit exit = run_self({"plugin", "list", "--json", "--home", home}, Clock::now() + std::chrono::minutes(2));
+  const auto listed = nlohmann::ordered_json::parse(split("-\n" + exit.output, "\n").back(), nullptr, false);
+  if (!listed.is_array()) {
+    throw failed(fmt::format("cannot list the plugins of {}: {}", home.native(), trim(exit.output)));
+  }
+  for (const auto& plugin : listed) {
+    if (plugin["state"] == "ACTIVE" && plugin["shipped"] == false) {
+      libraries.emplace_back(plugin["library"].get<std::string>());
+    }
+  }
+  return libraries;
+}
+
+}  // namespace
+
+Site::Site(const fs::path& home, std::vector<fs::path> more_plugins)
+    : home_(fs::exists(home / config_file) ? home : shipped_data_folder()), plugins_(installed_plugins(home_)) {
+  std::ranges::move(more_plugins, std::back_inserter(plugins_));
+  const std::string text = read_small_file(home_ / config_file);
+  Faults faults;
+  FaultList list(home_ / config_file, faults);
+  auto root = parse_xml(text, "sluice", list);
+  if (!root) {
+    throw invalid(list_faults(faults));
+  }
+  config_ = std::move(*root);
+  // Its other faults are reported by the tests that keep the faulty elements.
+  const Config config = parse_config(text, home_, list);
+  flow_folder_ = config.host.flow_folder;
+  flow_extension_ = config.host.flow_extension;
+  FlowFolder folder;
+  folder.scan(config);
+  std::ranges::transform(folder.files(), std::back_inserter(flows_), [](const auto& file) { return *file; });
+}
+
+Site::Origins Site::write(const fs::path& scratch, const FlowTest& test, FaultList& faults) const {
+  Origins origins;
+  write_config(scratch, test, origins, faults);
+  write_flows(scratch, test, origins, faults);
+  return origins;
+}
+
+void Site::write_config(const fs::path& scratch, const FlowTest& test, Origins& origins, FaultList& faults) const {
+  std::vector<Entry> own;
+  unwrap(config_, home_ / config_file, false, own);
+  std::vector<Entry> kept;
+  std::vector<std::string> adapters;
+  for (const Entry& entry : own) {
+    entry.element.is("adapter") ? adapters.push_back(entry.element.get("name")) : kept.push_back(entry);
+  }
+  for (const Element& item : test.rounds.front().given) {
+    std::vector<Entry> more;
+    if (item.is("config")) {
+      unwrap(item, test.file, false, more);
+    } else if (item.is("adapter")) {
+      std::ranges::copy_if(own, std::back_inserter(more), [&](const Entry& one) {
+        return one.identity() == Entry{item, ""}.identity();
+      });
+      if (const std::string name = item.get("name"); more.empty()) {
+        faults.add(item.line, fmt::format("the home has no adapter \"{}\"{}", name, suggestion(name, adapters)));
+      }
+    }
+    for (const Entry& entry : more) {
+      std::erase_if(kept, [&](const Entry& one) { return one.identity() == entry.identity(); });
+    }
+    std::ranges::move(more, std::back_inserter(kept));
+  }
+  std::string xml;
+  print({config_.name, config_.line, "", config_.attributes}, home_ / config_file, xml, origins);
+  const std::string end = xml.substr(xml.rfind('<'));
+  xml.resize(xml.size() - end.size());
+  for (auto& [element, file] : kept) {
+    // A test keeps its flows in its own home, and reads the history and the log.
+    std::erase_if(element.children,
+                  [host = element.is("component") && same_name(element.get("name"), "host")](const Element& param) {
+                    return host && !nearest(param.get("name"), {"FlowFolder", "HistoryLimit", "LogLevel"}, 0).empty();
+                  });
+    print(element, file, xml, origins);
+  }
+  fs::copy(fs::canonical(home_ / "etc"), scratch / "etc", fs::copy_options::recursive);
+  fs::remove(scratch / config_file);
+  std::ofstream(scratch / config_file) << xml << end;
+}
+
+void Site::write_flows(const fs::path& scratch, const FlowTest& test, Origins& origins, FaultList& faults) const {
+  std::vector<std::pair<fs::path, int>> tested;
+  if (const auto beside = fs::path(test.file).replace_extension(flow_extension_); fs::exists(beside)) {
+    tested.emplace_back(beside, test.line);
+  }
+  for (const Element& item : test.rounds.front().given) {
+    if (item.is("flow")) {
+      tested.emplace_back(test.file.parent_path() / item.get("from"), item.line);
+    }
+  }
+  std::vector<FlowFile> flows = flows_;
+  for (FlowFile& flow : flows) {
+    flow.path = "flows" / fs::path(flow.path).lexically_relative(flow_folder_);
+  }
+  for (const auto& [path, line] : tested) {
+    try {
+      const auto copy = fmt::format("flows/tested-{}/{}{}", line, path.stem().native(), flow_extension_);
+      FlowFile flow = parse_flow(copy, read_small_file(path), scratch);
+      std::erase_if(flows, [&](const FlowFile& one) { return same_name(one.name, flow.name); });
+      flows.push_back(std::move(flow));
+      origins.tested_flows.emplace_back(copy, path);
+    } catch (const Error& error) {
+      faults.add(line, error.what());
+    }
+  }
+  fs::create_directory(scratch / "flows");
+  for (const FlowFile& flow : flows) {
+    fs::create_directories((scratch / flow.path).parent_path());
+    std::ofstream(scratch / flow.path, std::ios::binary) << flow.text;
+  }
+}
+
+std::optional<Fault> Site::Origins::trace(Fault fault) const {
+  if (fault.file == config_file) {
+    std::tie(fault.file, fault.line) = config_lines.at(static_cast<std::size_t>(fault.line - 1));
+    return fault;
+  }
+  for (const auto& [copy, source] : tested_flows) {
+    if (fault.file == copy) {
+      fault.file = source;
+      return fault;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace sluice::core
