@@ -7,3 +7,22 @@ target_compile_features(sdk INTERFACE cxx_std_20)
 
 include(cmake/SluicePlugin.cmake)
 add_subdirectory(transfer)
+
+install(TARGETS sdk EXPORT SluiceTargets)
+install(DIRECTORY include/ DESTINATION include)
+install(DIRECTORY template DESTINATION ${SLUICE_DATA_DIR})
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${SLUICE_DATA_DIR})
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/template ${PROJECT_BINARY_DIR}/${SLUICE_DATA_DIR}/template SYMBOLIC)
+
+# find_package(Sluice) works with the build folder as it does with an installed tree.
+set(package lib/cmake/Sluice)
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(${PROJECT_BINARY_DIR}/${package}/SluiceConfigVersion.cmake
+  COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/${package}/SluiceConfigVersion.cmake DESTINATION ${package})
+foreach(file IN ITEMS SluiceConfig.cmake SluicePlugin.cmake plugin.map)
+  configure_file(cmake/${file} ${PROJECT_BINARY_DIR}/${package}/${file} COPYONLY)
+  install(FILES cmake/${file} DESTINATION ${package})
+endforeach()
+export(EXPORT SluiceTargets NAMESPACE Sluice:: FILE ${PROJECT_BINARY_DIR}/${package}/SluiceTargets.cmake)
+install(EXPORT SluiceTargets NAMESPACE Sluice:: DESTINATION ${package})

@@ -1,0 +1,10 @@
+# find_package(Sluice) gives:
+#   sluice_add_plugin     builds a plugin
+#   Sluice::sdk           the headers, which sluice_add_plugin adds by itself
+#   Sluice::transfer      the engine behind the file adapters and activities; it needs Poco's development files
+#   Sluice::sluice        the host, for tests
+if(CMAKE_CXX_COMPILER_LOADED)
+  find_package(Poco QUIET COMPONENTS Foundation)
+endif()
+include("${CMAKE_CURRENT_LIST_DIR}/SluiceTargets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/SluicePlugin.cmake")
