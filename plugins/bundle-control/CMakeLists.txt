@@ -1,0 +1,13 @@
+find_package(OpenSSL REQUIRED)
+
+add_library(signature OBJECT signature.cpp)
+target_link_libraries(signature PUBLIC Sluice::sdk OpenSSL::Crypto)
+
+sluice_ship_plugin(bundle-control SOURCES parcel.cpp plugin.cpp LIBRARIES signature)
+
+# What `sluice plugin keygen` and `sluice plugin sign` run.
+add_executable(sluice-sign signer.cpp)
+target_link_libraries(sluice-sign PRIVATE signature)
+cmake_path(GET SLUICE_PLUGIN_DIR PARENT_PATH folder)
+set_target_properties(sluice-sign PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+install(TARGETS sluice-sign RUNTIME DESTINATION ${folder})

@@ -1,0 +1,231 @@
+// Activities that control plugins. Each only stages a command, so a flow can update a plugin that it uses itself.
+#include <cstring>
+#include <sluice/plugin.hpp>
+
+#include "parcel.hpp"
+
+namespace sluice::bundles {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A path, or a file: URI as the original's manual spells them.
+fs::path local_path(const Host& host, std::string_view location) {
+  std::string path(trim(location));
+  if (lower(path).starts_with("file:")) {
+    std::string_view rest = trim(std::string_view(path).substr(5));
+    rest.remove_prefix(rest.starts_with("//localhost/") ? 11 : rest.starts_with("///") ? 2 : 0);
+    std::string decoded;
+    for (; !rest.empty(); rest.remove_prefix(1)) {
+      std::uint8_t byte = 0;
+      const bool escape = rest.size() > 2 && rest[0] == '%' &&
+                          std::from_chars(rest.data() + 1, rest.data() + 3, byte, 16).ptr == rest.data() + 3;
+      decoded += escape ? static_cast<char>(byte) : rest[0];
+      rest.remove_prefix(escape ? 2 : 0);
+    }
+    path = decoded;
+  }
+  if (path.empty() || path.starts_with("//") || path.find("://") != std::string::npos) {
+    throw invalid(in_quotes(location) + " is not a local path, or a URI such as file:///srv/plugins");
+  }
+  const fs::path whole = (host.home() / path).lexically_normal();
+  return whole.has_filename() ? whole : whole.parent_path();
+}
+
+/// The visible entries of a folder, the highest version last.
+std::vector<fs::path> entries_of(const fs::path& folder) {
+  if (!fs::is_directory(folder)) {
+    throw invalid("there is no folder " + folder.native());
+  }
+  std::vector<fs::path> entries(fs::directory_iterator(folder), fs::directory_iterator{});
+  std::erase_if(entries, [](const fs::path& one) { return one.filename().native().starts_with('.'); });
+  std::ranges::sort(entries,
+                    [](const auto& one, const auto& other) { return strverscmp(one.c_str(), other.c_str()) < 0; });
+  return entries;
+}
+
+struct Installer {
+  std::vector<std::string> trusted;
+  bool delete_source = false;
+
+  template <class T>
+  static void describe_installer(Spec<T>& spec) {
+    spec.param("DeleteInstallationSource", &Installer::delete_source)
+        .alias("DeleteInstallSource")
+        .locked()
+        .help("Delete what was installed from, once that has succeeded and if it has not changed.");
+    spec.param("TrustedKey", &Installer::trusted)
+        .help("A public key that may sign code. Usually set once, in the component bundle-control.");
+  }
+
+  void check_keys() const { std::ranges::for_each(trusted, parse_public_key); }
+};
+
+struct BundleControl : Installer {
+  enum class Action : std::uint8_t { start, stop, install, uninstall, update };
+
+  std::string name;
+  std::optional<Action> action;
+  std::string source = "ResourceData";
+  std::string version;
+  fs::path destination_path;
+  std::string destination_name;
+
+  static void describe(Spec<BundleControl>& spec) {
+    spec.name("XPDINTEG_BUNDLE_CONTROL_ACTIVITY").summary("Starts, stops, installs, updates or uninstalls a plugin.");
+    spec.details(
+        "That happens once the run has committed; what the host then refuses goes to the error store. A library that "
+        "came in a message, or lies inside the roots, must be signed by a TrustedKey.");
+    spec.param("BundleName", &BundleControl::name)
+        .help("The plugin. For INSTALL and UPDATE it is optional, and checked.");
+    spec.param("Command", &BundleControl::action)
+        .choices({"START", "STOP", "INSTALL", "UNINSTALL", "UPDATE"})
+        .help("What to do. The step or a header must give it.");
+    spec.param("BundleInstallSource", &BundleControl::source)
+        .locked()
+        .help(
+            "ResourceData for the body; DestinationName for the file that the headers name; or the file: URI of a "
+            "library, or of a folder whose *.so are installed together.");
+    spec.param("BundleVersion", &BundleControl::version).help("Refuse a library of any other version.");
+    spec.param("DestinationPath", &BundleControl::destination_path).help("For the source DestinationName: its folder.");
+    spec.param("DestinationName", &BundleControl::destination_name).help("For the source DestinationName: the file.");
+    describe_installer(spec);
+  }
+
+  void configure(Host& host) const {
+    check_keys();
+    local_path(host, source);
+  }
+
+  void run(Run& run) const {
+    if (!action) {
+      throw invalid("neither the step nor a header gives the Command");
+    }
+    if (action == Action::install || action == Action::update) {
+      return install(run);
+    }
+    if (trim(name).empty()) {
+      throw invalid("neither the step nor a header gives the BundleName");
+    }
+    const std::string plugin(trim(name));
+    if (action == Action::uninstall) {
+      run.command_after_commit({"plugin", "uninstall", "--if-installed", "--", plugin});
+    } else {
+      run.command_after_commit({"plugin", action == Action::start ? "start" : "stop", "--", plugin});
+    }
+  }
+
+  void install(Run& run) const {
+    Parcel parcel(run, trusted);
+    if (same_name(trim(source), "ResourceData")) {
+      if (run.kind() != Kind::file && run.kind() != Kind::message) {
+        throw invalid("BundleInstallSource is ResourceData, so an earlier step must read a file or a message");
+      }
+      parcel.add_library("the body", run.body(), true);
+    } else if (same_name(trim(source), "DestinationName")) {
+      add_destination(run, parcel);
+    } else if (!add_location(local_path(run.host(), source), parcel)) {
+      return run.trace("no library to install");
+    }
+    std::vector<std::string> command{"plugin", action == Action::install ? "install" : "update"};
+    for (const auto& [option, value] :
+         {std::pair("--expect-name=", trim(name)), {"--expect-version=", trim(version)}}) {
+      if (!value.empty()) {
+        command.push_back(option + std::string(value));
+      }
+    }
+    parcel.send(std::move(command), delete_source);
+  }
+
+  void add_destination(Run& run, Parcel& parcel) const {
+    if (destination_path.empty() || destination_name.empty() ||
+        destination_name.find_first_of(std::string_view("/\0", 2)) != std::string::npos) {
+      throw invalid("the source DestinationName needs a DestinationPath, and a DestinationName without /");
+    }
+    const fs::path file = destination_path / destination_name;
+    // What an earlier step has written is not there before the commit, but the run still carries it.
+    if (run.kind() == Kind::file && !run.reserve_target(file.native()).empty()) {
+      parcel.add_library(destination_name, run.body(), true);
+      parcel.came_from(file);
+    } else {
+      parcel.add_library_file(file, true);
+    }
+  }
+
+  static bool add_location(const fs::path& location, Parcel& parcel) {
+    std::vector<fs::path> files{location};
+    if (fs::is_directory(location)) {
+      files = entries_of(location);
+      std::erase_if(files, [](const fs::path& one) { return one.extension() != ".so"; });
+    }
+    for (const fs::path& file : files) {
+      parcel.add_library_file(file, false);
+    }
+    return !files.empty();
+  }
+};
+
+struct Provisioning : Installer {
+  enum class Match : std::uint8_t { perfect, equivalent, compatible, greater_or_equal };
+  enum class Type : std::uint8_t { install, replace };
+
+  std::string location;
+  Match match = Match::perfect;
+  Type type = Type::install;
+
+  static void describe(Spec<Provisioning>& spec) {
+    spec.name("XPDINTEG_PROVISIONING_ACTIVITY").summary("Installs features: sets of plugins and flows.");
+    spec.details(
+        "Each is installed whole or not at all, once the run has committed; what the host then refuses goes to the "
+        "error store. A feature inside the roots must be signed by a TrustedKey.");
+    spec.param("UpdateSiteLocation", &Provisioning::location)
+        .required()
+        .locked()
+        .help("The file: URI of a folder of NAME+VERSION folders. Of each name, the highest version counts.");
+    spec.param("FeatureVersionMatch", &Provisioning::match)
+        .choices({"PERFECT", "EQUIVALENT", "COMPATIBLE", "GREATER_OR_EQUAL"})
+        .help(
+            "Which installed version is left alone: the same; or a later one too, with the same first two numbers, the "
+            "same first number, or any.");
+    spec.param("ProvisioningType", &Provisioning::type)
+        .choices({"INSTALL", "REPLACE"})
+        .help("Whether another installed version is a refusal, or is replaced.");
+    describe_installer(spec);
+  }
+
+  void configure(Host& host) const {
+    check_keys();
+    local_path(host, location);
+  }
+
+  void run(Run& run) const {
+    std::map<std::string, fs::path> highest;
+    for (const fs::path& entry : entries_of(local_path(run.host(), location))) {
+      if (const std::string name = entry.filename(); name.find('+') != std::string::npos && fs::is_directory(entry)) {
+        highest[name.substr(0, name.find('+'))] = entry;
+      }
+    }
+    if (highest.empty()) {
+      run.trace("no feature to install");
+    }
+    constexpr const char* matches[] = {"perfect", "equivalent", "compatible", "greater-or-equal"};
+    for (const auto& [name, folder] : highest) {
+      std::vector<std::string> command{"feature", "install", "--match", matches[static_cast<std::size_t>(match)]};
+      if (type == Type::replace) {
+        command.emplace_back("--replace");
+      }
+      Parcel parcel(run, trusted);
+      parcel.add_feature(folder);
+      parcel.send(std::move(command), delete_source);
+    }
+  }
+};
+
+}  // namespace
+}  // namespace sluice::bundles
+
+SLUICE_PLUGIN(plugin) {
+  plugin.add<sluice::bundles::BundleControl>();
+  plugin.add<sluice::bundles::Provisioning>();
+  plugin.add<sluice::bundles::DeleteSources>();
+}
