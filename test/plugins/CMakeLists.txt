@@ -1,0 +1,26 @@
+# The examples and the template are built as they stand. Their find_package(Sluice) finds the targets of this build.
+file(WRITE ${CMAKE_FIND_PACKAGE_REDIRECTS_DIR}/sluice-config.cmake "")
+if(NOT TARGET Sluice::sluice)
+  add_executable(Sluice::sluice ALIAS sluice)
+endif()
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+foreach(project IN ITEMS examples/line-count examples/stamp examples/tickets sdk/template)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/${project} ${project})
+endforeach()
+
+add_library(probe_code OBJECT probe.cpp)
+target_link_libraries(probe_code PUBLIC Sluice::sdk Threads::Threads)
+sluice_add_plugin(probe VERSION 0 SOURCES $<TARGET_OBJECTS:probe_code>)
+
+# Built without sluice_add_plugin, so its unique symbols keep it mapped.
+add_library(probe-exported MODULE $<TARGET_OBJECTS:probe_code>)
+
+sluice_add_plugin(probe VERSION 0 TARGET probe-nodelete SOURCES $<TARGET_OBJECTS:probe_code>)
+target_link_options(probe-nodelete PRIVATE LINKER:-z,nodelete)
+
+add_library(no-plugin SHARED no_plugin.c)
+sluice_add_plugin(probe VERSION 0 TARGET probe-dependent SOURCES $<TARGET_OBJECTS:probe_code> LIBRARIES no-plugin)
+target_link_options(probe-dependent PRIVATE LINKER:--no-as-needed)
+
+set_target_properties(probe-exported PROPERTIES PREFIX "")
+set_target_properties(probe-dependent PROPERTIES SKIP_BUILD_RPATH ON)
