@@ -4,13 +4,15 @@
 
 namespace sluice::file {
 
-transfer::Link LocalFiles::connect(std::string_view /*endpoint*/) { return std::make_shared<LocalConnection>(host()); }
+transfer::Link LocalFiles::connect(const transfer::Access& /*access*/) {
+  return std::make_shared<LocalConnection>(host());
+}
 
 std::string LocalFiles::address(std::string_view /*endpoint*/, std::string_view path) const {
   return std::string(path);
 }
 
-std::string LocalFiles::admit(std::string_view /*endpoint*/, const std::string& path, bool from_header) {
+std::string LocalFiles::admit(const transfer::Access& /*access*/, const std::string& path, bool from_header) {
   auto absolute = path.starts_with('/') ? path : transfer::join(host().home().native(), path);
   if (from_header && (path.find('\0') != std::string::npos || !host().inside_roots(absolute))) {
     throw invalid("the input names the path " + in_quotes(path) + ", which lies outside the configured roots");

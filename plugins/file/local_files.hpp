@@ -11,9 +11,9 @@ class LocalFiles final : public transfer::Transport {
 
   explicit LocalFiles(Host& host) : Transport(host, {resource, "LocalFileSystem"}) {}
 
-  transfer::Link connect(std::string_view endpoint) override;
+  transfer::Link connect(const transfer::Access& access) override;
   std::string address(std::string_view endpoint, std::string_view path) const override;
-  std::string admit(std::string_view endpoint, const std::string& path, bool from_header) override;
+  std::string admit(const transfer::Access& access, const std::string& path, bool from_header) override;
   std::string upload(Run& run, transfer::Connection& connection, const transfer::Folder& folder,
                      const transfer::Retries& retries) override;
   void download(Run& run, transfer::Connection& connection, const transfer::SourceFile& file,
@@ -28,7 +28,7 @@ struct ThisMachine {
   static void describe_place(Spec<T>& /*spec*/) {}
 
   static void configure(Host& /*host*/) {}
-  static std::string endpoint(Run& /*run*/) { return {}; }
+  static transfer::Access access(Run& /*run*/) { return {}; }
 };
 
 }  // namespace sluice::file

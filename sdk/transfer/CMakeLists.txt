@@ -2,7 +2,9 @@
 find_package(Poco REQUIRED Foundation)
 
 add_library(transfer STATIC
+  account.cpp
   activities.cpp
+  bookmark.cpp
   completion.cpp
   confirmation.cpp
   delivery.cpp
@@ -11,6 +13,9 @@ add_library(transfer STATIC
   pattern.cpp
   pickup.cpp
   readiness.cpp
+  remote_connection.cpp
+  remote_transport.cpp
+  resumption.cpp
   sort_order.cpp
   transport.cpp)
 add_library(Sluice::transfer ALIAS transfer)

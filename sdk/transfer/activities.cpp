@@ -9,11 +9,11 @@ namespace sluice::transfer {
 namespace {
 
 std::string folder_from(const Traced<std::string>& path, std::string_view parameter, Transport& transport,
-                        const std::string& endpoint) {
+                        const Access& access) {
   if (path.value.empty()) {
     throw invalid("there is no " + std::string(parameter) + ": give it as a header, on the step or in a mapping");
   }
-  return transport.admit(endpoint, path.value, path.from_header);
+  return transport.admit(access, path.value, path.from_header);
 }
 
 /// A name is any bytes, which XML cannot hold, so all but plain ASCII is written as in a URL.
@@ -37,8 +37,8 @@ std::string element_for(const Entry& entry) {
 
 }  // namespace
 
-void WriteSettings::write(Run& run, Staging& staging, const std::string& endpoint) const {
-  Destination destination{endpoint, folder_from(destination_path, "DestinationPath", staging.transport(), endpoint)};
+void WriteSettings::write(Run& run, Staging& staging, const Access& access) const {
+  Destination destination{access, folder_from(destination_path, "DestinationPath", staging.transport(), access)};
   destination.mode = mode;
   if (!parsed_template.empty()) {
     destination.name = parsed_template.expand(run);
@@ -52,8 +52,8 @@ void WriteSettings::write(Run& run, Staging& staging, const std::string& endpoin
 }
 
 Origin fetch(Run& run, Transport& transport, const Destination& source, const Retries& retries) {
-  check_name(source.name);
-  const auto link = transport.connect(source.endpoint);
+  transport.check_name(source.name);
+  const auto link = transport.connect(source.access);
   Origin origin{std::string(transport.resource_name())};
   origin.name = source.name;
   with_retries(run, retries, [&] {
@@ -70,13 +70,13 @@ Origin fetch(Run& run, Transport& transport, const Destination& source, const Re
   return origin;
 }
 
-void ReadSettings::read_requested(Run& run, Transport& transport, const std::string& endpoint) const {
+void ReadSettings::read_requested(Run& run, Transport& transport, const Access& access) const {
   const auto& path = source_path.value.empty() ? destination_path : source_path;
   const std::string name(run.find_header("SourceName").value_or(run.header("DestinationName")));
   if (name.empty()) {
     throw invalid("the request names no file: give the header SourceName");
   }
-  fetch(run, transport, {endpoint, folder_from(path, "SourcePath", transport, endpoint), name}, *this).leave_in(run);
+  fetch(run, transport, {access, folder_from(path, "SourcePath", transport, access), name}, *this).leave_in(run);
   run.set_kind(Kind::file);
   run.set_header("SourceName", name);
   if (!run.find_header("TransportType")) {
@@ -84,9 +84,9 @@ void ReadSettings::read_requested(Run& run, Transport& transport, const std::str
   }
 }
 
-void BrowseSettings::browse(Run& run, Transport& transport, const std::string& endpoint) const {
-  const auto path = folder_from(destination_path, "DestinationPath", transport, endpoint);
-  const auto link = transport.connect(endpoint);
+void BrowseSettings::browse(Run& run, Transport& transport, const Access& access) const {
+  const auto path = folder_from(destination_path, "DestinationPath", transport, access);
+  const auto link = transport.connect(access);
   Body listing = run.body();
   with_retries(run, *this, [&] {
     const Watching watching(*link, run);

@@ -2,6 +2,7 @@
 // files alone, how far an earlier attempt got.
 #include <sluice/transfer/resource.hpp>
 
+#include "resumption.hpp"
 #include "task.hpp"
 
 namespace sluice::transfer {
@@ -43,15 +44,14 @@ bool agree(const Content& one, const Content& other) {
 class Completion {
  public:
   Completion(Transport& transport, std::string_view endpoint)
-      : transport_(transport), endpoint_(endpoint), link_(transport.connect(endpoint)), files_(*link_) {}
+      : transport_(transport), endpoint_(endpoint), link_(transport.connect({endpoint_})), files_(*link_) {}
 
   void carry_out(const Task& task) {
     enter({endpoint_, std::string(folder_of(task.path))});
     switch (task.action) {
       case Action::overwrite:
-        return overwrite(task);
       case Action::create:
-        return create(task);
+        return place(task);
       case Action::append:
         return append(task);
       case Action::purge:
@@ -90,34 +90,36 @@ class Completion {
     return failed("cannot rename " + address(from) + " to " + in_quotes(name_of(to)));
   }
 
-  void overwrite(const Task& task) {
-    const Renamed outcome = files_.rename(task.hidden, task.path, true);
-    const auto old = task.companion("old");
-    if (outcome == Renamed::no_source) {
-      files_.remove(old);
-    } else if (outcome == Renamed::refused) {
+  void place(const Task& task) {
+    const bool untouched = transport_.take_untouched(endpoint_, task.hidden);
+    const Renamed outcome = files_.rename(task.hidden, task.path, task.action == Action::overwrite);
+    if (outcome == Renamed::no_source && untouched) {
+      throw invalid("the server no longer shows " + address(task.hidden) + ": it must keep hidden files until renamed");
+    }
+    if (outcome == Renamed::refused) {
       throw cannot_rename(task.hidden, task.path);
-    } else if (outcome == Renamed::target_exists) {
-      // This server does not rename over a file. The old one steps aside, and goes only once the new one has its name.
-      if (const auto found = files_.stat(task.path); found && found->type == EntryType::folder) {
-        throw invalid(address(task.path) + " is a folder");
-      }
-      files_.remove(old);
-      files_.rename(task.path, old, false);
-      if (files_.rename(task.hidden, task.path, true) != Renamed::yes) {
-        files_.rename(old, task.path, false);
-        throw cannot_rename(task.hidden, task.path);
-      }
-      files_.remove(old);
+    }
+    if (outcome == Renamed::target_exists && task.action == Action::create) {
+      throw invalid(address(task.path) + " has appeared meanwhile, and DestinationCreationMode is CREATE");
+    }
+    if (outcome == Renamed::target_exists) {
+      displace(task);
+    }
+    if (outcome == Renamed::target_exists || (transport_.remote() && !untouched)) {
+      files_.remove(task.companion("old"));
     }
   }
 
-  void create(const Task& task) {
-    const Renamed outcome = files_.rename(task.hidden, task.path, false);
-    if (outcome == Renamed::target_exists) {
-      throw invalid(address(task.path) + " has appeared meanwhile, and DestinationCreationMode is CREATE");
+  /// For a server that does not rename over a file. The old one steps aside, and stays until the new one has its name.
+  void displace(const Task& task) {
+    if (const auto found = files_.stat(task.path); found && found->type == EntryType::folder) {
+      throw invalid(address(task.path) + " is a folder");
     }
-    if (outcome == Renamed::refused) {
+    const auto old = task.companion("old");
+    files_.remove(old);
+    files_.rename(task.path, old, false);
+    if (files_.rename(task.hidden, task.path, true) != Renamed::yes) {
+      files_.rename(old, task.path, false);
       throw cannot_rename(task.hidden, task.path);
     }
   }
@@ -125,6 +127,7 @@ class Completion {
   /// The target's length is noted beside the staging file before the first byte is added. It cannot be known sooner:
   /// readers take the target away, and other programs add to it.
   void append(const Task& task) {
+    transport_.take_untouched(endpoint_, task.hidden);
     const auto note = task.companion("at");
     if (files_.stat(task.hidden)) {
       const Readable staged(transport_.host(), files_, task.hidden);
@@ -168,10 +171,10 @@ class Completion {
   /// A failure here is never `invalid`: with its intent parked, the file would be sent again.
   void retire(const Task& task) try {
     if (!task.marker.empty() &&
-        take_aside(task.marker, task.companion("marker"), task.marker_version) == Taken::stuck) {
+        take_aside(task, task.marker, task.companion("marker"), task.marker_version) == Taken::stuck) {
       files_.remove_version(task.marker, task.marker_version);
     }
-    const Taken taken = take_aside(task.path, task.hidden, task.version);
+    const Taken taken = take_aside(task, task.path, task.hidden, task.version);
     if (task.action == Action::archive) {
       archive(task, taken);
     } else if (task.action == Action::truncate) {
@@ -186,7 +189,7 @@ class Completion {
   enum class Taken : std::uint8_t { yes, gone, stuck };
 
   /// Gives that version of a file a hidden name, where nobody can replace it between a check and its removal.
-  Taken take_aside(const std::string& path, const std::string& hidden, const std::string& version) {
+  Taken take_aside(const Task& task, const std::string& path, const std::string& hidden, const std::string& version) {
     if (!files_.stat(hidden)) {
       if (const auto visible = files_.stat(path); !visible || visible->version != version) {
         return Taken::gone;
@@ -202,7 +205,7 @@ class Completion {
     if (!found || (!open && found->version == version)) {
       return found ? Taken::yes : Taken::gone;
     }
-    reveal(hidden, path);
+    reveal(hidden, path, task);
     check_closed(path);
     return Taken::gone;
   }
@@ -213,27 +216,19 @@ class Completion {
     }
   }
 
-  /// Renames a hidden file to `path` or, if that is taken, to a name like it: a.csv, a-1.csv, a-2.csv.
-  void reveal(const std::string& hidden, const std::string& path) {
-    constexpr std::size_t longest_stem = 200;
+  /// Renames a file to `path` or, if that is taken, to a name like it: a-1.csv to a-9.csv, and then one with the
+  /// intent's unique name, since counting on would cost a call for each older copy.
+  void reveal(const std::string& from, const std::string& path, const Task& task) {
     const std::filesystem::path name(name_of(path));
-    const auto extension = name.extension().native().substr(0, 32);
-    const auto stem = join(folder_of(path), name.stem().native().substr(0, longest_stem));
-    auto candidate = path;
-    for (unsigned number = 1;; ++number) {
-      const Renamed outcome = files_.rename(hidden, candidate, false);
-      if (outcome == Renamed::refused) {
-        throw cannot_rename(hidden, candidate);
-      }
-      if (outcome != Renamed::target_exists) {
-        return;
-      }
-      // Past a few, counting on would cost a call for each older copy.
-      candidate =
-          stem + '-' + (number < 10 ? std::to_string(number) : std::string(name_of(hidden).substr(1))) + extension;
-      if (number > 10) {
-        throw cannot_rename(hidden, candidate);
-      }
+    const auto stem = join(folder_of(path), name.stem().native().substr(0, 160) + '-');
+    const auto extension = name.extension().native().substr(0, 16);
+    Renamed outcome = files_.rename(from, path, false);
+    for (unsigned number = 1; outcome == Renamed::target_exists && number <= 10; ++number) {
+      const auto mark = number < 10 ? std::to_string(number) : std::string(name_of(task.hidden).substr(1));
+      outcome = files_.rename(from, std::string(stem).append(mark).append(extension), false);
+    }
+    if (outcome == Renamed::target_exists || outcome == Renamed::refused) {
+      throw cannot_rename(from, path);
     }
   }
 
@@ -249,9 +244,6 @@ class Completion {
 
   /// The file reaches the archive under its hidden name, and gets a visible one only when the source is gone.
   void archive(const Task& task, Taken taken) {
-    if (taken == Taken::stuck) {
-      throw cannot_rename(task.path, task.hidden);
-    }
     enter(task.archive);
     const auto arrived = join(task.archive.path, name_of(task.hidden));
     if (taken == Taken::yes) {
@@ -263,7 +255,7 @@ class Completion {
         sync_beside(task.hidden);
       }
     }
-    reveal(arrived, join(task.archive.path, name_of(task.path)));
+    reveal(taken == Taken::stuck ? task.path : arrived, join(task.archive.path, name_of(task.path)), task);
   }
 
   Transport& transport_;
@@ -280,7 +272,22 @@ void complete(Transport& transport, Intents& intents) {
     return;
   }
   Completion completion(transport, intents.begin()->endpoint);
-  intents.each([&](const Intent& intent) { completion.carry_out(Task::from(intent.data)); });
+  // A server that is down is not waited for once more for each intent.
+  std::exception_ptr outage;
+  intents.each([&](const Intent& intent) {
+    if (outage) {
+      std::rethrow_exception(outage);
+    }
+    try {
+      completion.carry_out(Task::from(intent.data));
+    } catch (const Error& error) {
+      outage = transport.remote() && error.kind() == ErrorKind::unavailable ? std::current_exception() : nullptr;
+      throw;
+    }
+  });
+  if (outage) {
+    std::rethrow_exception(outage);
+  }
   completion.finish();
 }
 
@@ -315,17 +322,28 @@ void tidy(Transport& transport, const Intents& intents) {
 }
 
 void sweep(Transport& transport, const Sweep& sweep) {
-  const auto link = transport.connect(sweep.endpoint());
+  const auto link = transport.connect({std::string(sweep.endpoint())});
   const std::string folder(sweep.place());
   if (link->locate(folder).endpoint != sweep.endpoint()) {
     throw unavailable("the volume that held " + transport.address(sweep.endpoint(), folder) + " is not mounted there");
   }
-  for (const Entry& entry : link->list(folder).value_or(std::vector<Entry>())) {
-    if (sweep.abandoned(std::string_view(entry.name).substr(0, entry.name.find(companion_mark)))) {
-      link->remove(join(folder, entry.name));
+  const auto unfinished = unfinished_uploads(transport.host());
+  bool spared = false;
+  for (const Entry& entry : link->list_all(folder).value_or(std::vector<Entry>())) {
+    if (!sweep.abandoned(std::string_view(entry.name).substr(0, entry.name.find(companion_mark)))) {
+      continue;
+    }
+    if (const auto path = join(folder, entry.name); unfinished.contains(transport.address(sweep.endpoint(), path))) {
+      spared = true;
+    } else {
+      link->remove(path);
     }
   }
   link->sync({folder});
+  if (spared) {
+    // So the sweep comes again, until a run has finished that upload or its bookmark has expired.
+    throw unavailable("an upload may yet be resumed");
+  }
 }
 
 }  // namespace sluice::transfer

@@ -13,9 +13,9 @@ Folder archive_for(Run& run, Transport& transport, const Origin& origin, const s
   if (path.empty()) {
     throw invalid("ConfirmationMode is ARCHIVE, so set ArchivePath");
   }
-  const auto link = transport.connect(origin.file.endpoint);
+  const auto link = transport.connect({origin.file.endpoint});
   const Watching watching(*link, run);
-  Folder archive = link->locate(transport.admit(origin.file.endpoint, path, false));
+  Folder archive = link->locate(transport.admit({origin.file.endpoint}, path, false));
   archive.path = folder_of(join(archive.path, origin.name));
   if (archive.path == folder_of(origin.file.path)) {
     throw invalid("ArchivePath " + in_quotes(path) + " is the folder that the file came from");

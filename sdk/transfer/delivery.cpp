@@ -30,9 +30,9 @@ void check_target(Run& run, Connection& connection, const Task& task, const std:
 }  // namespace
 
 void deliver(Run& run, Staging& staging, const Destination& destination, const Retries& retries) {
-  check_name(destination.name);
   Transport& transport = staging.transport();
-  Connection& connection = staging.connection(destination.endpoint);
+  transport.check_name(destination.name);
+  Connection& connection = staging.connection(destination.access);
   Task task{action_of(destination.mode)};
   Folder folder;
   with_retries(run, retries, [&] {
@@ -50,17 +50,19 @@ void deliver(Run& run, Staging& staging, const Destination& destination, const R
       throw invalid("cannot write to " + address + ": it is the file that this run has read");
     }
     connection.make_folder(folder.path);
-    check_target(run, connection, task, address);
+    if (task.action != Action::overwrite || !transport.remote()) {
+      check_target(run, connection, task, address);
+    }
   });
   task.hidden = transport.upload(run, connection, folder, retries);
-  staging.add(connection, task.hidden);
+  staging.add(destination.access.endpoint, task.hidden);
   task.stage(run, transport, folder.endpoint, task.action == Action::append ? "append to" : "write");
 }
 
-Connection& Staging::connection(std::string_view endpoint) {
-  auto found = links_.find(endpoint);
+Connection& Staging::connection(const Access& access) {
+  auto found = links_.find(access.endpoint);
   if (found == links_.end()) {
-    found = links_.emplace(endpoint, transport_.connect(endpoint)).first;
+    found = links_.emplace(access.endpoint, transport_.connect(access)).first;
   }
   return *found->second;
 }
@@ -76,7 +78,7 @@ void Staging::prepare() {
   for (const auto& [endpoint, link] : links_) {
     FolderSet folders;
     for (const File& file : files_) {
-      if (file.connection == link.get() && !folders.contains(folder_of(file.path))) {
+      if (file.link->second == link && !folders.contains(folder_of(file.path))) {
         folders.emplace(folder_of(file.path));
       }
     }
@@ -95,7 +97,8 @@ void Staging::end(Decision decision) noexcept {
 void Staging::discard_from(std::size_t first) noexcept {
   try {
     for (const File& file : std::span(files_).subspan(first)) {
-      file.connection->remove(file.path);
+      transport_.take_untouched(file.link->first, file.path);
+      file.link->second->remove(file.path);
     }
   } catch (const std::exception& error) {
     // An endpoint that has failed once is not asked again for each file.

@@ -71,7 +71,7 @@ std::string NameTemplate::value_of(const Field& field, const Run& run, std::chro
   return std::string(*value);
 }
 
-std::string NameTemplate::expand(const Run& run) const {
+std::string NameTemplate::expand(const Run& run, std::string (*escape)(const std::string&)) const {
   const auto now = std::chrono::system_clock::now();
   std::string name;
   for (const Field& field : fields_) {
@@ -79,7 +79,8 @@ std::string NameTemplate::expand(const Run& run) const {
     if (!field.header.empty()) {
       const auto value = value_of(field, run, now);
       const std::string padding(field.width - std::min(field.width, value.size()), field.pad);
-      name += field.align == Align::left ? value + padding : padding + value;
+      const auto padded = field.align == Align::left ? value + padding : padding + value;
+      name += escape != nullptr ? escape(padded) : padded;
     }
   }
   return name;

@@ -40,10 +40,10 @@ void Pickup::digest() {
   }
 }
 
-void Pickup::begin(Source source, Transport& transport, std::string endpoint) {
+void Pickup::begin(Source source, Transport& transport, Access access) {
   source_ = source;
   transport_ = &transport;
-  endpoint_ = std::move(endpoint);
+  access_ = std::move(access);
   if (sequence_) {
     sequence_.emplace(source.name(), number_, NameSequence::Range{sequence_first, sequence_last});
   }
@@ -61,7 +61,7 @@ bool Pickup::next(Run& run) {
   if (!pass_wanted_) {
     return false;
   }
-  const auto link = pass_ ? pass_->link : transport_->connect(endpoint_);
+  const auto link = pass_ ? pass_->link : transport_->connect(access_);
   const Watching watching(*link, run);
   if (!pass_) {
     begin_pass(run, link);
@@ -85,7 +85,7 @@ void Pickup::begin_pass(Run& run, const Link& link) {
   if (!kept_) {
     kept_.emplace(run, source_->name());
   }
-  Pass pass{link, link->locate(transport_->admit(endpoint_, folder, false))};
+  Pass pass{link, link->locate(transport_->admit(access_, folder, false))};
   pass.files = list(*link, pass.folder.path);
   std::ranges::sort(pass.files, {}, &Entry::name);
   pass_ = std::move(pass);
@@ -93,7 +93,7 @@ void Pickup::begin_pass(Run& run, const Link& link) {
 
 std::vector<Entry> Pickup::list(Connection& connection, const std::string& path) {
   const auto archived = subfolders && !archive.empty()
-                            ? connection.locate(transport_->admit(endpoint_, archive, false)).path
+                            ? connection.locate(transport_->admit(access_, archive, false)).path
                             : std::string();
   std::vector<Entry> files;
   for (std::vector<std::string> waiting{""}; !waiting.empty();) {
@@ -106,7 +106,7 @@ std::vector<Entry> Pickup::list(Connection& connection, const std::string& path)
     watch(connection, here, prefix.empty());
     auto entries = connection.list(here);
     if (!entries && prefix.empty()) {
-      throw unavailable("there is no folder " + transport_->address(endpoint_, path));
+      throw unavailable("there is no folder " + transport_->address(access_.endpoint, path));
     }
     for (Entry& entry : std::move(entries).value_or(std::vector<Entry>())) {
       // A server can list any bytes as a name.
@@ -223,13 +223,32 @@ Pickup::Finding Pickup::look_ahead(const Entry& listed) {
   return waits ? Finding{.coming = true} : Finding{std::move(origin)};
 }
 
+/// A file that cannot even be looked at is that file's failure, and does not hold up the others.
 Pickup::Finding Pickup::consider(Run& run, const Entry& listed) {
-  if (ready == Ready::settled || kept_->may_hold(listed.name)) {
+  try {
+    return claim_if_ready(run, listed);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::unavailable) {
+      if (!run.claim(address_of(listed))) {
+        return {.coming = true};
+      }
+      run.identify(listed.name);
+    }
+    throw;
+  }
+}
+
+std::string Pickup::address_of(const Entry& listed) const {
+  return transport_->address(pass_->folder.endpoint, join(pass_->folder.path, listed.name));
+}
+
+Pickup::Finding Pickup::claim_if_ready(Run& run, const Entry& listed) {
+  if (settles() || kept_->may_hold(listed.name)) {
     if (auto found = look_ahead(listed); !found.origin) {
       return found;
     }
   }
-  if (!run.claim(transport_->address(pass_->folder.endpoint, join(pass_->folder.path, listed.name)))) {
+  if (!run.claim(address_of(listed))) {
     return {.coming = true};
   }
   auto origin = look({listed.name});
@@ -243,10 +262,14 @@ Pickup::Finding Pickup::consider(Run& run, const Entry& listed) {
 }
 
 bool Pickup::has_settled(const Origin& origin) {
-  if (ready != Ready::settled) {
+  if (!settles()) {
     return true;
   }
-  const auto needed = origin.file.size == 0 ? std::max(settle_time, empty_settle_time) : settle_time;
+  // A server tells time in seconds. Once one has passed, a change of the same size shows as a new version.
+  auto needed = std::min(settle_time, std::chrono::milliseconds(1100));
+  if (ready == Ready::settled) {
+    needed = origin.file.size == 0 ? std::max(settle_time, empty_settle_time) : settle_time;
+  }
   const auto remaining = settling_.remaining(origin.name, origin.file.version, needed);
   if (remaining.count() > 0) {
     source_->expect_input(remaining);
@@ -255,8 +278,9 @@ bool Pickup::has_settled(const Origin& origin) {
 }
 
 void Pickup::offer(Run& run, const Origin& origin) {
-  run.identify(origin.name, origin.file.version);
-  run.set_header("SourceName", origin.name);
+  const auto name = shown_name(origin.name);
+  run.identify(name, origin.file.version);
+  run.set_header("SourceName", name);
   run.set_header("TransportType", transport_->type());
   origin.leave_in(run);
   if (cancellation == Cancellation::halt) {
@@ -275,6 +299,9 @@ void Pickup::offer(Run& run, const Origin& origin) {
 }
 
 void Pickup::read(Run& run) {
+  if (offered_.name.empty()) {
+    throw failed("the file could not be looked at");
+  }
   if (spooled_) {
     run.body().clear();
     run.body().append_file(spooled_->get());

@@ -46,7 +46,7 @@ void Connection::remove_version(const std::string& path, const std::string& vers
   }
 }
 
-void check_name(std::string_view name) {
+void Transport::check_name(std::string_view name) const {
   for (std::size_t start = 0; start <= name.size();) {
     const auto part = name.substr(start, name.find('/', start) - start);
     if (part.empty() || part == "." || part == ".." || part.find('\0') != std::string_view::npos) {

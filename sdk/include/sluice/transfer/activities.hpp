@@ -3,7 +3,7 @@
 //   using Via = MyTransport;
 //   template <class T> static void describe_place(Spec<T>&);   the parameters that say which endpoint
 //   void configure(Host&);
-//   std::string endpoint(Run&) const;
+//   Access access(Run&) const;
 //
 // A plugin derives from one, and gives it a name in `describe`.
 #pragma once
@@ -45,7 +45,7 @@ struct WriteSettings : StepSettings {
   CreationMode mode = CreationMode::overwrite;
   NameTemplate parsed_template;
 
-  void write(Run& run, Staging& staging, const std::string& endpoint) const;
+  void write(Run& run, Staging& staging, const Access& access) const;
 };
 
 struct ReadSettings : StepSettings {
@@ -54,11 +54,11 @@ struct ReadSettings : StepSettings {
   std::string adapter_name;
 
   /// Reads the file that the run's message asks for.
-  void read_requested(Run& run, Transport& transport, const std::string& endpoint) const;
+  void read_requested(Run& run, Transport& transport, const Access& access) const;
 };
 
 struct BrowseSettings : StepSettings {
-  void browse(Run& run, Transport& transport, const std::string& endpoint) const;
+  void browse(Run& run, Transport& transport, const Access& access) const;
 };
 
 template <class Place>
@@ -85,8 +85,8 @@ struct WriteActivity : Place, WriteSettings {
   }
 
   void run(Run& run) const {
-    const auto endpoint = Place::endpoint(run);
-    write(run, run.join<Resource<typename Place::Via>>(), endpoint);
+    const Access access = Place::access(run);
+    write(run, run.join<Resource<typename Place::Via>>(), access);
   }
 };
 
@@ -111,7 +111,7 @@ struct ReadActivity : Place, ReadSettings {
       run.read_input();
     }
     if (run.kind() == Kind::message) {
-      read_requested(run, run.host().shared<typename Place::Via>(), Place::endpoint(run));
+      read_requested(run, run.host().shared<typename Place::Via>(), Place::access(run));
     } else if (run.kind() != Kind::file) {
       throw invalid("the input is neither a file nor a message that asks for one");
     }
@@ -129,7 +129,7 @@ struct BrowseActivity : Place, BrowseSettings {
     describe_retries(spec);
   }
 
-  void run(Run& run) const { browse(run, run.host().shared<typename Place::Via>(), Place::endpoint(run)); }
+  void run(Run& run) const { browse(run, run.host().shared<typename Place::Via>(), Place::access(run)); }
 };
 
 }  // namespace sluice::transfer

@@ -68,6 +68,8 @@ class Connection {
 
   // The rest is optional.
 
+  /// As `list`, where that leaves out hidden names.
+  virtual std::optional<std::vector<Entry>> list_all(const std::string& folder) { return list(folder); }
   /// Makes durable all that was written, and the entries of these folders.
   virtual void sync(const FolderSet& /*folders*/) {}
   /// Writes inside a file, if the transport can. Bytes whose sync has failed read back well, but must be written again.
@@ -108,8 +110,5 @@ inline std::string_view folder_of(std::string_view path) {
 }
 
 inline std::string_view name_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
-/// Throws `invalid` unless `name` is a file's name, with or without subfolders, that stays inside its folder.
-void check_name(std::string_view name);
 
 }  // namespace sluice::transfer

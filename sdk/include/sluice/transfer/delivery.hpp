@@ -7,7 +7,7 @@ namespace sluice::transfer {
 enum class CreationMode : std::uint8_t { overwrite, append, create };
 
 struct Destination {
-  std::string endpoint{};
+  Access access{};
   std::string folder{};
   std::string name{};  ///< It may have subfolders.
   CreationMode mode = CreationMode::overwrite;

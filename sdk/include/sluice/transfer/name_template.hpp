@@ -16,7 +16,8 @@ class NameTemplate {
   bool empty() const { return fields_.empty(); }
 
   /// Throws `invalid` if a header is missing. Headers can hold anything, so check the result as any name from outside.
-  std::string expand(const Run& run) const;
+  /// `escape`, if given, is applied to the value of each field.
+  std::string expand(const Run& run, std::string (*escape)(const std::string&) = nullptr) const;
 
  private:
   enum class Align : std::uint8_t { right, left };

@@ -43,6 +43,13 @@ struct PickupSettings {
     spec.param("SourcePath", &S::folder).required().help("The folder to collect files from.");
     spec.param("meta-data", &S::names).help("A regular expression that a file's whole name must match.");
     spec.param("Subfolders", &S::subfolders).help("Collect from subfolders too. SourceName then includes them.");
+    describe_handling(spec);
+    describe_order(spec);
+  }
+
+  template <class T>
+  static void describe_handling(Spec<T>& spec) {
+    using S = PickupSettings;
     spec.param("Ready", &S::ready)
         .choices({"SETTLED", "RENAMED", "MARKER"})
         .help("When a file is complete: once it has stopped changing, as soon as it is visible, or by its marker.");
@@ -53,8 +60,11 @@ struct PickupSettings {
         .choices({"DELETE", "TRUNCATE", "ARCHIVE", "KEEP"})
         .help("What becomes of a file that a flow has confirmed, or that has gone to the error store.");
     spec.param("ArchivePath", &S::archive).help("For ARCHIVE: the folder that files are moved to.");
-    describe_order(spec);
-    describe_cancellation(spec);
+    spec.param("CancelledBatch", &S::cancellation)
+        .choices({"PARK", "HALT"})
+        .help("A file whose flow fails goes to the error store, or stays and lets no other file go first.");
+    spec.param("Spool", &S::spool)
+        .help("Copy each file before its flows run, so that the error store gets it even if the source is gone.");
   }
 
   template <class T>
@@ -73,15 +83,6 @@ struct PickupSettings {
     spec.param("SequenceLength", &S::sequence_length).range(1, 18).help("How many digits it has there.");
     spec.param("SequenceFirst", &S::sequence_first).help("The number to begin with.");
     spec.param("SequenceLast", &S::sequence_last).help("The number after which the sequence begins again.");
-  }
-
-  template <class T>
-  static void describe_cancellation(Spec<T>& spec) {
-    spec.param("CancelledBatch", &PickupSettings::cancellation)
-        .choices({"PARK", "HALT"})
-        .help("A file whose flow fails goes to the error store, or stays and lets no other file go first.");
-    spec.param("Spool", &PickupSettings::spool)
-        .help("Copy each file before its flows run, so that the error store gets it even if the source is gone.");
   }
 };
 
@@ -102,13 +103,15 @@ class Pickup : public PickupSettings {
  protected:
   /// Checks and digests the settings.
   void digest();
-  void begin(Source source, Transport& transport, std::string endpoint);
+  void begin(Source source, Transport& transport, Access access);
   const Source& source() const { return *source_; }
 
   /// Called before a folder is listed, for a transport that can tell of changes to it. `top` is false for a subfolder.
   virtual void watch(Connection& /*connection*/, const std::string& /*path*/, bool /*top*/) {}
   /// The files to look at, by their names inside the folder.
   virtual std::vector<Entry> list(Connection& connection, const std::string& path);
+  /// The name by which flows and operators know a file.
+  virtual std::string shown_name(const std::string& name) const { return name; }
 
  private:
   /// What lasts from the listing until `next` has nothing more.
@@ -134,12 +137,15 @@ class Pickup : public PickupSettings {
   std::optional<Origin> look(const Entry& listed);
   Finding look_ahead(const Entry& listed);
   Finding consider(Run& run, const Entry& listed);
+  Finding claim_if_ready(Run& run, const Entry& listed);
+  std::string address_of(const Entry& listed) const;
+  bool settles() const { return ready == Ready::settled || transport_->remote(); }
   bool has_settled(const Origin& origin);
   void offer(Run& run, const Origin& origin);
 
   std::optional<Source> source_;
   Transport* transport_ = nullptr;
-  std::string endpoint_;
+  Access access_;
   std::optional<Pattern> names_;
   SortOrder order_;
   NamePart number_;

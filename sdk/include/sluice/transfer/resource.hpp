@@ -14,25 +14,29 @@ class Staging {
   Transport& transport() const { return transport_; }
 
   /// The batch's one connection to an endpoint.
-  Connection& connection(std::string_view endpoint);
+  Connection& connection(const Access& access);
 
-  /// Takes charge of a file that the current run has staged through that connection.
-  void add(Connection& connection, std::string path) { files_.push_back({&connection, std::move(path)}); }
+  /// Takes charge of a file that the current run has staged through the connection to that endpoint.
+  void add(std::string_view endpoint, std::string path) {
+    files_.push_back({&*links_.find(endpoint), std::move(path)});
+  }
 
   void end_run(bool keep);
   void prepare();
   void end(Decision decision) noexcept;
 
  private:
+  using Links = std::map<std::string, Link, std::less<>>;
+
   struct File {
-    Connection* connection;
+    const Links::value_type* link;
     std::string path;
   };
 
   void discard_from(std::size_t first) noexcept;
 
   Transport& transport_;
-  std::map<std::string, Link, std::less<>> links_;
+  Links links_;
   std::vector<File> files_;
   std::size_t kept_ = 0;  // How many of the files belong to runs that have ended.
 };

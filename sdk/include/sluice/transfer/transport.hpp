@@ -9,6 +9,15 @@ namespace sluice::transfer {
 /// Gives a connection back to its transport when it is let go.
 using Link = std::shared_ptr<Connection>;
 
+struct Account;
+
+/// An endpoint is stored with intents and shown to operators, so it holds no secret. A step or an adapter also knows
+/// the account that it logs in with; for an intent, the transport finds one.
+struct Access {
+  std::string endpoint{};
+  std::shared_ptr<const Account> account{};
+};
+
 /// How often a step tries again by itself before it leaves an outage to the host.
 struct Retries {
   std::uint32_t attempts = 0;
@@ -41,17 +50,24 @@ class Transport {
   std::string_view resource_name() const { return names_.resource; }
   std::string_view type() const { return names_.type; }
 
-  /// An endpoint is stored with intents and shown to operators, so it holds no secret.
-  virtual Link connect(std::string_view endpoint) = 0;
+  virtual Link connect(const Access& access) = 0;
   /// A file's name among those of all transports, which is also how operators see it.
   virtual std::string address(std::string_view endpoint, std::string_view path) const = 0;
   /// The path that a parameter means. Throws `invalid` if it came with a message that may not name it.
-  virtual std::string admit(std::string_view endpoint, const std::string& path, bool from_header) = 0;
+  virtual std::string admit(const Access& access, const std::string& path, bool from_header) = 0;
+
+  /// Throws `invalid` unless `name` is a file's name, with or without subfolders, that stays inside its folder.
+  virtual void check_name(std::string_view name) const;
 
   /// Writes the run's body to a new staging file in the folder, and gives that file's path.
   virtual std::string upload(Run& run, Connection& connection, const Folder& folder, const Retries& retries) = 0;
   /// Makes the run's body that version of a file, or throws.
   virtual void download(Run& run, Connection& connection, const SourceFile& file, const Retries& retries) = 0;
+
+  /// True if each call is a round trip, and times are known only to the second.
+  virtual bool remote() const { return false; }
+  /// True once for a staging file that `upload` wrote in this life of the plugin: nothing has been done with it yet.
+  virtual bool take_untouched(std::string_view /*endpoint*/, const std::string& /*path*/) { return false; }
 
  private:
   Host& host_;
@@ -63,17 +79,14 @@ class Watching {
  public:
   Watching(Connection& connection, Run& run, std::uint64_t done = 0, std::uint64_t total = 0)
       : connection_(connection), done_(done) {
-    earlier_ = connection.observe([this, &run, total](std::uint64_t bytes) {
-      run.progress(done_ += bytes, total);
-      if (earlier_) {
-        earlier_(bytes);
-      }
-    });
+    earlier_ = connection.observe([this, &run, total](std::uint64_t bytes) { run.progress(done_ += bytes, total); });
   }
 
   Watching(const Watching&) = delete;
   Watching& operator=(const Watching&) = delete;
   ~Watching() { connection_.observe(std::move(earlier_)); }
+
+  std::uint64_t done() const { return done_; }
 
  private:
   Connection& connection_;

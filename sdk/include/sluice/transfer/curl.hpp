@@ -1,0 +1,184 @@
+// libcurl for a RemoteConnection. A plugin that includes this links CURL::libcurl.
+#pragma once
+
+#include <curl/curl.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <sluice/transfer/remote_connection.hpp>
+
+namespace sluice::transfer {
+
+/// One handle, and so one connection that stays open from request to request.
+class Curl {
+ public:
+  /// What a request sends and receives. A function may throw, which ends the request.
+  struct Exchange {
+    Sink on_line{};  ///< A line of a reply or of its headers.
+    Sink on_data{};
+    const Content* upload = nullptr;
+  };
+
+  using List = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
+
+  explicit Curl(RemoteConnection& owner) : owner_(owner), handle_(curl_easy_init(), curl_easy_cleanup) {
+    if (!handle_) {
+      throw unavailable("cannot start libcurl");
+    }
+  }
+
+  Curl(const Curl&) = delete;
+  Curl& operator=(const Curl&) = delete;
+
+  ~Curl() {
+    // libcurl would say goodbye, and wait for a frozen server to answer.
+    if (const auto socket = info<curl_socket_t>(CURLINFO_ACTIVESOCKET); socket > 0) {
+      ::shutdown(socket, SHUT_RD);
+    }
+  }
+
+  /// Begins a request. `authorities` is a file of certificates to trust instead of the system's, or empty.
+  void begin(const std::string& url, const char* protocols, const std::string& authorities) {
+    curl_easy_reset(handle_.get());
+    set(CURLOPT_URL, url.c_str());
+    set(CURLOPT_PROTOCOLS_STR, protocols);
+    set(CURLOPT_PROXY, "");  // The environment has no say in where credentials go.
+    set(CURLOPT_NOSIGNAL, 1L);
+    set(CURLOPT_TCP_KEEPALIVE, 1L);
+    set(CURLOPT_MAXCONNECTS, 1L);
+    set(CURLOPT_MAXAGE_CONN, 600L);
+    set(CURLOPT_ERRORBUFFER, reason_.data());
+    set(CURLOPT_CONNECTTIMEOUT, long{owner_.account().timeout_seconds});
+    set(CURLOPT_BUFFERSIZE, static_cast<long>(owner_.piece_size(256U << 10U)));
+    set(CURLOPT_UPLOAD_BUFFERSIZE, 256L << 10U);
+    if (!authorities.empty()) {
+      set(CURLOPT_CAINFO, (owner_.host().home() / authorities).c_str());
+      set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
+    }
+  }
+
+  template <class Value>
+  void set(CURLoption option, Value value) {
+    if (const CURLcode code = curl_easy_setopt(handle_.get(), option, value); code != CURLE_OK) {
+      throw failed(std::string("libcurl refuses a setting: ") + curl_easy_strerror(code));
+    }
+  }
+
+  template <class Value>
+  Value info(CURLINFO which) const {
+    Value value{};
+    curl_easy_getinfo(handle_.get(), which, &value);
+    return value;
+  }
+
+  static List list(const std::vector<std::string>& lines) {
+    List made(nullptr, curl_slist_free_all);
+    for (const std::string& line : lines) {
+      made.reset(curl_slist_append(made.release(), line.c_str()));
+    }
+    return made;
+  }
+
+  /// Throws only what the exchange or the connection's `waiting` threw.
+  CURLcode perform(const Exchange& exchange) {
+    exchange_ = &exchange;
+    sent_ = 0;
+    reason_.front() = '\0';
+    for (const CURLoption data :
+         {CURLOPT_HEADERDATA, CURLOPT_WRITEDATA, CURLOPT_READDATA, CURLOPT_SEEKDATA, CURLOPT_XFERINFODATA}) {
+      set(data, this);
+    }
+    set(CURLOPT_HEADERFUNCTION, receive<&Exchange::on_line>);
+    set(CURLOPT_WRITEFUNCTION, receive<&Exchange::on_data>);
+    set(CURLOPT_READFUNCTION, send);
+    set(CURLOPT_SEEKFUNCTION, seek);
+    set(CURLOPT_XFERINFOFUNCTION, tick);
+    set(CURLOPT_NOPROGRESS, 0L);
+    if (exchange.upload != nullptr) {
+      set(CURLOPT_UPLOAD, 1L);
+      set(CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(exchange.upload->size()));
+    }
+    owner_.alive();
+    const CURLcode code = curl_easy_perform(handle_.get());
+    exchange_ = nullptr;
+    if (thrown_) {
+      std::rethrow_exception(std::exchange(thrown_, nullptr));
+    }
+    return code;
+  }
+
+  std::string reason(CURLcode code) const {
+    return reason_.front() != '\0' ? reason_.data() : curl_easy_strerror(code);
+  }
+
+ private:
+  template <class Function>
+  static bool guarded(void* self, Function function) noexcept {
+    auto& curl = *static_cast<Curl*>(self);
+    try {
+      if (curl.exchange_ != nullptr && !curl.thrown_) {
+        function(curl);
+      }
+    } catch (...) {
+      curl.thrown_ = std::current_exception();
+    }
+    return !curl.thrown_;
+  }
+
+  template <Sink Exchange::*sink>
+  static std::size_t receive(char* bytes, std::size_t /*one*/, std::size_t size, void* self) {
+    const bool taken = guarded(self, [&](Curl& curl) {
+      if (curl.exchange_->*sink) {
+        (curl.exchange_->*sink)({bytes, size});
+      }
+      sink == &Exchange::on_data ? curl.owner_.advance(size) : curl.owner_.alive();
+    });
+    return taken ? size : CURL_WRITEFUNC_ERROR;
+  }
+
+  static std::size_t send(char* buffer, std::size_t /*one*/, std::size_t room, void* self) {
+    std::size_t size = 0;
+    const bool given = guarded(self, [&](Curl& curl) {
+      size = curl.exchange_->upload->read(curl.sent_, {buffer, curl.owner_.piece_size(room)}).size();
+      curl.sent_ += size;
+      curl.owner_.advance(size);
+    });
+    return given ? size : CURL_READFUNC_ABORT;
+  }
+
+  /// libcurl starts again when a connection that it reused turns out to be closed.
+  static int seek(void* self, curl_off_t offset, int /*from_start*/) {
+    static_cast<Curl*>(self)->sent_ = static_cast<std::uint64_t>(offset);
+    return CURL_SEEKFUNC_OK;
+  }
+
+  static int tick(void* self, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_off_t /*to_send*/, curl_off_t sent) {
+    const bool goes_on = guarded(self, [&](Curl& curl) {
+      if (std::exchange(curl.reported_, sent) != sent) {
+        curl.owner_.alive();
+      }
+      curl.owner_.waiting();
+    });
+    return goes_on ? 0 : 1;
+  }
+
+  RemoteConnection& owner_;
+  const Exchange* exchange_ = nullptr;
+  std::uint64_t sent_ = 0;
+  curl_off_t reported_ = 0;
+  std::exception_ptr thrown_;
+  std::array<char, CURL_ERROR_SIZE> reason_{};
+  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle_;  // Last, because its clean-up may call back.
+};
+
+/// With all but letters, digits and "-._~" written as %XX.
+inline std::string url_escape(const std::string& text) {
+  const std::unique_ptr<char, decltype(&curl_free)> escaped(
+      curl_easy_escape(nullptr, text.c_str(), static_cast<int>(text.size())), curl_free);
+  if (!escaped) {
+    throw std::bad_alloc();
+  }
+  return escaped.get();
+}
+
+}  // namespace sluice::transfer

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <map>
+#include <sluice/transfer/account.hpp>
+#include <sluice/transfer/connection.hpp>
+
+namespace sluice::transfer {
+
+/// Shares out one server's bandwidth among its connections. Any thread may use it.
+class Throttle {
+ public:
+  /// When these bytes, which have just moved, will have been paid for.
+  std::chrono::steady_clock::time_point charge(std::uint64_t bytes, std::uint64_t bytes_per_second);
+
+ private:
+  std::mutex mutex_;  // Guards paid_until_.
+  std::chrono::steady_clock::time_point paid_until_;
+};
+
+/// What a new connection is made from.
+struct Dialing {
+  Host& host;
+  std::shared_ptr<const Account> account;
+  std::shared_ptr<Throttle> throttle;
+};
+
+/// What connections to servers have in common: a deadline, the bandwidth cap, and sense made of vague refusals.
+class RemoteConnection : public Connection {
+ public:
+  explicit RemoteConnection(Dialing dialing) : dialing_(std::move(dialing)) {}
+
+  Folder locate(const std::string& path) final;
+  void make_folder(const std::string& path) final;
+  Renamed rename(const std::string& from, const std::string& to, bool replace) final;
+
+  /// It goes back to the pool, and forgets what it has learnt of files and folders.
+  virtual void rest();
+
+  Host& host() const { return dialing_.host; }
+  const Account& account() const { return *dialing_.account; }
+
+  /// A call begins, or the server has been heard from.
+  void alive() { last_heard_ = std::chrono::steady_clock::now(); }
+  /// Part of a file has moved. This pauses as long as the cap demands.
+  void advance(std::uint64_t bytes);
+  /// Call this at least once a second while waiting. It throws once the call should give up.
+  void waiting();
+  /// `most`, or less under a cap, so that pieces go evenly.
+  std::size_t piece_size(std::size_t most) const;
+
+  /// Says "cannot <verb> <address>: <reason>".
+  Error error(ErrorKind kind, std::string_view verb, std::string_view path, std::string_view reason) const;
+
+ protected:
+  /// The path from the server's root.
+  virtual std::string absolute(const std::string& path) = 0;
+  virtual bool is_folder(const std::string& path) = 0;
+  // These two give false if the server refuses, for whatever reason.
+  virtual bool try_make_folder(const std::string& path) = 0;
+  virtual bool try_rename(const std::string& from, const std::string& to, bool replace) = 0;
+
+ private:
+  Dialing dialing_;
+  std::chrono::steady_clock::time_point last_heard_;
+  std::map<std::string, std::string> located_;
+  FolderSet existing_;
+};
+
+/// Without ".", ".." or a '/' at the end.
+std::string normal_path(const std::string& path);
+
+/// A file whose version is its size and the server's word for its time.
+Entry remote_entry(std::string name, EntryType type, std::uint64_t size, std::int64_t seconds, std::string_view time);
+
+}  // namespace sluice::transfer

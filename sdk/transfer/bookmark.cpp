@@ -1,0 +1,75 @@
+#include "bookmark.hpp"
+
+#include <Poco/SHA2Engine.h>
+#include <sys/file.h>
+
+namespace sluice::transfer {
+namespace {
+
+namespace fs = std::filesystem;
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::seconds period(3);
+constexpr std::chrono::days lifetime(4);
+
+fs::path folder_of(const Host& host) { return host.home() / "var/transfers"; }
+
+}  // namespace
+
+Bookmark::Bookmark(const Host& host, std::string_view kind, std::string_view key)
+    : host_(host), due_(Clock::now() + period) {
+  Poco::SHA2Engine digest;
+  digest.update(key.data(), key.size());
+  path_ = folder_of(host) / (Poco::DigestEngine::digestToHex(digest.digest()) + '.').append(kind);
+  take(0);
+}
+
+void Bookmark::take(int flags) {
+  Descriptor file(::open(path_.c_str(), flags | O_RDWR | O_CLOEXEC, 0600));
+  struct stat facts {};
+  // Its last holder may have removed it between the opening and the lock.
+  if (file && ::flock(file.get(), LOCK_EX | LOCK_NB) == 0 && ::fstat(file.get(), &facts) == 0 && facts.st_nlink > 0) {
+    ::futimens(file.get(), nullptr);
+    file_ = std::move(file);
+  }
+}
+
+void Bookmark::save(const std::function<void(int)>& write) {
+  try {
+    if (!file_) {
+      all(host_, {});
+      create_folder(path_.parent_path(), 0700);
+      take(O_CREAT | O_EXCL);
+      sync_folder(path_.parent_path());
+    }
+    if (file_) {
+      write(file_.get());
+    }
+    due_ = Clock::now() + period;
+  } catch (const std::exception& error) {
+    host_.log(LogLevel::warning, std::string(error.what()) + "; if this transfer is cut short, it begins again");
+    discard();
+    due_ = Clock::time_point::max();
+  }
+}
+
+void Bookmark::discard() {
+  if (const Descriptor held = std::move(file_)) {
+    ::unlink(path_.c_str());
+  }
+}
+
+std::vector<fs::path> Bookmark::all(const Host& host, std::string_view kind) {
+  std::vector<fs::path> found;
+  std::error_code gone;
+  for (const auto& entry : fs::directory_iterator(folder_of(host), gone)) {
+    if (entry.last_write_time(gone) < fs::file_time_type::clock::now() - lifetime) {
+      fs::remove(entry.path(), gone);
+    } else if (entry.path().extension() == '.' + std::string(kind)) {
+      found.push_back(entry.path());
+    }
+  }
+  return found;
+}
+
+}  // namespace sluice::transfer

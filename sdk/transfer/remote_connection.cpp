@@ -1,0 +1,102 @@
+#include <sluice/transfer/remote_connection.hpp>
+#include <thread>
+
+namespace sluice::transfer {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+Clock::time_point Throttle::charge(std::uint64_t bytes, std::uint64_t bytes_per_second) {
+  const std::chrono::duration<double> cost(static_cast<double>(bytes) / static_cast<double>(bytes_per_second));
+  const std::scoped_lock lock(mutex_);
+  // The time that the piece itself took counts towards it, but idle time is not saved up.
+  paid_until_ = std::max(paid_until_, Clock::now() - 100ms) + std::chrono::duration_cast<Clock::duration>(cost);
+  return paid_until_;
+}
+
+void RemoteConnection::advance(std::uint64_t bytes) {
+  moved(bytes);
+  if (account().bytes_per_second != 0) {
+    const auto until = dialing_.throttle->charge(bytes, account().bytes_per_second);
+    while (Clock::now() < until) {
+      std::this_thread::sleep_until(std::min(until, Clock::now() + 100ms));
+      moved(0);
+    }
+  }
+  alive();
+}
+
+void RemoteConnection::waiting() {
+  moved(0);
+  const auto silence = Clock::now() - last_heard_;
+  if (silence > std::chrono::seconds(account().timeout_seconds)) {
+    throw unavailable(account().endpoint + " has not answered for " + std::to_string(account().timeout_seconds) + " s");
+  }
+  if (silence > 1s && host().stopping()) {
+    throw unavailable(account().endpoint + " does not answer, and the plugin is stopping");
+  }
+}
+
+std::size_t RemoteConnection::piece_size(std::size_t most) const {
+  const auto cap = account().bytes_per_second;
+  return cap == 0 ? most : std::min<std::uint64_t>(most, std::max<std::uint64_t>(cap / 10, 1024));
+}
+
+Error RemoteConnection::error(ErrorKind kind, std::string_view verb, std::string_view path,
+                              std::string_view reason) const {
+  return {kind, ("cannot " + std::string(verb) + ' ' + account().endpoint).append(path).append(": ").append(reason)};
+}
+
+Folder RemoteConnection::locate(const std::string& path) {
+  auto found = located_.find(path);
+  if (found == located_.end()) {
+    found = located_.emplace(path, absolute(path)).first;
+  }
+  return {account().endpoint, found->second};
+}
+
+void RemoteConnection::make_folder(const std::string& path) {
+  if (existing_.contains(path)) {
+    return;
+  }
+  if (path.find('/', 1) != std::string::npos && !is_folder(path)) {
+    make_folder(std::string(folder_of(path)));
+  }
+  if (path != "/" && !is_folder(path)) {
+    if (!try_make_folder(path) && !is_folder(path)) {
+      throw error(ErrorKind::failed, "create", path, "the server refuses");
+    }
+    sync({std::string(folder_of(path))});
+  }
+  existing_.insert(path);
+}
+
+Renamed RemoteConnection::rename(const std::string& from, const std::string& to, bool replace) {
+  // Some servers overwrite without being asked.
+  const bool taken = !replace && stat(to);
+  if (!taken && try_rename(from, to, replace)) {
+    return Renamed::yes;
+  }
+  if (!stat(from)) {
+    return Renamed::no_source;
+  }
+  return taken || stat(to) ? Renamed::target_exists : Renamed::refused;
+}
+
+void RemoteConnection::rest() {
+  located_.clear();
+  existing_.clear();
+}
+
+std::string normal_path(const std::string& path) {
+  const auto normal = std::filesystem::path(path).lexically_normal();
+  return normal.has_filename() ? normal : normal.parent_path();
+}
+
+Entry remote_entry(std::string name, EntryType type, std::uint64_t size, std::int64_t seconds, std::string_view time) {
+  constexpr std::int64_t giga = 1'000'000'000;
+  return {std::move(name), type, size, std::clamp<std::int64_t>(seconds, 0, INT64_MAX / giga) * giga,
+          (std::to_string(size) + ' ').append(time)};
+}
+
+}  // namespace sluice::transfer

@@ -1,0 +1,310 @@
+#include "resumption.hpp"
+
+#include <Poco/SHA2Engine.h>
+
+#include <sluice/record.hpp>
+
+#include "bookmark.hpp"
+
+namespace sluice::transfer {
+namespace {
+
+constexpr auto least_to_resume = Bookmark::least_to_resume;
+constexpr std::string_view bookmark_name = "a bookmark in var/transfers";
+
+/// Calls `attempt` again after each outage, as long as `reached` has grown since the one before.
+void while_gaining(const std::function<void()>& attempt, const std::function<std::uint64_t()>& reached) {
+  for (auto best = reached();; best = reached()) {
+    try {
+      return attempt();
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::unavailable || reached() < best + least_to_resume) {
+        throw;
+      }
+    }
+  }
+}
+
+/// False if the server answers, but will not do it.
+bool obliges(const std::function<void()>& request) {
+  try {
+    request();
+    return true;
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::unavailable) {
+      throw;
+    }
+    return false;
+  }
+}
+
+std::string part_of(const Body& body, std::uint64_t offset, std::uint64_t length) {
+  std::string part;
+  body.read([&](std::string_view piece) { part += piece; }, offset, length);
+  return part;
+}
+
+std::string digest_of(const Body& body) {
+  Poco::SHA2Engine engine;
+  body.read([&](std::string_view piece) { engine.update(piece.data(), piece.size()); });
+  return Poco::DigestEngine::digestToHex(engine.digest());
+}
+
+/// What an upload's bookmark holds.
+struct UploadNote {
+  std::string digest{};
+  std::string address{};  ///< Of the staging file.
+
+  /// Empty if a power cut has torn it.
+  static UploadNote read(const Descriptor& file) {
+    std::string text;
+    if (file) {
+      read_all(file.get(), bookmark_name, [&](std::string_view piece) { text += piece; });
+    }
+    const auto blank = text.find(' ');
+    if (blank == std::string::npos || !text.ends_with('\n')) {
+      return {};
+    }
+    return {text.substr(0, blank), text.substr(blank + 1, text.size() - blank - 2)};
+  }
+
+  void write(int file) const {
+    if (::ftruncate(file, 0) != 0 || ::lseek(file, 0, SEEK_SET) != 0) {
+      throw system_error("write", bookmark_name);
+    }
+    write_all(file, digest + ' ' + address + '\n', bookmark_name);
+    sync_file(file, bookmark_name);
+  }
+};
+
+class Upload {
+ public:
+  Upload(Run& run, Transport& transport, Connection& connection, const Folder& folder)
+      : run_(run),
+        transport_(transport),
+        connection_(connection),
+        folder_(folder),
+        body_(run.body()),
+        bookmark_(run.host(), "up", make_record(folder.endpoint, folder.path, body_.size(), part_of(body_, 0, 4096))) {
+    const auto earlier = UploadNote::read(bookmark_.file());
+    begun_ = noted_ = !earlier.digest.empty() && earlier.digest == digest_of(body_);
+    path_ = begun_ ? join(folder.path, name_of(earlier.address)) : staging_path();
+  }
+
+  std::string carry_out(const Retries& retries) {
+    try {
+      with_retries(run_, retries, [&] {
+        while_gaining([&] { std::exchange(begun_, true) ? go_on() : begin(); }, [&] { return held_; });
+      });
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::unavailable) {
+        note();
+      } else {
+        bookmark_.discard();
+        const Watching watching(connection_, run_);
+        connection_.remove(path_);
+      }
+      throw;
+    }
+    return noted_ ? part_from_bookmark() : path_;
+  }
+
+ private:
+  std::string staging_path() {
+    return join(folder_.path, run_.staging_name(transport_.resource_name(), folder_.endpoint, folder_.path));
+  }
+
+  void note() {
+    if (!std::exchange(noted_, true)) {
+      const auto address = transport_.address(folder_.endpoint, path_);
+      bookmark_.save([&](int file) { UploadNote{digest_of(body_), address}.write(file); });
+    }
+  }
+
+  /// An intent's file must have a name that no bookmark knows, and that no sweep of an earlier life would remove.
+  std::string part_from_bookmark() {
+    auto fresh = staging_path();
+    const Watching watching(connection_, run_);
+    const Renamed outcome = connection_.rename(path_, fresh, true);
+    bookmark_.discard();
+    if (outcome != Renamed::yes) {
+      throw failed("cannot rename " + transport_.address(folder_.endpoint, path_));
+    }
+    return fresh;
+  }
+
+  void begin() {
+    const Watching watching(connection_, run_, 0, body_.size());
+    const auto report = connection_.observe({});
+    connection_.observe([&](std::uint64_t bytes) {
+      report(bytes);
+      if (!noted_ && bookmark_.due()) {
+        note();
+      }
+    });
+    try {
+      connection_.write(path_, Content(body_));
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::unavailable || watching.done() < least_to_resume) {
+        throw;
+      }
+      note();
+      go_on();
+    }
+  }
+
+  /// Writes what the file still lacks.
+  void go_on() {
+    const Content content(body_);
+    const Watching looking(connection_, run_);
+    const auto found = connection_.stat(path_);
+    held_ = found && found->size >= least_to_resume && found->size <= content.size() ? found->size : 0;
+    if (held_ > 0 && ends_well()) {
+      const Watching sending(connection_, run_, held_, content.size());
+      if (obliges([&] { connection_.append(path_, content.after(held_)); }) &&
+          connection_.stat(path_).value_or(Entry()).size == content.size()) {
+        return;
+      }
+    }
+    // Or the server cannot append, or the broken connection's last bytes arrived after all.
+    const Watching afresh(connection_, run_, 0, content.size());
+    connection_.write(path_, content);
+  }
+
+  /// A server that has lost power can show a length whose last bytes never reached its disk.
+  bool ends_well() {
+    constexpr std::uint64_t length = 16U << 10U;
+    std::string end;
+    const auto keep = [&](std::string_view piece) { end += piece.substr(0, length - end.size()); };
+    return !obliges([&] { connection_.read(path_, held_ - length, keep); }) ||
+           end == part_of(body_, held_ - length, length);
+  }
+
+  Run& run_;
+  Transport& transport_;
+  Connection& connection_;
+  const Folder& folder_;
+  Body body_;
+  Bookmark bookmark_;
+  std::string path_;
+  bool begun_ = false;
+  bool noted_ = false;
+  std::uint64_t held_ = 0;  // How much the server had when it was last asked.
+};
+
+/// Its bookmark holds how many bytes are durable in it, and then those bytes.
+class Download {
+ public:
+  Download(Run& run, Connection& connection, const SourceFile& file, std::string address)
+      : run_(run), connection_(connection), file_(file), address_(std::move(address)), body_(run.body()) {
+    body_.clear();
+    if (file.size > least_to_resume &&
+        bookmark_.emplace(run.host(), "down", make_record(address_, file.version)).file()) {
+      restore(bookmark_->file().get());
+    }
+  }
+
+  void carry_out(const Retries& retries) {
+    try {
+      with_retries(run_, retries, [&] { while_gaining([&] { go_on(); }, [&] { return body_.size(); }); });
+    } catch (const Error& error) {
+      error.kind() == ErrorKind::unavailable&& body_.size() >= least_to_resume ? save() : discard();
+      throw;
+    }
+    discard();
+  }
+
+ private:
+  void restore(int file) {
+    if (::read(file, &saved_, sizeof saved_) == sizeof saved_) {
+      read_all(file, bookmark_name,
+               [&](std::string_view piece) { body_.append(piece.substr(0, saved_ - body_.size())); });
+    }
+    saved_ = body_.size();
+  }
+
+  void save() {
+    if (!bookmark_) {
+      return;
+    }
+    bookmark_->save([&](int file) {
+      // A save that has failed took the earlier bytes with it.
+      saved_ = ::lseek(file, 0, SEEK_END) > 0 ? saved_ : 0;
+      ::lseek(file, static_cast<off_t>(sizeof saved_ + saved_), SEEK_SET);
+      body_.read([&](std::string_view piece) { write_all(file, piece, bookmark_name); }, saved_);
+      sync_file(file, bookmark_name);
+      saved_ = body_.size();
+      if (::pwrite(file, &saved_, sizeof saved_, 0) < 0) {
+        throw system_error("write", bookmark_name);
+      }
+    });
+  }
+
+  void discard() {
+    saved_ = 0;
+    if (bookmark_) {
+      bookmark_->discard();
+    }
+  }
+
+  void read_on() {
+    const Watching watching(connection_, run_, body_.size(), file_.size);
+    connection_.read(file_.path, body_.size(), [&](std::string_view piece) {
+      if (body_.size() + piece.size() > file_.size) {
+        throw changed_while_read(address_);
+      }
+      body_.append(piece);
+      if (bookmark_ && bookmark_->due()) {
+        save();
+      }
+    });
+  }
+
+  /// Reads what the body still lacks, and makes sure that all of it was that version of the file.
+  void go_on() {
+    // Not every server can begin in the middle.
+    if (body_.size() < least_to_resume || (body_.size() < file_.size && !obliges([&] { read_on(); }))) {
+      body_.clear();
+      discard();
+      read_on();
+    }
+    const Watching watching(connection_, run_);
+    if (connection_.stat(file_.path).value_or(Entry()).version != file_.version) {
+      throw changed_while_read(address_);
+    }
+    if (body_.size() != file_.size) {
+      throw unavailable(address_ + " ended after " + std::to_string(body_.size()) + " of its " +
+                        std::to_string(file_.size) + " bytes");
+    }
+  }
+
+  Run& run_;
+  Connection& connection_;
+  const SourceFile& file_;
+  std::string address_;
+  Body body_;
+  std::optional<Bookmark> bookmark_;
+  std::uint64_t saved_ = 0;
+};
+
+}  // namespace
+
+std::string resume_upload(Run& run, Transport& transport, Connection& connection, const Folder& folder,
+                          const Retries& retries) {
+  return Upload(run, transport, connection, folder).carry_out(retries);
+}
+
+void resume_download(Run& run, Transport& transport, Connection& connection, const SourceFile& file,
+                     const Retries& retries) {
+  Download(run, connection, file, transport.address(file.endpoint, file.path)).carry_out(retries);
+}
+
+std::set<std::string> unfinished_uploads(const Host& host) {
+  std::set<std::string> addresses;
+  for (const auto& path : Bookmark::all(host, "up")) {
+    addresses.insert(UploadNote::read(Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC))).address);
+  }
+  return addresses;
+}
+
+}  // namespace sluice::transfer

@@ -1,0 +1,19 @@
+// Transfers that go on where an outage or a restart cut them short: at once while they make headway, and else when a
+// later run comes to the same file.
+#pragma once
+
+#include <sluice/transfer/transport.hpp>
+
+namespace sluice::transfer {
+
+/// As Transport::upload.
+std::string resume_upload(Run& run, Transport& transport, Connection& connection, const Folder& folder,
+                          const Retries& retries);
+/// As Transport::download.
+void resume_download(Run& run, Transport& transport, Connection& connection, const SourceFile& file,
+                     const Retries& retries);
+
+/// The addresses of the staging files that a later upload may go on with.
+std::set<std::string> unfinished_uploads(const Host& host);
+
+}  // namespace sluice::transfer
