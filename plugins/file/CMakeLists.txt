@@ -1,3 +1,3 @@
 sluice_ship_plugin(file
-  SOURCES folder_watch.cpp local_connection.cpp local_files.cpp plugin.cpp
+  SOURCES copy_activities.cpp folder_watch.cpp local_connection.cpp local_files.cpp plugin.cpp
   LIBRARIES Sluice::transfer Threads::Threads)

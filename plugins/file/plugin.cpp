@@ -1,7 +1,9 @@
 #include <sluice/plugin.hpp>
 
 #include "activities.hpp"
+#include "copy_activities.hpp"
 #include "folder_adapter.hpp"
+#include "sequence_commands.hpp"
 
 SLUICE_PLUGIN(plugin) {
   using namespace sluice::file;
@@ -12,4 +14,8 @@ SLUICE_PLUGIN(plugin) {
   plugin.add<WriteFile>();
   plugin.add<BrowseFolder>();
   plugin.add<ConfirmTransfer>();
+  plugin.add<CopyFile>();
+  plugin.add<CopyByReference>();
+  plugin.add<ShowSequence>();
+  plugin.add<SetSequence>();
 }

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <sluice/transfer/activities.hpp>
+
+#include "local_files.hpp"
+
+namespace sluice::file {
+
+/// Where a copy goes.
+struct CopyTarget {
+  Traced<std::string> location;
+  transfer::CreationMode mode = transfer::CreationMode::overwrite;
+  std::string adapter_name;
+  transfer::NameTemplate name;
+
+  template <class T>
+  static void describe_target(Spec<T>& spec) {
+    spec.param("CopyLocation", &CopyTarget::location)
+        .required()
+        .help("The copy's folder and name. It may have <TIMESTAMP> and <Header>, as a NameTemplate does.");
+    spec.param("CopyMode", &CopyTarget::mode).choices({"OVERWRITE", "APPEND", "CREATE"}).help("If the copy exists.");
+    spec.param("AdapterName", &CopyTarget::adapter_name).locked().help("Not needed: copies are local.");
+  }
+
+  void configure();
+  transfer::Destination destination(Run& run) const;
+
+ private:
+  std::string folder_;
+  std::string rest_;
+};
+
+struct CopyFile : CopyTarget {
+  static void describe(Spec<CopyFile>& spec) {
+    spec.name("XPDINTEG_FILE_COPY").summary("Writes a local copy of the file, and passes the file on.");
+    spec.takes(Kind::file);
+    describe_target(spec);
+  }
+
+  void run(Run& run) const;
+};
+
+struct CopyByReference : CopyTarget {
+  std::filesystem::path source;
+
+  static void describe(Spec<CopyByReference>& spec) {
+    spec.name("XPDINTEG_FILE_COPY_USING_REFERENCE")
+        .summary("Copies one local file to another, and passes its input on.");
+    spec.param("SourceLocation", &CopyByReference::source).required().help("The file to copy.");
+    describe_target(spec);
+  }
+
+  void run(Run& run) const;
+};
+
+}  // namespace sluice::file
