@@ -1,0 +1,161 @@
+"""Real FTP and SSH servers on loopback, each with a folder of its own and without privileges.
+
+Debian's packages of OpenSSH and vsftpd start a service when they are installed, so they are only unpacked here.
+"""
+import contextlib
+import fcntl
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+BUILD = Path(os.environ.get("SLUICE_BUILD", Path(__file__).resolve().parents[2] / "build"))
+NOBODY = 65534
+AS_SERVER = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"] if os.getuid() == 0 else []
+UID, GID = (NOBODY, NOBODY) if AS_SERVER else (os.getuid(), os.getgid())
+
+
+@dataclass
+class Served:
+    root: Path  # what the server serves, and where a login begins
+    port: int
+    params: dict[str, Any]  # those of a step or adapter that reaches it
+    private: Path  # its keys, settings and log
+
+    def log(self) -> str:
+        return (self.private / "log").read_text(errors="replace")
+
+
+def run(*words: Any, cwd: Path | None = None) -> str:
+    done = subprocess.run(list(map(str, words)), cwd=cwd, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    if done.returncode:
+        raise RuntimeError(f"{words[0]} failed: {done.stderr}")
+    return done.stdout
+
+
+def unpacked(packages: str, program: str) -> Path:
+    """A program from Debian packages, whose names are separated by blanks."""
+    folder = BUILD / "file-servers"
+    (folder / "lists/partial").mkdir(parents=True, exist_ok=True)
+    with open(folder / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / program).exists():
+            apt = ["apt-get", "-o", f"Dir::State::Lists={folder}/lists", "-o", f"Dir::Cache={folder}"]
+            run(*apt, "update")
+            run(*apt, "download", *packages.split(), cwd=folder)
+            for archive in list(folder.glob("*.deb")):
+                run("dpkg", "-x", archive, folder)
+                archive.unlink()
+    return folder / program
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+def hand_over(path: Path) -> None:
+    """Makes a file or folder the server's own."""
+    os.chown(path, UID, GID, follow_symlinks=False)
+
+
+def certificate(folder: Path, name: str = "IP:127.0.0.1") -> tuple[Path, Path]:
+    """A self-signed certificate and its key."""
+    public, key = folder / "certificate.pem", folder / "key.pem"
+    run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "2",
+        "-subj", "/CN=test", "-addext", f"subjectAltName={name}", "-keyout", key, "-out", public)
+    return public, key
+
+
+@contextlib.contextmanager
+def workspace() -> Iterator[Served]:
+    """Outside the test's own folder, which only the test's user can enter."""
+    with tempfile.TemporaryDirectory(prefix="sluice-server-") as name:
+        root = Path(name).resolve() / "files"
+        root.mkdir()
+        yield Served(root, free_port(), {}, root.parent)
+
+
+@contextlib.contextmanager
+def serving(served: Served, command: list[Any], env: dict[str, str] | None = None) -> Iterator[Served]:
+    for path in (served.private, *served.private.iterdir()):
+        hand_over(path)
+    with open(served.private / "log", "ab") as log:
+        server = subprocess.Popen([*AS_SERVER, *map(str, command)], cwd=served.root, env={**os.environ, **(env or {})},
+                                  stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+    try:
+        for _ in range(6000):
+            with contextlib.suppress(ConnectionError), socket.create_connection(("127.0.0.1", served.port)):
+                break
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                raise RuntimeError(f"the server ended with status {server.wait(0.01)}: {served.log()}")
+        yield served
+    finally:
+        server.kill()
+        server.wait()
+
+
+@contextlib.contextmanager
+def openssh(sftp_options: str = "") -> Iterator[Served]:
+    """The account "till" takes `password` and the key `client`, both in the private folder."""
+    with workspace() as served:
+        private, password = served.private, secrets.token_hex(12)
+        for key in ("host", "client"):
+            run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", private / key)
+        shutil.copy(unpacked("openssh-server", "usr/sbin/sshd"), private)
+        (private / "password").write_text(password)
+        hashed = run("openssl", "passwd", "-6", "-in", private / "password").strip()
+        (private / "passwd").write_text(f"till:{hashed}:{UID}:{GID}::{served.root}:/bin/sh\n")
+        (private / "group").write_text(f"till:x:{GID}:\n")
+        settings = [f"ListenAddress 127.0.0.1:{served.port}", f"HostKey {private}/host", "PidFile none",
+                    f"AuthorizedKeysFile {private}/client.pub", "StrictModes no", "UsePAM no", "MaxStartups 100",
+                    "DisableForwarding yes", f"Subsystem sftp internal-sftp {sftp_options}"]
+        (private / "sshd_config").write_text("\n".join(settings) + "\n")
+        served.params = {"SshServer": "127.0.0.1", "SshServerPort": served.port, "SshUser": "till",
+                         "SshKeyFile": private / "client",
+                         "SshHostKey": run("ssh-keygen", "-lf", private / "host.pub").split()[1]}
+        users = {"LD_PRELOAD": "libnss_wrapper.so", "NSS_WRAPPER_PASSWD": f"{private}/passwd",
+                 "NSS_WRAPPER_GROUP": f"{private}/group"}
+        with serving(served, [private / "sshd", "-D", "-e", "-f", private / "sshd_config"], users):
+            yield served
+
+
+@contextlib.contextmanager
+def vsftpd(tls: str = "NONE") -> Iterator[Served]:
+    """Anonymous, with SIZE, MDTM and LIST but no MLSD."""
+    with workspace() as served:
+        private = served.private
+        shutil.copy(unpacked("vsftpd", "usr/sbin/vsftpd"), private)
+        settings = ["listen=YES", "listen_address=127.0.0.1", f"listen_port={served.port}", "background=NO",
+                    "run_as_launching_user=YES", "seccomp_sandbox=NO", "isolate=NO", "isolate_network=NO",
+                    "anonymous_enable=YES", "write_enable=YES", "anon_upload_enable=YES", "anon_umask=022",
+                    "anon_mkdir_write_enable=YES", "anon_other_write_enable=YES", f"anon_root={served.root}",
+                    "ftp_username=nobody", "max_per_ip=0", "max_clients=0"]
+        served.params = {"FtpServer": "127.0.0.1", "FtpServerPort": served.port}
+        if tls != "NONE":
+            public, key = certificate(private)
+            settings += ["ssl_enable=YES", "allow_anon_ssl=YES", "force_anon_logins_ssl=YES", "force_anon_data_ssl=YES",
+                         f"rsa_cert_file={public}", f"rsa_private_key_file={key}",
+                         f"implicit_ssl={'YES' if tls == 'IMPLICIT' else 'NO'}"]
+            served.params |= {"FtpTls": tls, "FtpCaFile": public}
+        (private / "vsftpd.conf").write_text("\n".join(settings) + "\n")
+        with serving(served, [private / "vsftpd", private / "vsftpd.conf"]):
+            yield served
+
+
+@contextlib.contextmanager
+def pyftpdlib(password: str = "p@ss/word") -> Iterator[Served]:
+    """With a login, and with MLSD."""
+    with workspace() as served:
+        served.params = {"FtpServer": "127.0.0.1", "FtpServerPort": served.port, "FtpUser": "till",
+                         "FtpPassword": password}
+        command = ["/usr/bin/python3", "-m", "pyftpdlib", "-i", "127.0.0.1", "-p", served.port, "-w", "-d", served.root,
+                   "-u", "till", "-P", password]
+        with serving(served, command):
+            yield served
