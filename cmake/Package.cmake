@@ -1,6 +1,6 @@
 # `cpack --config build/CPackConfig.cmake` makes a Debian package of all that `cmake --install` installs.
 install(FILES etc/sluice.service DESTINATION lib/systemd/system)
-install(DIRECTORY docs/ examples DESTINATION share/doc/sluice PATTERN build EXCLUDE)
+install(DIRECTORY docs/ examples DESTINATION share/doc/sluice REGEX "/(build|var|datatrans)$" EXCLUDE)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME sluice)

@@ -81,7 +81,7 @@ def test_a_shipped_plugin_is_stopped_replaced_removed_and_brought_back(either):
 
 def test_input_waits_for_a_stopped_plugin_and_other_flows_go_on(acme):
     with acme.running() as host:
-        acme.do("plugin", "stop", "acme")
+        assert "flow Deliver now waits: flows/Deliver.flow:4" in acme.attempt("plugin", "stop", "acme").said
         assert mapped(host, acme) == set()
         acme.drop("a", "x")
         wait_for(lambda: "acme_STAMP" in str(acme.status()["problems"]))
@@ -102,16 +102,17 @@ def test_show_lists_what_a_plugin_provides_and_who_uses_it(relay):
     assert 'did you mean "acme"' in relay.refuse("plugin", "show", "acne")
 
 
-def test_changes_go_out_on_the_topics_of_osgi(home):
+@pytest.mark.parametrize("running", [True, False])
+def test_changes_go_out_on_the_topics_of_osgi(home, running):
     home.configure(queue("Seen"))
     write = step("XPDINTEG_MESSAGE_WRITE", JndiOutputDestinationKey="Seen")
     any_text = step("XPDINTEG_BROWSE_FILE_SYSTEM_DIRECTORY", DestinationPath="etc")
     home.flow("Watch", "org/osgi/framework/BundleEvent/*", any_text, write)
-    with home.running():
+    with home.running() if running else contextlib.nullcontext():
         install(home, "acme 1")
         update(home, "acme 2")
         home.do("plugin", "uninstall", "acme")
-        wait_for(lambda: home.depth("Seen") == 9)
+    home.run()
     seen = sorted((run["source"].split("/")[-1] for run in home.ask("history")))
     assert seen == sorted("INSTALLED RESOLVED STARTED STOPPED UPDATED RESOLVED STARTED STOPPED UNINSTALLED".split())
     assert {message["headers"]["bundle.symbolicName"] for message in home.take_all("Seen")} == {"acme"}
@@ -169,6 +170,8 @@ def bad_libraries(home):
         "failed while starting: it threw on purpose": made("acme 2 throws-start"),
         "crashed while loading": made("acme 2 crashes-load"),
         "starting or stopping (Segmentation fault)": made("acme 2 crashes-start"),
+        "starting or stopping (Segm": made("acme 2 crashes-configure"),
+        "while starting: it threw": made("acme 2 throws-start passes-trial"),
         "ended the process with status 0": made("acme 2 exits-start"),
         "No such file": home.path / "absent.so",
         "Is a directory": home.path,
@@ -292,6 +295,14 @@ def test_an_input_that_crashes_the_host_is_named_and_then_parked(acme):
     (parked,) = acme.ask("errors", "list")
     assert parked["name"] == "b" and "plugin acme crashed the host 3 times" in parked["reason"]
     assert standing(acme, "acme") == ("1", "ACTIVE")
+
+
+def test_a_plugin_that_crashes_on_three_inputs_is_stopped(acme):
+    for name in "abcd":
+        acme.put("TransferQ", "crash", DestinationName=name)
+    assert [acme.attempt("run", "--until-idle").returncode for _ in range(10)] == [-signal.SIGSEGV] * 9 + [1]
+    assert standing(acme, "acme") == ("1", "RESOLVED")
+    assert acme.depth("TransferQ") + len(acme.ask("errors", "list")) == 4
 
 
 def test_a_plugin_that_crashes_the_host_at_its_start_is_stopped(relay):

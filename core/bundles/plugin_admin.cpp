@@ -27,7 +27,8 @@ PluginAdmin::PluginAdmin(Engine& engine, std::function<void(Catalog)> publish)
 
 void PluginAdmin::note_crash(const Crash& crash) {
   const auto found = slots_.find(crash.plugin);
-  if (found == slots_.end()) {
+  // A version that crashed as it arrived never came into force.
+  if (found == slots_.end() || crash.input.key.starts_with("#new version")) {
     return;
   }
   PluginRecord record = found->second.record;
@@ -199,6 +200,7 @@ void PluginAdmin::inspect(const std::string& name, const std::function<void(cons
   if (const Slot& found = slot(name); found.active) {
     look(found.active->offer());
   } else if (found.record.crashes == 0 && found.failure.empty()) {
+    const Blame blame(name, starting);
     look(Bundle(engine_, library_of(engine_.store, name, found.record.file)).offer());
   }
 }

@@ -8,10 +8,27 @@
 #include "bundles/feature_table.hpp"
 #include "bundles/plugin_admin.hpp"
 #include "bundles/trial.hpp"
+#include "work/run.hpp"
 
 namespace sluice::core {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+/// A version may pass its trial and still crash the host. The command may be one that a flow staged, and is repeated
+/// at the next start: that attempt is refused, so that the site does not sit in a crash loop.
+void try_in_host(Engine& engine, const std::string& plugin, const fs::path& library, const std::function<void()>& act) {
+  const Input input{"#new version of " + plugin, "", library.filename()};
+  if (engine.attempts.find(input.key)) {
+    engine.transact("recovery", [&](Run& run) { run.effects().attempts.emplace_back(input.key, std::nullopt); });
+    throw invalid(fmt::format("the last new version of {} crashed the host; give it again to try once more", plugin));
+  }
+  const Blame blame(plugin, "the start of a new version", &input);
+  act();
+}
+
+}  // namespace
 
 Candidate PluginAdmin::receive(const std::function<void(int)>& write) {
   const fs::path folder = private_folder(engine_.store);
@@ -58,7 +75,9 @@ void PluginAdmin::replace(const Replacement& change) {
     if (std::ranges::count(records, candidate.name, &PluginRecord::name) > 0) {
       throw invalid(fmt::format("two of the libraries are the plugin {}", candidate.name));
     }
-    bundles.push_back(std::make_unique<Bundle>(engine_, library_of(engine_.store, candidate.name, candidate.file)));
+    const fs::path library = library_of(engine_.store, candidate.name, candidate.file);
+    try_in_host(engine_, candidate.name, library,
+                [&] { bundles.push_back(std::make_unique<Bundle>(engine_, library)); });
     check_intents(bundles.back()->offer(), change.flowing);
     records.push_back(
         {candidate.name, "", candidate.file, is_installed(candidate.name) ? record(candidate.name).file : ""});
@@ -108,7 +127,7 @@ std::vector<bool> PluginAdmin::start_candidates(const std::vector<std::unique_pt
   for (const auto& bundle : bundles) {
     started.push_back(lacking(bundle->offer(), pins_without({})).empty());
     if (started.back()) {
-      bundle->start();
+      try_in_host(engine_, bundle->offer().plugin, bundle->path(), [&] { bundle->start(); });
     } else if (lacking(bundle->offer(), after).empty() && bundle->path().parent_path() != shipped_plugins_folder()) {
       // Its provider comes with it, so its first trial could not start it.
       try_in_child(bundle->path(), engine_.plan.config()->home, libraries);

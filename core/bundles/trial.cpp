@@ -8,6 +8,8 @@
 #include "base/child_process.hpp"
 #include "base/small_file.hpp"
 #include "bundles/bundle.hpp"
+#include "flow/checker.hpp"
+#include "flow/flow_folder.hpp"
 
 namespace sluice::core {
 namespace {
@@ -59,6 +61,17 @@ class Stack {
   std::vector<std::unique_ptr<Bundle>> bundles_;
 };
 
+/// Gives the plugin the values of the site's adapters and steps, as the host is about to. Faults are for the host to
+/// report; only a crash matters here.
+void configure_for_site(const Config& config, const Catalog& catalog) {
+  const Checker checker(config, catalog);
+  FlowFolder folder;
+  folder.scan(config);
+  for (const auto& file : folder.files()) {
+    checker.check(file);
+  }
+}
+
 std::string describe_end(const Exit& exit) {
   const std::string how =
       exit.timed_out     ? fmt::format("it did not load, start and stop within {} s", time_limit.count())
@@ -102,8 +115,12 @@ void try_here(Engine& engine, const fs::path& library, const std::vector<std::st
         all.push_back(std::move(provider));
       }
     }
+    const auto started = candidate->pin;
     all.push_back(std::move(candidate));
     stack.start(std::move(all));
+    if (const Pin pin = started.lock()) {
+      configure_for_site(*engine.plan.config(), Catalog({pin}));
+    }
   } catch (...) {
     verdict = make_record(current_error().what());
   }

@@ -63,22 +63,6 @@ bool prepare(const Command& command, const Words& words, Call& call) {
   return false;
 }
 
-int execute(Host& host, const Words& words, Console& console) {
-  const auto command = find_command(all_commands(host), words);
-  if (!command) {
-    offer_commands(all_commands(host), words, console);
-    return 0;
-  }
-  if (command->needs == Needs::nothing || (command->needs == Needs::running_host && host.sources() == nullptr)) {
-    throw UsageError(fmt::format("`sluice {}` cannot be run from inside a host", command->name));
-  }
-  Call call{&host, host.home(), console};
-  if (prepare(*command, words, call)) {
-    command->run(call);
-  }
-  return call.status;
-}
-
 /// Reports the exception that is being handled, and returns the exit status for it.
 int complain(Console& console, const Log& log) {
   std::string text = "sluice: ";
@@ -175,6 +159,22 @@ int dispatch(std::vector<std::string> words) {
   } catch (...) {
     return complain(terminal, Log());
   }
+}
+
+int execute(Host& host, const Words& words, Console& console) {
+  const auto command = find_command(all_commands(host), words);
+  if (!command) {
+    offer_commands(all_commands(host), words, console);
+    return 0;
+  }
+  if (command->needs == Needs::nothing || (command->needs == Needs::running_host && host.sources() == nullptr)) {
+    throw UsageError(fmt::format("`sluice {}` cannot be run from inside a host", command->name));
+  }
+  Call call{&host, host.home(), console};
+  if (prepare(*command, words, call)) {
+    command->run(call);
+  }
+  return call.status;
 }
 
 int run_on(Host& host, const std::vector<std::string>& words, Console& console) {

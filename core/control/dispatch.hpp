@@ -14,6 +14,9 @@ int dispatch(std::vector<std::string> words);
 /// Runs one on this host, and returns the exit status.
 int run_on(Host& host, const std::vector<std::string>& words, Console& console);
 
+/// The same, but a failure is thrown, with its kind.
+int execute(Host& host, const std::vector<std::string>& words, Console& console);
+
 /// The same for a plugin or an intent: returns the output, and throws if the command fails.
 std::string run_quietly(Host& host, const std::vector<std::string>& words);
 

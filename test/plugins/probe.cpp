@@ -37,8 +37,17 @@ struct Identity {
 
 const Identity self;
 
+bool on_trial() {
+  std::string command_line;
+  std::getline(std::ifstream("/proc/self/cmdline"), command_line);
+  return std::ranges::count(sluice::split(command_line, std::string_view("\0", 1)), "trial") > 0;
+}
+
 /// A trait such as throws-start does that at that moment; with the trait `when=FILE`, only while that file exists.
 void misbehave(const std::string& moment) {
+  if (self.has("passes-trial") && on_trial()) {
+    return;
+  }
   if (const std::string file = self.value("when"); !file.empty() && !fs::exists(file)) {
     return;
   }
@@ -101,6 +110,8 @@ struct Stamp {
       spec.at_least_once();
     }
   }
+
+  static void configure() { misbehave("configure"); }
 
   void run(sluice::Run& run) const {
     if (run.body().text(1000).starts_with("crash")) {

@@ -236,7 +236,7 @@ void with_files(Call& call) {
     return;
   }
   QueueConsole console(engine, queue, call.console);
-  call.status = run_on(*call.host, call.all("word"), console);
+  call.status = execute(*call.host, call.all("word"), console);
   if (call.status == 0) {
     engine.transact("operator", [&](Run& run) { run.take(queue, INT64_MAX, [](const Message&, const Body&) {}); });
   }

@@ -38,16 +38,26 @@ void conclude(Call& call, const std::vector<std::string>& names) {
     if (!call.json) {
       call.conclude({}, fmt::format("{} is {}", trim(name + ' ' + plugin.version), plugin.state));
     }
-    if (plugin.faulty && !plugin.waiting) {
-      call.status = 1;
-    }
-    if (plugin.state != "ACTIVE" && std::ranges::any_of(plugin.stragglers, &Straggler::in_use)) {
+    if ((plugin.faulty && !plugin.waiting) ||
+        (plugin.state != "ACTIVE" && std::ranges::any_of(plugin.stragglers, &Straggler::in_use))) {
       call.status = 1;
     }
   }
   if (call.json) {
     call.report(all.size() == 1 ? all.front() : all);
   }
+}
+
+/// The first fault of each flow that cannot run.
+std::map<std::string, std::string> faults_of_flows(const Call& call) {
+  std::map<std::string, std::string> faults;
+  const auto plan = call.host->engine().plan.get();
+  for (const FlowEntry& entry : plan->flows) {
+    if (!entry.flow->faults.empty()) {
+      faults.emplace(entry.flow->file->name, entry.flow->faults.front().text());
+    }
+  }
+  return faults;
 }
 
 Candidate shipped_candidate(const std::string& name) {
@@ -198,6 +208,7 @@ void trial(Call& call) {
 
 void change_plugins(const Call& call, const std::function<void(PluginAdmin&)>& act) {
   call.host->with_plugins([&](PluginAdmin& plugins) {
+    const auto before = faults_of_flows(call);
     try {
       act(plugins);
     } catch (...) {
@@ -205,6 +216,11 @@ void change_plugins(const Call& call, const std::function<void(PluginAdmin&)>& a
       throw;
     }
     plugins.tidy();
+    for (const auto& [flow, fault] : faults_of_flows(call)) {
+      if (!before.contains(flow)) {
+        call.console.complain(printable("flow " + flow + " now waits: ") + call.host->engine().log.mask(fault) + '\n');
+      }
+    }
   });
 }
 

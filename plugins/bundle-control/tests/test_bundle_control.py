@@ -1,6 +1,7 @@
 """Flows that control plugins and install features, and the signatures that they ask for."""
 import base64
 import hashlib
+import signal
 import stat
 import subprocess
 
@@ -131,6 +132,17 @@ def test_what_cannot_be_done_goes_to_the_error_store(site, headers, reason):
     site.put("Ctrl", library(site, "acme 1"), **headers)
     assert reason in refusal(site)
     assert plugin(site, "acme") is None
+
+
+def test_a_library_that_passes_its_trial_and_crashes_the_host_does_so_only_once(site):
+    install(site, "acme 1")
+    site.put("Ctrl", library(site, "acme 2 crashes-start passes-trial"), Command="UPDATE")
+    assert site.attempt("run", "--until-idle").returncode == -signal.SIGSEGV
+    assert "the last new version of acme crashed the host" in refusal(site)
+    assert standing(site, "acme") == ("1", "ACTIVE") and plugin(site, "acme")["notes"] == []
+    site.put("Ctrl", library(site, "acme 3"), Command="UPDATE")
+    site.run()
+    assert standing(site, "acme") == ("3", "ACTIVE")
 
 
 def test_a_refused_library_is_kept_for_a_retry(site):
