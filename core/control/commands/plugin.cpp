@@ -238,7 +238,8 @@ Candidate receive_plugin(const Call& call, PluginAdmin& plugins, const std::stri
   refusing(file, [&] {
     candidate = plugins.receive([&](int copy) {
       call.console.read(file, [&, size = std::size_t{0}](std::string_view piece) mutable {
-        if ((size += piece.size()) > limit) {
+        size += piece.size();
+        if (size > limit) {
           throw invalid("it is larger than the limit of 1 GiB");
         }
         write_all(copy, piece, "the plugin's copy");
