@@ -17,8 +17,8 @@ struct Field {
 /// A transport derives from this, and adds
 ///
 ///   static constexpr AccountNames names;
-///   template <class Visit> static void fields(Visit visit);   calls visit(Field, member) for strings, numbers and
-///   flags void digest();                                            checks the values, and calls `set_endpoint`
+///   template <class Visit> static void fields(Visit);   calls visit(Field, member) for each text, number and flag
+///   void digest();                                      checks the values, and calls `set_endpoint`
 struct Account {
   std::string server;
   std::uint16_t port = 0;  ///< 0 for the usual one.
@@ -36,6 +36,9 @@ struct Account {
 
   /// Throws `invalid` unless `host` is a host's name or address.
   void set_endpoint(std::string_view scheme, std::string_view host, std::uint16_t usual_port);
+
+  /// Hide this with one that throws `invalid`, if there are names that the protocol cannot carry.
+  static void check_sendable(std::string_view /*name*/) {}
 
   template <class Visit>
   static void link_fields(Visit visit) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <curl/curl.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -17,12 +18,13 @@ class Curl {
     Sink on_line{};  ///< A line of a reply or of its headers.
     Sink on_data{};
     const Content* upload = nullptr;
+    bool lingers = false;  ///< The upload has a connection of its own, which the server is to close first.
   };
 
   using List = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
 
-  explicit Curl(RemoteConnection& owner) : owner_(owner), handle_(curl_easy_init(), curl_easy_cleanup) {
-    if (!handle_) {
+  explicit Curl(RemoteConnection& owner) : owner_(owner) {
+    if (!handle_ || !driver_ || curl_multi_setopt(driver_.get(), CURLMOPT_MAXCONNECTS, 1L) != CURLM_OK) {
       throw unavailable("cannot start libcurl");
     }
   }
@@ -35,17 +37,18 @@ class Curl {
     if (const auto socket = info<curl_socket_t>(CURLINFO_ACTIVESOCKET); socket > 0) {
       ::shutdown(socket, SHUT_RD);
     }
+    curl_multi_remove_handle(driver_.get(), handle_.get());
   }
 
   /// Begins a request. `authorities` is a file of certificates to trust instead of the system's, or empty.
   void begin(const std::string& url, const char* protocols, const std::string& authorities) {
+    curl_multi_remove_handle(driver_.get(), handle_.get());
     curl_easy_reset(handle_.get());
     set(CURLOPT_URL, url.c_str());
     set(CURLOPT_PROTOCOLS_STR, protocols);
     set(CURLOPT_PROXY, "");  // The environment has no say in where credentials go.
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_TCP_KEEPALIVE, 1L);
-    set(CURLOPT_MAXCONNECTS, 1L);
     set(CURLOPT_MAXAGE_CONN, 600L);
     set(CURLOPT_ERRORBUFFER, reason_.data());
     set(CURLOPT_CONNECTTIMEOUT, long{owner_.account().timeout_seconds});
@@ -84,8 +87,8 @@ class Curl {
     exchange_ = &exchange;
     sent_ = 0;
     reason_.front() = '\0';
-    for (const CURLoption data :
-         {CURLOPT_HEADERDATA, CURLOPT_WRITEDATA, CURLOPT_READDATA, CURLOPT_SEEKDATA, CURLOPT_XFERINFODATA}) {
+    for (const CURLoption data : {CURLOPT_HEADERDATA, CURLOPT_WRITEDATA, CURLOPT_READDATA, CURLOPT_SEEKDATA,
+                                  CURLOPT_XFERINFODATA, CURLOPT_CLOSESOCKETDATA}) {
       set(data, this);
     }
     set(CURLOPT_HEADERFUNCTION, receive<&Exchange::on_line>);
@@ -93,13 +96,14 @@ class Curl {
     set(CURLOPT_READFUNCTION, send);
     set(CURLOPT_SEEKFUNCTION, seek);
     set(CURLOPT_XFERINFOFUNCTION, tick);
+    set(CURLOPT_CLOSESOCKETFUNCTION, close);
     set(CURLOPT_NOPROGRESS, 0L);
     if (exchange.upload != nullptr) {
       set(CURLOPT_UPLOAD, 1L);
       set(CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(exchange.upload->size()));
     }
     owner_.alive();
-    const CURLcode code = curl_easy_perform(handle_.get());
+    const CURLcode code = drive();
     exchange_ = nullptr;
     if (thrown_) {
       std::rethrow_exception(std::exchange(thrown_, nullptr));
@@ -112,6 +116,21 @@ class Curl {
   }
 
  private:
+  /// curl_easy_perform would do, but that 7.88 sleeps for a second when FTP's reply to EPSV comes at once: it then has
+  /// work to do and no socket to wait on. So there is no waiting after a turn in which something was received.
+  CURLcode drive() {
+    CURLMcode code = curl_multi_add_handle(driver_.get(), handle_.get());
+    for (int running = 1; code == CURLM_OK && running > 0;) {
+      code = curl_multi_perform(driver_.get(), &running);
+      if (code == CURLM_OK && running > 0 && !std::exchange(heard_, false)) {
+        code = curl_multi_poll(driver_.get(), nullptr, 0, 100, nullptr);
+      }
+    }
+    int more = 0;
+    const CURLMsg* done = curl_multi_info_read(driver_.get(), &more);
+    return code == CURLM_OK && done != nullptr ? done->data.result : CURLE_FAILED_INIT;
+  }
+
   template <class Function>
   static bool guarded(void* self, Function function) noexcept {
     auto& curl = *static_cast<Curl*>(self);
@@ -131,6 +150,7 @@ class Curl {
       if (curl.exchange_->*sink) {
         (curl.exchange_->*sink)({bytes, size});
       }
+      curl.heard_ = true;
       sink == &Exchange::on_data ? curl.owner_.advance(size) : curl.owner_.alive();
     });
     return taken ? size : CURL_WRITEFUNC_ERROR;
@@ -162,13 +182,33 @@ class Curl {
     return goes_on ? 0 : 1;
   }
 
+  /// Whatever arrives on a closed socket, such as a ticket of TLS 1.3, makes the kernel drop what it has yet to send.
+  static int close(void* self, curl_socket_t number) {
+    const Descriptor socket(number);
+    guarded(self, [&](Curl& curl) {
+      const Exchange& exchange = *curl.exchange_;
+      if (exchange.lingers && exchange.upload != nullptr && curl.sent_ > 0 && curl.sent_ == exchange.upload->size()) {
+        ::shutdown(number, SHUT_WR);
+        std::array<char, 1024> unwanted{};
+        for (pollfd ready{number, POLLIN, 0};
+             ::poll(&ready, 1, 100) <= 0 || ::recv(number, unwanted.data(), unwanted.size(), 0) > 0;) {
+          curl.owner_.waiting();
+        }
+      }
+    });
+    return 0;
+  }
+
   RemoteConnection& owner_;
   const Exchange* exchange_ = nullptr;
   std::uint64_t sent_ = 0;
   curl_off_t reported_ = 0;
+  bool heard_ = false;
   std::exception_ptr thrown_;
   std::array<char, CURL_ERROR_SIZE> reason_{};
-  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle_;  // Last, because its clean-up may call back.
+  // Last, because their clean-up may call back. The driver holds the connection.
+  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle_{curl_easy_init(), curl_easy_cleanup};
+  std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> driver_{curl_multi_init(), curl_multi_cleanup};
 };
 
 /// With all but letters, digits and "-._~" written as %XX.

@@ -21,7 +21,7 @@ class RemoteTransport : public Transport {
   Link connect(const Access& access) final;
   std::string address(std::string_view endpoint, std::string_view path) const final;
   std::string admit(const Access& access, const std::string& path, bool from_header) final;
-  void check_name(std::string_view name) const final;
+  void check_name(std::string_view name) const override;
   std::string upload(Run& run, Connection& connection, const Folder& folder, const Retries& retries) final;
   void download(Run& run, Connection& connection, const SourceFile& file, const Retries& retries) final;
   bool remote() const final { return true; }
@@ -61,6 +61,11 @@ class Remote final : public RemoteTransport {
   static constexpr std::string_view resource = A::resource;
 
   explicit Remote(Host& host) : RemoteTransport(host, {A::resource, A::type}, A::names) {}
+
+  void check_name(std::string_view name) const override {
+    RemoteTransport::check_name(name);
+    A::check_sendable(name);
+  }
 
  private:
   std::unique_ptr<RemoteConnection> open(Dialing dialing) override {
