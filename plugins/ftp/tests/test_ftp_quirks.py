@@ -1,0 +1,288 @@
+"""Against a server that misbehaves."""
+import os
+import time
+
+import pytest
+
+from harness import visible_files, wait_for
+from servers.bad_link import in_background
+from servers.quirky_ftp import Conversation, QuirkyFtp, dos_line, unknown
+from transfer_conformance import ASSEMBLE, Site, noise, problems, reasons
+
+WITHOUT_MLSD = {"FEAT": unknown, "MLSD": unknown, "MLST": unknown}
+ANCIENT = {**WITHOUT_MLSD, "SIZE": unknown, "MDTM": unknown}
+
+
+@pytest.fixture
+def server(tmp_path):
+    (tmp_path / "far").mkdir()
+    with in_background(QuirkyFtp(tmp_path / "far")) as running:
+        yield running
+
+
+@pytest.fixture
+def site(server):
+    return Site("FTP", server.root, server.params)
+
+
+def refuse(conversation, argument):
+    return "550 no"
+
+
+@pytest.mark.parametrize("quirks", [{}, WITHOUT_MLSD, ANCIENT,
+                                    {**ANCIENT, "LIST": lambda talk, pattern: talk.send_lines(dos_line, pattern)}],
+                         ids=["mlsd", "unix", "unix only", "dos only"])
+def test_a_folder_with_brackets_is_listed_in_any_known_form(home, server, site, quirks):
+    server.quirks = quirks
+    site.collect(home, folder="in[1]")
+    site.put("in[1]/a 2026 1.csv", b"x")
+    site.folder("in[1]/sub")
+    home.run()
+    assert (home.delivered(), site.files()) == ({"a 2026 1.csv": b"x"}, {})
+
+
+@pytest.mark.parametrize("listing", [lambda talk, _: talk.send(b"A.CSV;1 1 1-JAN-2026\r\n"), lambda *_: "450 busy"])
+def test_a_listing_that_fails_or_makes_no_sense_is_an_error(home, server, site, listing):
+    server.quirks = {**WITHOUT_MLSD, "LIST": listing}
+    site.collect(home)
+    assert "cannot list" in home.refuse("run", "--until-idle")
+
+
+def test_a_growing_file_is_judged_by_our_clock_and_not_by_its_listed_time(home, server, site):
+    server.quirks = ANCIENT
+    site.collect(home, Ready="SETTLED", SettleTime=1000)
+    site.put("in/a", b"line\n")
+    with home.running():
+        for _ in range(14):
+            time.sleep(0.1)  # The pace of the device.
+            with open(site.root / "in/a", "ab") as file:
+                file.write(b"line\n")
+        wait_for(home.delivered)
+    assert home.delivered() == {"a": b"line\n" * 15}
+
+
+@pytest.mark.parametrize("reply", ["426 aborted", "226 done"])
+def test_a_download_that_stops_short_sends_and_removes_nothing(home, server, site, reply):
+    server.quirks["RETR"] = lambda talk, _: talk.send(noise(1000)[:400], reply)
+    site.collect(home)
+    site.put("in/a", noise(1000))
+    home.refuse("run", "--until-idle")
+    assert (home.delivered(), site.files(), reasons(home)) == ({}, {"in/a": noise(1000)}, [])
+    server.quirks.clear()
+    home.run()
+    assert (home.delivered(), site.files()) == ({"a": noise(1000)}, {})
+
+
+def test_transfers_that_keep_breaking_resume_where_they_stopped(home, server, site):
+    def send_part(talk, name):
+        start, talk.offset = talk.offset, 0
+        part = talk.path(name).read_bytes()[start:start + 300_000]
+        return talk.send(part, "426 aborted" if len(part) == 300_000 else "226 done")
+
+    def keep_part(talk, name):
+        before = talk.path(name).stat().st_size if talk.path(name).exists() else 0
+        talk.APPE(name)
+        if talk.path(name).stat().st_size <= before + 300_000:
+            return "226 stored"
+        with open(talk.path(name), "r+b") as file:
+            file.truncate(before + 300_000)
+        return "426 aborted"
+
+    server.quirks = {"RETR": send_part, "STOR": keep_part, "APPE": keep_part}
+    site.collect(home)
+    site.send(home)
+    site.put("in/down", noise(1_000_000))
+    home.drop("up", noise(1_000_000, 2))
+    home.run()
+    assert (home.delivered(), site.files()) == ({"down": noise(1_000_000)}, {"out/up": noise(1_000_000, 2)})
+    assert [server.count(verb) for verb in ("RETR", "STOR", "APPE")] == [4 + 3, 1, 3]  # Each APPE checks the end first.
+
+
+def test_an_upload_is_whole_although_the_server_speaks_late_on_its_connection(home, server, site):
+    def speak_before_reading(talk, name):
+        with talk.data() as channel, channel.makefile("rb") as upload:
+            time.sleep(0.3)  # The length of the link.
+            channel.sendall(b"a session ticket")
+            talk.path(name).write_bytes(upload.read())
+        return "226 stored"
+
+    server.quirks["STOR"] = speak_before_reading
+    site.send(home)
+    home.drop("a", noise(400_000))
+    home.run()
+    assert (site.files(), server.count("STOR") + server.count("APPE")) == ({"out/a": noise(400_000)}, 1)
+
+
+def test_an_upload_that_is_called_complete_but_is_short_is_not_given_its_name(home, server, site):
+    def keep_part(talk, name):
+        talk.STOR(name)
+        os.truncate(talk.path(name), 400)
+        return "226 stored"
+
+    server.quirks["STOR"] = keep_part
+    site.send(home)
+    home.drop("a", noise(1000))
+    assert "400 of its 1000 bytes" in home.refuse("run", "--until-idle")
+    assert visible_files(site.root / "out") == {}
+    server.quirks.clear()
+    home.run()
+    assert site.files() == {"out/a": noise(1000)}
+
+
+def cut_off_upload(home, server, site):
+    """Leaves the first 300,000 bytes of an upload on the server, and gives their file."""
+    def keep_part(talk, name):
+        talk.STOR(name)
+        os.truncate(talk.path(name), 300_000)
+        return "426 aborted"
+
+    server.quirks = {"STOR": keep_part, "APPE": lambda *_: "451 later"}
+    site.send(home)
+    home.drop("up", noise(1_000_000))
+    home.refuse("run", "--until-idle")
+    server.quirks = {}
+    server.heard.clear()
+    (partial,) = (site.root / "out").iterdir()
+    return partial
+
+
+@pytest.mark.parametrize("change, verb", [(None, "APPE"), ("lost its end", "STOR"), ("other content", "STOR")])
+def test_an_upload_is_resumed_after_a_restart_only_onto_its_own_beginning(home, server, site, change, verb):
+    partial, content = cut_off_upload(home, server, site), noise(1_000_000)
+    if change == "lost its end":
+        partial.write_bytes(content[:290_000] + bytes(10_000))
+    elif change == "other content":
+        content = content[:5000] + b"other" + content[5005:]
+        home.drop("up", content)
+    home.run()
+    assert visible_files(site.root / "out") == {"up": content}
+    assert {line.split()[0] for line in server.heard} & {"STOR", "APPE"} == {verb}
+
+
+def test_an_upload_that_nobody_resumes_is_swept_in_the_end(home, server, site):
+    partial = cut_off_upload(home, server, site)
+    (home.inbox / "up").unlink()
+    home.run()
+    assert partial.exists()
+    (bookmark,) = (home.path / "var/transfers").iterdir()
+    os.utime(bookmark, (1e9, 1e9))
+    home.run()
+    assert (site.files(), bookmark.exists()) == ({}, False)
+
+
+def test_a_server_that_does_not_rename_over_a_file_still_has_it_replaced(home, server, site):
+    server.quirks["RNTO"] = lambda talk, name: "553 exists" if talk.path(name).exists() else talk.RNTO(name)
+    site.send(home)
+    site.put("out/p.csv", b"old")
+    home.drop("p.csv", "new")
+    home.run()
+    assert site.files() == {"out/p.csv": b"new"}
+
+
+def test_a_rename_whose_reply_is_lost_counts_once(home, server, site):
+    def rename_and_hang_up(talk, name):
+        Conversation.RNTO(talk, name)
+        talk.path(name).rename(site.root / "taken")
+        raise ConnectionError
+
+    server.quirks["RNTO"] = rename_and_hang_up
+    site.send(home)
+    home.drop("a", "x")
+    with home.running():
+        wait_for(lambda: server.count("RNFR") == 2 and not problems(home))
+    assert (site.files(), server.count("STOR"), reasons(home)) == ({"taken": b"x"}, 1, [])
+
+
+def test_a_server_that_hides_an_upload_and_refuses_its_rename_is_reported(home, server, site):
+    server.quirks = {"RNFR": refuse, "MLST": refuse}
+    site.send(home)
+    home.drop("a", "x")
+    home.refuse("run", "--until-idle")
+    assert "no longer shows" in reasons(home)[0]
+    assert list(site.files().values()) == [b"x"]
+
+
+def test_an_account_that_may_delete_but_not_rename_can_collect(home, server, site):
+    server.quirks["RNFR"] = refuse
+    site.collect(home)
+    site.put("in/a", b"x")
+    home.run()
+    assert (home.delivered(), site.files()) == ({"a": b"x"}, {})
+
+
+def test_ftps_never_falls_back_to_clear_text(home, server, site):
+    site.send(home, FtpTls="EXPLICIT", FtpUser="till", FtpPassword="secret")
+    home.drop("a", "x")
+    home.refuse("run", "--until-idle")
+    assert {line.split()[0] for line in server.heard} == {"AUTH"}
+
+
+def test_a_name_never_becomes_a_command(home, server, site):
+    site.serve(home, ASSEMBLE, site.write())
+    site.put("precious", b"x")
+    home.put("Requests", "x", DestinationName="a\r\nDELE precious")
+    home.put("Requests", "x", DestinationName="a", DestinationPath="out\nDELE precious")
+    home.refuse("run", "--until-idle")
+    assert (site.files(), server.count("DELE")) == ({"precious": b"x"}, 0)
+    assert ["control character" in reason for reason in reasons(home)] == [True, True]
+
+
+def test_a_file_that_ftp_cannot_name_does_not_hold_up_the_others(home, site):
+    site.collect(home)
+    for name in ("a\tb", "c"):
+        site.put(f"in/{name}", b"x")
+    home.refuse("run", "--until-idle")
+    assert home.delivered() == {"c": b"x"}
+    assert "control character" in reasons(home)[0]
+
+
+def test_a_step_tries_again_as_often_as_it_is_told_and_reuses_its_connection(home, server, site):
+    server.quirks["STOR"] = lambda talk, name: "451 later" if server.count("STOR") < 3 else talk.STOR(name)
+    site.send(home, RetryAttempts=2, RetryInterval=10)
+    for number in range(50):
+        home.drop(f"f{number}", "x")
+    home.run()
+    assert len(site.files()) == 50
+    assert server.count("PASS") <= 4
+
+
+@pytest.mark.parametrize("verb", ["USER", "MLSD", "RETR", "RNFR"])
+def test_a_frozen_server_times_out_and_recovers(home, server, site, verb):
+    def freeze(talk, _):
+        talk.rfile.read()
+        raise ConnectionError
+
+    server.quirks[verb] = freeze
+    site.collect(home, TimeoutSeconds=1)
+    site.put("in/a", b"x")
+    with home.running():
+        wait_for(lambda: problems(home))
+        server.quirks.clear()
+        wait_for(lambda: not list((site.root / "in").iterdir()))
+        wait_for(home.delivered)
+    assert home.delivered() == {"a": b"x"}
+
+
+@pytest.mark.parametrize("verb", ["USER", "RETR", "RNFR"])
+def test_the_host_stops_promptly_while_a_server_is_frozen(home, server, site, verb):
+    server.quirks[verb] = lambda talk, _: talk.rfile.read()
+    site.collect(home, TimeoutSeconds=3600)
+    site.put("in/a", b"x")
+    with home.running():
+        wait_for(lambda: server.count(verb))
+    server.quirks.clear()
+    home.run()
+    assert (home.delivered(), site.files()) == ({"a": b"x"}, {})
+
+
+def test_transfers_share_the_cap_and_show_their_progress(home, site):
+    site.params["BytesPerSecond"] = 200_000
+    site.send(home)
+    site.collect(home)
+    home.drop("up", noise(200_000))
+    site.put("in/down", noise(200_000))
+    began = time.monotonic()
+    with home.running():
+        wait_for(lambda: "0000 of 200000" in home.attempt("status").said)
+        wait_for(lambda: home.delivered() and visible_files(site.folder("out")))
+    assert time.monotonic() - began > 1.7  # No machine is slow enough to fail a lower bound.
