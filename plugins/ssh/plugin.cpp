@@ -1,0 +1,9 @@
+#include <sluice/transfer/remote.hpp>
+
+#include "ssh_account.hpp"
+#include "trust_command.hpp"
+
+SLUICE_PLUGIN(plugin) {
+  sluice::transfer::add_file_server<sluice::ssh::SshAccount>(plugin);
+  plugin.add<sluice::ssh::TrustCommand>();
+}
