@@ -1,0 +1,186 @@
+import itertools
+
+import pytest
+
+import transfer_conformance as conformance
+from harness import step, wait_for
+from servers.bad_link import in_background
+from servers.file_servers import certificate
+from servers.web_folder import PASSWORD, WebFolder
+from transfer_conformance import ASSEMBLE, ENQUEUE, Site, noise, reasons
+
+
+class Url(Site):
+    def __init__(self, server):
+        super().__init__("HTTP", server.root, server.params, prefix="/")
+        self.url = server.url
+
+    def source(self, folder):
+        return {"Url": f"{self.url}/{folder}/a.csv"}
+
+
+@pytest.fixture
+def server(tmp_path):
+    (tmp_path / "far").mkdir()
+    with in_background(WebFolder(tmp_path / "far", certificate(tmp_path))) as running:
+        yield running
+
+
+@pytest.fixture(params=["with ETag", "without"])
+def site(request, server):
+    server.tags = request.param == "with ETag"
+    return Url(server)
+
+
+class TestHttp(conformance.Source):
+    pass
+
+
+def request(home, server, path="/a", **values):
+    send = step("XPDINTEG_HTTP_REQUEST", **{"Url": server.url + path, **server.params, **values})
+    Url(server).serve(home, ASSEMBLE, send, {**ENQUEUE, "DestinationName": "answer"})
+
+
+def cut_short(visit):
+    visit.reply(200, noise(1000)[:400], Content_Length=1000)
+    visit.close_connection = True
+
+
+def without_last_chunk(visit):
+    visit.reply(200, b"190\r\n" + noise(1000)[:400] + b"\r\n", Content_Length=None, Transfer_Encoding="chunked")
+    visit.close_connection = True
+
+
+@pytest.mark.parametrize("quirk", [cut_short, without_last_chunk])
+def test_a_body_that_stops_short_sends_and_deletes_nothing(home, server, site, quirk):
+    server.quirks["GET"] = quirk
+    site.collect(home, ConfirmationMode="DELETE")
+    site.put("in/a.csv", noise(1000))
+    home.refuse("run", "--until-idle")
+    assert (home.delivered(), server.count("DELETE"), reasons(home)) == ({}, 0, [])
+    server.quirks.clear()
+    home.run()
+    assert (home.delivered(), site.files()) == ({"a.csv": noise(1000)}, {})
+
+
+@pytest.mark.parametrize("ranges", [True, False])
+def test_a_broken_download_resumes_or_else_starts_again(home, server, ranges):
+    def break_once(visit):
+        if server.count("GET") == 1:
+            visit.reply(200, noise(1_000_000)[:600_000], Content_Length=1_000_000)
+            visit.close_connection = True
+        else:
+            visit.as_usual() if ranges else visit.reply(200, noise(1_000_000))
+
+    server.quirks["GET"] = break_once
+    Url(server).collect(home)
+    Url(server).put("in/a.csv", noise(1_000_000))
+    home.run()
+    assert home.delivered() == {"a.csv": noise(1_000_000)}
+    asked = [headers.get("Range") for method, _, headers, _ in server.heard if method == "GET"]
+    assert asked == [None, "bytes=600000-"] + [None] * (not ranges)
+
+
+def test_a_file_that_is_replaced_just_before_the_delete_survives(home, server):
+    def replace_first(visit):
+        if server.count("DELETE") == 1:
+            site.put("in/a.csv", b"v2")
+        visit.as_usual()
+
+    site = Url(server)
+    server.quirks["DELETE"] = replace_first
+    site.collect(home, ConfirmationMode="DELETE")
+    site.put("in/a.csv", b"v1")
+    home.run()
+    home.run()
+    assert home.delivered() == {"a.csv": b"v1v2"}
+
+
+def test_a_url_whose_answer_is_made_anew_each_time_is_sent_at_each_poll_and_not_deleted(home, server):
+    readings = itertools.count(1)
+    server.quirks = {"HEAD": lambda visit: visit.reply(405),
+                     "GET": lambda visit: visit.reply(200, b"%d," % next(readings))}
+    Url(server).collect(home, Url=f"{server.url}/meter%201?path=a/b")
+    with home.running():
+        wait_for(lambda: home.delivered().get("meter 1", b"").count(b",") >= 3)
+    asked = {(method, path) for method, path, _, _ in server.heard if method != "HEAD"}
+    assert asked == {("GET", "/meter%201?path=a%2Fb")}
+
+
+def test_each_url_of_one_server_is_deleted_with_its_own_token(home, server):
+    def as_the_owner(visit):
+        visit.as_usual() if visit.headers["Authorization"] == f"Bearer {visit.path.split('/')[1]}" else visit.reply(403)
+
+    server.authorization, server.quirks = None, dict.fromkeys(("HEAD", "GET", "DELETE"), as_the_owner)
+    server.params = {"HttpCaFile": server.params["HttpCaFile"]}
+    for name in ("first", "second"):
+        Url(server).collect(home, name=name, folder=name, HttpToken=name, ConfirmationMode="DELETE")
+        Url(server).put(f"{name}/a.csv", b"x")
+    home.run()
+    assert (home.delivered(), Url(server).files()) == ({"a.csv": b"xx"}, {})
+
+
+def test_a_certificate_that_is_not_trusted_gets_no_password(home, server):
+    del server.params["HttpCaFile"]
+    Url(server).collect(home)
+    assert "certificate" in home.refuse("run", "--until-idle")
+    assert server.heard == []
+
+
+def test_a_request_sends_the_body_and_gives_the_response(home, server):
+    server.authorization, server.params = "Bearer abc", {"HttpToken": "abc", "HttpCaFile": server.params["HttpCaFile"]}
+    request(home, server, "/<Name>?till=<Till>", **{"RequestHeader.Idempotency-Key": "k-<Till>"})
+    home.put("Requests", noise(300_000), Name="a b", Till="7&x=/", ContentType="text/csv")
+    home.run()
+    ((method, path, headers, body),) = server.heard
+    assert (method, path, body) == ("POST", "/a%20b?till=7%26x%3D%2F", noise(300_000))
+    assert (headers["Idempotency-Key"], headers["Content-Type"]) == ("k-7&x=/", "text/csv")
+    (answer,) = home.take_all("Collected")
+    assert (answer["body"], answer["headers"]["ContentType"]) == (b"stored", "text/plain")
+    assert str(answer["headers"]["HttpStatus"]) == "201"
+
+
+@pytest.mark.parametrize("method, left", [("PUT", {"a": b"input"}), ("GET", {"a": b"old"}), ("DELETE", {})])
+def test_the_input_can_go_on_in_place_of_the_response(home, server, method, left):
+    Url(server).put("a", b"old")
+    request(home, server, Method=method, Output="INPUT")
+    home.put("Requests", "input")
+    home.run()
+    assert (home.take_all("Collected")[0]["body"], Url(server).files()) == (b"input", left)
+
+
+@pytest.mark.parametrize("status, waits", [(503, True), (401, True), (400, False), (500, False), (302, False)])
+def test_the_status_decides_whether_the_input_waits_or_is_parked(home, server, status, waits):
+    server.quirks["POST"] = lambda visit: visit.reply(status, b"because", Location=f"{server.url}/elsewhere")
+    request(home, server)
+    home.put("Requests", "x")
+    said = home.refuse("run", "--until-idle")
+    assert f"status {status}" in said and "CANARY" not in said
+    assert (home.depth("Requests"), len(reasons(home))) == ((1, 0) if waits else (0, 1))
+    assert {path for _, path, _, _ in server.heard} == {"/a"}
+
+
+def test_a_message_cannot_change_the_url_or_add_headers(home, server):
+    request(home, server, "/files/<Name>", **{"RequestHeader.X-Till": "<Till>"})
+    attempts = [{"Url": f"{server.url}/admin"}, {"Name": ".."}, {"Till": "7\r\nX-Admin: yes"},
+                {"ContentType": "a\nb: c"}]
+    for headers in attempts:
+        home.put("Requests", "x", **{"Name": "a", "Till": 7, **headers})
+    home.refuse("run", "--until-idle")
+    assert (server.heard, len(reasons(home))) == ([], len(attempts))
+
+
+def test_a_response_past_the_limit_is_refused(home, server):
+    server.quirks["POST"] = lambda visit: visit.reply(200, bytes(101))
+    request(home, server, MaxResponseBytes=100)
+    home.put("Requests", "x")
+    home.refuse("run", "--until-idle")
+    assert "MaxResponseBytes" in reasons(home)[0]
+
+
+@pytest.mark.parametrize("url", [f"https://till:{PASSWORD}@localhost/a", "https://till:CANARY@localhost", "file:///a",
+                                 "http://localhost:99999/", "http://localhost/a b", "http"])
+def test_check_refuses_a_bad_url_without_repeating_it(home, server, url):
+    request(home, server, Url=url)
+    said = home.refuse("check")
+    assert "Serve.flow:3:" in said and "CANARY" not in said
