@@ -94,7 +94,7 @@ sluice_status find_queue(sluice_host* host, sluice_str key, sluice_sink name, sl
     const auto config = config_for(host);
     if (const QueueConfig* queue = config->find_queue(view(key))) {
       const Level level =
-          engine(host).store.read([&](Database& database) { return queue_level(database, queue->name); });
+          engine(host).store.read([&](Database& database) { return engine(host).levels.of(database, queue->name); });
       const sluice_queue_info found{info->size, queue->mode, queue->consumers, static_cast<std::uint64_t>(level.depth)};
       std::memcpy(info, &found, std::min<std::size_t>(info->size, sizeof found));
       abi::write(name, queue->name);

@@ -52,6 +52,8 @@ void Rows::bind(int place, Blob blob) {
 }
 
 Database::Database(const std::string& path) {
+  // Counting its memory costs SQLite a lock for each allocation. After its first use, it refuses this and goes on.
+  sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   sqlite3* opened = nullptr;
   const int code =
       sqlite3_open_v2(path.c_str(), &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
@@ -64,6 +66,8 @@ void Database::run_script(const std::string& sql) {
 }
 
 std::int64_t Database::last_id() const { return sqlite3_last_insert_rowid(connection_.get()); }
+
+std::int64_t Database::version() const { return sqlite3_total_changes64(connection_.get()); }
 
 void Database::roll_back() {
   if (sqlite3_get_autocommit(connection_.get()) == 0) {

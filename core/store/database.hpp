@@ -84,6 +84,8 @@ class Database {
 
   void run_script(const std::string& sql);
   std::int64_t last_id() const;
+  /// Grows whenever a row changes.
+  std::int64_t version() const;
   /// Does nothing outside a transaction.
   void roll_back();
 

@@ -25,16 +25,29 @@ std::int64_t last_arrival(Database& database) {
   return last;
 }
 
+Rows messages_after(Database& database, std::string_view queue, std::int64_t place) {
+  return database.query("SELECT " SLUICE_MESSAGE_COLUMNS
+                        " FROM messages INDEXED BY messages_by_queue WHERE queue = ? AND place > ? ORDER BY place",
+                        queue, place);
+}
+
 std::optional<Message> message_after(Database& database, std::string_view queue, std::int64_t place) {
-  Rows rows = database.query("SELECT " SLUICE_MESSAGE_COLUMNS
-                             " FROM messages INDEXED BY messages_by_queue WHERE queue = ? AND place > ? ORDER BY place",
-                             queue, place);
+  Rows rows = messages_after(database, queue, place);
   return rows.next() ? std::optional(read_message(rows)) : std::nullopt;
 }
 
 std::optional<Message> message_at(Database& database, std::int64_t place) {
   Rows rows = database.query("SELECT " SLUICE_MESSAGE_COLUMNS " FROM messages WHERE place = ?", place);
   return rows.next() ? std::optional(read_message(rows)) : std::nullopt;
+}
+
+Level LevelCache::of(Database& database, const std::string& queue) {
+  if (version_ != database.version()) {
+    version_ = database.version();
+    levels_.clear();
+  }
+  const auto known = levels_.find(queue);
+  return known != levels_.end() ? known->second : levels_.emplace(queue, queue_level(database, queue)).first->second;
 }
 
 bool QueueWriter::is_duplicate(const Message& message, std::int64_t window) {

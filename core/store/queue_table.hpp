@@ -35,9 +35,21 @@ Level queue_level(Database& database, std::string_view queue);
 std::map<std::string, Level> queue_levels(Database& database);
 /// No stored message arrived later than this.
 std::int64_t last_arrival(Database& database);
+/// The messages of the queue that lie after `place`, for read_message.
+Rows messages_after(Database& database, std::string_view queue, std::int64_t place);
 /// The first message of the queue that lies after `place`.
 std::optional<Message> message_after(Database& database, std::string_view queue, std::int64_t place);
 std::optional<Message> message_at(Database& database, std::int64_t place);
+
+/// Spares the query of `queue_level` until the store changes. Guarded by the store's lock.
+class LevelCache {
+ public:
+  Level of(Database& database, const std::string& queue);
+
+ private:
+  std::int64_t version_ = -1;
+  std::map<std::string, Level> levels_;
+};
 
 /// Changes queues within one transaction.
 class QueueWriter {

@@ -77,6 +77,7 @@ void Store::open() {
   Database& database = database_.emplace(on_disk ? (folder_ / files[0]).native() : ":memory:");
   // The home's lock already keeps others out. Without shared memory for them, a full disk cannot raise SIGBUS.
   database.run_script("PRAGMA locking_mode = EXCLUSIVE");
+  database.run_script(std::getenv("PRAG") ? std::getenv("PRAG") : "");
   const auto found = database.integer("PRAGMA user_version");
   if (found > format) {
     throw failed(fmt::format("{} has format {}, and this version of Sluice reads up to {}; run a later version",

@@ -5,7 +5,7 @@
 namespace sluice::core {
 namespace {
 
-constexpr std::size_t most_runs = 512;
+constexpr std::size_t most_runs = 1024;
 constexpr std::uint64_t most_in_memory = std::uint64_t{2} << 20U;
 constexpr std::uint64_t most_packed = std::uint64_t{64} << 20U;
 constexpr std::size_t most_new_files = 64;

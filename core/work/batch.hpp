@@ -1,6 +1,7 @@
 #pragma once
 
 #include "store/body.hpp"
+#include "store/queue_cursor.hpp"
 #include "work/effects.hpp"
 #include "work/engine.hpp"
 
@@ -53,8 +54,8 @@ class Batch {
   std::vector<std::string> reserved_;
   std::vector<Participant> participants_;
   std::shared_ptr<BodyFile> pack_;
-  std::map<std::string, std::int64_t, std::less<>> input_cursors_;  // How far adapters have got in each queue.
-  std::optional<Error> broken_;                                     // A resource could not end a run.
+  std::map<std::string, QueueCursor> input_cursors_;  // How far adapters have got in each queue.
+  std::optional<Error> broken_;                       // A resource could not end a run.
   std::size_t runs_ = 0;
   bool closed_ = false;
 };

@@ -28,6 +28,7 @@ struct Engine {
   const std::filesystem::path bodies;
   CurrentPlan plan;
   Reservations reservations;
+  LevelCache levels;  ///< Only with the store locked.
   Attempts attempts;
   EventAdmin events;
 

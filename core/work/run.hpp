@@ -142,7 +142,7 @@ class Run : public sluice_run {
   void make_room(const QueueConfig& queue, std::uint64_t size);
   StoredBody store(Body& content);
   /// Claims the queue's next message after `cursor`, and moves the cursor. `strict` lets it pass none by.
-  std::optional<Message> claim_next(const std::string& queue, std::int64_t& cursor, bool strict);
+  std::optional<Message> claim_next(const std::string& queue, QueueCursor& cursor, bool strict);
   std::optional<Message> claim_staged(const std::string& queue);
   void park_expired(const Message& expired);
 
@@ -154,7 +154,7 @@ class Run : public sluice_run {
   const std::uint64_t packed_before_;
   Effects effects_;
   std::vector<std::string> reserved_;  // But for the input's key.
-  std::map<std::string, std::int64_t, std::less<>> cursors_;
+  std::map<std::string, QueueCursor> cursors_;
   std::vector<const Settings*> site_settings_;
   Headers trigger_headers_;
   Body input_body_;

@@ -72,7 +72,7 @@ void Run::make_room(const QueueConfig& queue, std::uint64_t size) {
   // With the store locked, no batch can move its share from the promised room to the stored level meanwhile.
   engine_.store.read([&](Database& database) {
     Level level = engine_.reservations.promise_room(queue.name, more);
-    const Level stored = queue_level(database, queue.name);
+    const Level stored = engine_.levels.of(database, queue.name);
     level = {level.depth + stored.depth, level.bytes + stored.bytes};
     for (const Taken& taken : effects_.takes) {
       level.add(taken.queue == queue.name ? -1 : 0, taken.size);
@@ -114,18 +114,17 @@ StoredBody Run::store(Body& content) {
   return batch_.pack(content);
 }
 
-std::optional<Message> Run::claim_next(const std::string& queue, std::int64_t& cursor, bool strict) {
+std::optional<Message> Run::claim_next(const std::string& queue, QueueCursor& cursor, bool strict) {
   // A message is claimed with the store locked. Its last holder has then either committed its removal, or not let go.
   return engine_.store.read([&](Database& database) -> std::optional<Message> {
-    while (auto next = message_after(database, queue, cursor)) {
+    while (const Message* next = cursor.peek(database, queue)) {
       if (engine_.reservations.claim(message_key(next->place), &batch_, batch_.alarm_)) {
-        cursor = next->place;
-        return next;
+        return cursor.pass();
       }
       if (strict) {
         return std::nullopt;
       }
-      cursor = next->place;
+      cursor.pass();
     }
     engine_.reservations.await(arrival_signal(queue), batch_.alarm_, false);
     return std::nullopt;
@@ -154,7 +153,7 @@ bool Run::take_input(std::string_view key) {
   }
   strictly_ordered = declared != nullptr && declared->mode == SLUICE_QUEUE_SEQUENTIAL;
   release_input();
-  std::int64_t& cursor = batch_.input_cursors_.try_emplace(queue, -1).first->second;
+  QueueCursor& cursor = batch_.input_cursors_[queue];
   while ((message = claim_next(queue, cursor, strictly_ordered)) && has_expired(*message)) {
     // It goes to the error store in a run of its own, whatever becomes of this one.
     Run expiry(batch_, source);
@@ -187,7 +186,7 @@ void Run::take_input_again() {
 }
 
 void Run::take(const std::string& queue, std::uint64_t limit, const Visitor& visit) {
-  std::int64_t& cursor = cursors_.try_emplace(queue, -1).first->second;
+  QueueCursor& cursor = cursors_[queue];
   while (limit > 0) {
     auto next = claim_next(queue, cursor, false);
     if (!next && !(next = claim_staged(queue))) {
