@@ -1,5 +1,6 @@
 // Carries out intents. Each step can be cut short by a crash or a lost reply, so each begins by finding out, from the
 // files alone, how far an earlier attempt got.
+#include <future>
 #include <sluice/transfer/resource.hpp>
 
 #include "resumption.hpp"
@@ -265,6 +266,18 @@ class Completion {
   FolderSet entered_;
 };
 
+/// Returns the tasks from the first that failed.
+std::span<Task> purge_all(Transport& transport, std::string_view endpoint, std::span<Task> tasks) {
+  try {
+    for (Completion completion(transport, endpoint); !tasks.empty(); tasks = tasks.subspan(1)) {
+      completion.purge(tasks.front());
+    }
+  } catch (const Error& error) {
+    transport.host().log(LogLevel::warning, error.what());
+  }
+  return tasks;
+}
+
 }  // namespace
 
 void complete(Transport& transport, Intents& intents) {
@@ -292,24 +305,34 @@ void complete(Transport& transport, Intents& intents) {
 }
 
 void tidy(Transport& transport, const Intents& intents) {
-  std::optional<Completion> completion;
-  std::vector<Task> left;
+  // Freeing a file's blocks can wait for the device (flash that is mounted with `discard`, or NFS), so many local files
+  // are removed side by side.
+  constexpr std::size_t most_threads = 8;
+  constexpr std::size_t least_for_a_thread = 16;
+  std::vector<Task> tasks;
   for (const Intent& intent : intents) {
-    Task task = Task::from(intent.data);
-    if (task.writes() || task.action == Action::purge) {
-      continue;
+    if (Task task = Task::from(intent.data); !task.writes() && task.action != Action::purge) {
+      tasks.push_back(std::move(task));
     }
-    try {
-      if (left.empty()) {
-        (completion ? *completion : completion.emplace(transport, intent.endpoint)).purge(task);
-        continue;
-      }
-    } catch (const Error& error) {
-      transport.host().log(LogLevel::warning, error.what());
+  }
+  if (tasks.empty()) {
+    return;
+  }
+  const std::size_t share =
+      transport.remote() ? tasks.size() : std::max(tasks.size() / most_threads + 1, least_for_a_thread);
+  std::vector<std::future<std::span<Task>>> shares;
+  for (std::size_t first = 0; first < tasks.size(); first += share) {
+    shares.push_back(std::async(first + share < tasks.size() ? std::launch::async : std::launch::deferred, purge_all,
+                                std::ref(transport), intents.begin()->endpoint,
+                                std::span(tasks).subspan(first, std::min(share, tasks.size() - first))));
+  }
+  std::vector<Task> left;
+  for (auto one = shares.rbegin(); one != shares.rend(); ++one) {
+    for (Task& task : one->get()) {
+      task.action = Action::purge;
+      task.path = task.hidden;
+      left.push_back(std::move(task));
     }
-    task.action = Action::purge;
-    task.path = task.hidden;
-    left.push_back(std::move(task));
   }
   if (!left.empty()) {
     // As intents, they are tried again, and operators see that they are pending.
