@@ -86,6 +86,9 @@ sluice_status sections(sluice_host* host, sluice_event_handler handler, sluice_e
   });
 }
 
+/// A host that only checks or tries plugins has no store, and cannot know.
+bool has_doubts(sluice_host* host) { return engine(host).store.folder().empty() || !engine(host).doubts.all().empty(); }
+
 bool inside_roots(sluice_host* host, sluice_str path) { return config_for(host)->inside_roots(view(path)); }
 
 sluice_status find_queue(sluice_host* host, sluice_str key, sluice_sink name, sluice_queue_info* info,
@@ -162,6 +165,7 @@ const sluice_host_api host_api{
     .command = command,
     .stopping = [](sluice_host* host) { return self(host).stopping(); },
     .sections = sections,
+    .has_doubts = has_doubts,
 };
 
 }  // namespace sluice::core

@@ -83,6 +83,7 @@ std::string to_json_text(const Json& value);
 void add_activity_commands(Commands& commands);
 void add_author_commands(Commands& commands);
 void add_config_commands(Commands& commands);
+void add_doubt_commands(Commands& commands);
 void add_error_commands(Commands& commands);
 void add_event_commands(Commands& commands);
 void add_feature_commands(Commands& commands);

@@ -35,7 +35,10 @@ Host::Host(const std::filesystem::path& home, Log& log, Mode mode)
   }
   publish({});
   if (!store_.folder().empty()) {
-    sweep_bodies(store_);
+    // A batch in doubt may hold the only reference to a body.
+    if (engine_.doubts.all().empty()) {
+      sweep_bodies(store_);
+    }
     take_up_crash();
   }
   if (mode != Mode::trial) {

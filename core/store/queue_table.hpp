@@ -21,12 +21,13 @@ struct Level {
 
 /// What is needed to remove a message.
 struct Taken {
+  Taken() = default;
   explicit Taken(const Message& message)
       : place(message.place), queue(message.queue), size(message.body.size), file(message.body.file) {}
 
-  std::int64_t place;
+  std::int64_t place = 0;
   std::string queue;
-  std::uint64_t size;
+  std::uint64_t size = 0;
   std::string file;
 };
 

@@ -24,6 +24,8 @@ constexpr const char* schema = R"(
   CREATE TABLE state(key TEXT PRIMARY KEY, value BLOB) WITHOUT ROWID;
   CREATE TABLE intents(id INTEGER PRIMARY KEY, parked INTEGER, resource TEXT, format INTEGER, endpoint TEXT,
                        target TEXT, staged TEXT, summary TEXT, data BLOB);
+  CREATE TABLE undecided(id INTEGER PRIMARY KEY AUTOINCREMENT, time INTEGER, source TEXT, resource TEXT, endpoint TEXT,
+                         ticket BLOB, keys BLOB, effects BLOB);
   CREATE TABLE staging(resource TEXT, endpoint TEXT, place TEXT, prefix TEXT,
                        PRIMARY KEY(resource, endpoint, place, prefix)) WITHOUT ROWID;
   CREATE TABLE attempts(input TEXT PRIMARY KEY, version BLOB, failures INTEGER, crashes INTEGER, halted INTEGER,
@@ -77,7 +79,6 @@ void Store::open() {
   Database& database = database_.emplace(on_disk ? (folder_ / files[0]).native() : ":memory:");
   // The home's lock already keeps others out. Without shared memory for them, a full disk cannot raise SIGBUS.
   database.run_script("PRAGMA locking_mode = EXCLUSIVE");
-  database.run_script(std::getenv("PRAG") ? std::getenv("PRAG") : "");
   const auto found = database.integer("PRAGMA user_version");
   if (found > format) {
     throw failed(fmt::format("{} has format {}, and this version of Sluice reads up to {}; run a later version",

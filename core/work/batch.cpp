@@ -77,7 +77,13 @@ void Batch::commit() {
   crash_point("ran");
   prepare();
   crash_point("prepared");
-  decide();
+  try {
+    outside_ ? decide_outside() : decide(0);
+  } catch (const InDoubt&) {
+    keep_files();
+    end(SLUICE_IN_DOUBT);
+    throw;
+  }
   crash_point("decided");
   publish();
 }
@@ -100,18 +106,18 @@ void Batch::prepare() {
   }
 }
 
-void Batch::decide() {
-  const auto keep_files = [&] { std::ranges::for_each(effects_.new_files, &BodyFile::keep); };
+void Batch::keep_files() { std::ranges::for_each(effects_.new_files, &BodyFile::keep); }
+
+void Batch::decide(std::int64_t undecided) {
   std::vector<std::string> unreferenced;
-  try {
-    if (effects_.changes_store()) {
-      const auto history_limit = engine_.plan.config()->host.history_limit;
-      engine_.store.write([&](Database& database) { unreferenced = effects_.write(database, history_limit); });
-    }
-  } catch (const InDoubt&) {
-    keep_files();
-    end(SLUICE_IN_DOUBT);
-    throw;
+  if (effects_.changes_store() || undecided != 0) {
+    const auto history_limit = engine_.plan.config()->host.history_limit;
+    engine_.store.write([&](Database& database) {
+      unreferenced = effects_.write(database, history_limit);
+      if (undecided != 0) {
+        remove_undecided(database, undecided);
+      }
+    });
   }
   keep_files();
   for (const std::string& file : unreferenced) {

@@ -24,6 +24,8 @@ class Batch {
 
   /// Prepares, decides, and hands the intents to the completer.
   void commit();
+  /// Makes a new batch end as an undecided one should, now that its fate is known, and frees what that holds.
+  void resume(const Undecided& batch, bool committed);
 
  private:
   friend class Run;
@@ -35,6 +37,17 @@ class Batch {
     bool in_run = false;
   };
 
+  /// The one outside database that the batch writes to.
+  struct Outside {
+    Pinned<Resource> resource;
+    void* transaction = nullptr;
+    std::string endpoint;
+    std::string source;
+    std::size_t last_run = 0;
+  };
+
+  /// False if an earlier run has enlisted another.
+  bool enlist(const Pinned<Resource>& resource, std::string_view endpoint, std::string_view source);
   void* join(const Pinned<Resource>& resource);
   /// Tells the resources that joined the current run whether it is kept.
   void end_run(bool keep) noexcept;
@@ -43,7 +56,10 @@ class Batch {
   void give_back_room(const Effects& effects);
 
   void prepare();
-  void decide();
+  /// `undecided` is the id of the stored batch that this decision replaces, or 0.
+  void decide(std::int64_t undecided);
+  void decide_outside();
+  void keep_files();
   void publish();
   void end(sluice_decision decision) noexcept;
 
@@ -53,11 +69,15 @@ class Batch {
   Effects effects_;
   std::vector<std::string> reserved_;
   std::vector<Participant> participants_;
+  std::optional<Outside> outside_;
   std::shared_ptr<BodyFile> pack_;
   std::map<std::string, QueueCursor> input_cursors_;  // How far adapters have got in each queue.
   std::optional<Error> broken_;                       // A resource could not end a run.
   std::size_t runs_ = 0;
   bool closed_ = false;
 };
+
+/// Asks a resource what became of its outside commit.
+bool has_committed(const Pinned<Resource>& resource, std::string_view ticket);
 
 }  // namespace sluice::core

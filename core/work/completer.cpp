@@ -241,8 +241,10 @@ Clock::time_point Completer::next_due(const Lane& lane) {
 }
 
 Pinned<Resource> Completer::find_resource(const std::string& name) const {
-  if (name == engine_.command_resource.name) {
-    return {nullptr, &engine_.command_resource};
+  for (const Resource* own : {&engine_.command_resource, &engine_.doubt_resource}) {
+    if (name == own->name) {
+      return {nullptr, own};
+    }
   }
   auto resource = engine_.plan.get()->catalog.resources.find(name);
   if (!resource) {
@@ -331,6 +333,9 @@ void Completer::settle(Lane& lane, const Chosen& chosen, const Outcomes& outcome
 
 bool Completer::sweep(const StagingPlace& place) {
   try {
+    if (!engine_.doubts.all().empty()) {
+      throw unavailable("a batch in doubt may have staged files there");
+    }
     const auto resource = find_resource(place.resource);
     const auto spared = engine_.store.read([&](Database& database) { return spared_names(database, place); });
     std::vector<sluice_str> views;

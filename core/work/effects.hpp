@@ -37,6 +37,9 @@ struct Effects {
   /// Adds those of a later run.
   void absorb(Effects&& later);
   bool changes_store() const;
+  /// As plain data, without `events` and `new_files`.
+  std::string encode();
+  static Effects decode(std::string_view record);
   /// Applies them within a transaction. Returns the body files that nothing refers to any more.
   std::vector<std::string> write(Database& database, std::int64_t history_limit);
 };

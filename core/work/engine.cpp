@@ -32,12 +32,20 @@ sluice_status run_commands(void* engine, const sluice_intents* intents, sluice_e
   return SLUICE_OK;
 }
 
-Resource resource_for_commands(Engine& engine) {
+sluice_status resolve_doubts(void* engine, const sluice_intents* intents, sluice_error* error) {
+  return abi::guard(error, [&] {
+    for (const sluice_intent* intent : std::span(intents->items, intents->count)) {
+      static_cast<Engine*>(engine)->doubts.resolve(to_number(abi::view(intent->data)).value());
+    }
+  });
+}
+
+Resource own_resource(Engine& engine, std::string_view name, decltype(sluice_resource::complete) complete) {
   sluice_resource table{};
   table.format = table.oldest_format = 1;
   table.self = &engine;
-  table.complete = run_commands;
-  return {"$command", table};
+  table.complete = complete;
+  return {std::string(name), table};
 }
 
 }  // namespace
@@ -50,8 +58,12 @@ Engine::Engine(Log& host_log, Store& host_store)
       events(log),
       last_arrival(store.read(core::last_arrival)),
       max_backoff(HostSettings{}.max_backoff),
-      command_resource(resource_for_commands(*this)),
-      completer(*this) {}
+      command_resource(own_resource(*this, "$command", run_commands)),
+      doubt_resource(own_resource(*this, Doubts::resource_name, resolve_doubts)),
+      doubts(*this),
+      completer(*this) {
+  doubts.recover();
+}
 
 void Engine::transact(std::string_view name, const std::function<void(Run&)>& work) {
   const auto alarm = std::make_shared<Alarm>();

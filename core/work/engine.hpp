@@ -6,6 +6,7 @@
 #include "flow/plan.hpp"
 #include "work/attempts.hpp"
 #include "work/completer.hpp"
+#include "work/doubts.hpp"
 
 namespace sluice::core {
 
@@ -47,6 +48,8 @@ struct Engine {
 
   /// Carries out command lines that runs staged. It is the core's, so that they pin no plugin.
   const Resource command_resource;
+  const Resource doubt_resource;
+  Doubts doubts;
   Completer completer;
 };
 

@@ -36,12 +36,20 @@ bool Reservations::claim(const std::string& key, Holder holder, const Waiter& wa
   return true;
 }
 
+void Reservations::hand_over(std::span<const std::string> keys, Holder holder) {
+  const std::scoped_lock lock(mutex_);
+  for (const std::string& key : keys) {
+    entries_[key].holder = holder;
+  }
+}
+
 void Reservations::release(std::span<const std::string> keys) {
   const std::scoped_lock lock(mutex_);
   for (const std::string& key : keys) {
-    const auto entry = entries_.find(key);
-    entry->second.holder = nullptr;
-    wake_and_tidy(entry);
+    if (const auto entry = entries_.find(key); entry != entries_.end()) {
+      entry->second.holder = nullptr;
+      wake_and_tidy(entry);
+    }
   }
 }
 

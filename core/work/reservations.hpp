@@ -24,6 +24,8 @@ class Reservations {
   Grant reserve(const std::string& key, Holder holder, const Waiter& waiter);
   /// Granted only if nobody holds the key and no open intent has it as its target.
   bool claim(const std::string& key, Holder holder, const Waiter& waiter);
+  /// Makes `holder` the holder of these keys, whoever has them.
+  void hand_over(std::span<const std::string> keys, Holder holder);
   void release(std::span<const std::string> keys);
 
   void open_intent(const std::string& target, const std::string& data);

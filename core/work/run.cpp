@@ -208,6 +208,13 @@ std::set<std::string> Run::state_keys(std::string_view prefix) const {
   return keys;
 }
 
+void Run::enlist(const Pinned<Resource>& resource, std::string_view endpoint) {
+  if (!batch_.enlist(resource, endpoint, source)) {
+    contended_ = true;
+    throw unavailable("the batch writes to another database");
+  }
+}
+
 void Run::add_intent(Intent intent) {
   // Only sources are held back: other work may be running on the very lane that it would wait for.
   if (origin_ != nullptr && effects_.intents.empty() && !engine_.completer.has_room(intent, batch_.alarm_)) {

@@ -94,6 +94,7 @@ class Run : public sluice_run {
   void set_state(std::string_view key, std::string_view value);
   std::set<std::string> state_keys(std::string_view prefix) const;
   void* join(const Pinned<Resource>& resource) { return batch_.join(resource); }
+  void enlist(const Pinned<Resource>& resource, std::string_view endpoint);
   void add_intent(Intent intent);
   std::string reserve_target(const std::string& target);
   /// Stages an event for its handlers and for the flows that it triggers.

@@ -166,6 +166,11 @@ sluice_status join(sluice_run* run, sluice_host* owner, sluice_str resource, voi
   return guard(error, [&] { *transaction = self(run).join(resource_of(owner, resource)); });
 }
 
+sluice_status enlist(sluice_run* run, sluice_host* owner, sluice_str resource, sluice_str endpoint,
+                     sluice_error* error) {
+  return guard(error, [&] { self(run).enlist(resource_of(owner, resource), view(endpoint)); });
+}
+
 sluice_status staging_name(sluice_run* run, sluice_host* owner, sluice_str resource, sluice_str endpoint,
                            sluice_str place, sluice_sink name, sluice_error* error) {
   return guard(error, [&] {
@@ -275,6 +280,7 @@ const sluice_run_api run_api{
     .take_input = take_input,
     .identify = identify,
     .raise = raise,
+    .enlist = enlist,
 };
 
 }  // namespace sluice::core

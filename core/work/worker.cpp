@@ -83,6 +83,7 @@ void Worker::try_pass(bool due) {
 
 void Worker::pass(bool due) {
   const sluice_adapter& adapter = plan_.adapter->table;
+  engine_.doubts.check_source(config().name, alarm_);
   if (!instance_) {
     instance_.emplace(plan_.adapter.pin, plan_.adapter->declaration, plan_.values);
     try {

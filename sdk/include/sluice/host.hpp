@@ -102,6 +102,8 @@ class Host {
     return all;
   }
 
+  bool has_doubts() const { return host_->api->has_doubts(host_); }
+
   bool inside_roots(const std::filesystem::path& path) const {
     return host_->api->inside_roots(host_, abi::str(path.native()));
   }

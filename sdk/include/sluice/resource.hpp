@@ -13,6 +13,10 @@
 //     static void complete(sluice::Host&, sluice::Intents&);
 //     static void tidy(sluice::Host&, const sluice::Intents&);
 //     static void sweep(sluice::Host&, const sluice::Sweep&);
+//
+//     std::string ticket();  // these three for an outside database
+//     void commit();
+//     static bool resolve(sluice::Host&, std::string_view ticket);
 //   };
 #pragma once
 
@@ -160,6 +164,19 @@ void bind_intents(sluice_resource& table) {
 }
 
 template <class T>
+void bind_outside_commit(sluice_resource& table) {
+  table.ticket = [](void* transaction, sluice_sink ticket, sluice_error* error) {
+    return guard(error, [&] { write(ticket, static_cast<T*>(transaction)->ticket()); });
+  };
+  table.commit = [](void* transaction, sluice_error* error) {
+    return guard(error, [&] { static_cast<T*>(transaction)->commit(); });
+  };
+  table.resolve = [](void* host, sluice_str ticket, bool* committed, sluice_error* error) {
+    return guard(error, [&] { *committed = T::resolve(*static_cast<Host*>(host), view(ticket)); });
+  };
+}
+
+template <class T>
 sluice_resource resource_table(Host& host) {
   sluice_resource table{};
   table.size = sizeof table;
@@ -174,6 +191,9 @@ sluice_resource resource_table(Host& host) {
   }
   bind_transaction<T>(table);
   bind_intents<T>(table);
+  if constexpr (requires { &T::resolve; }) {
+    bind_outside_commit<T>(table);
+  }
   return table;
 }
 

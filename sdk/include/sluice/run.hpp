@@ -147,6 +147,13 @@ class Run {
     return *static_cast<Resource*>(transaction);
   }
 
+  /// The same, for a step that writes to an outside database. A batch has only one.
+  template <class Resource>
+  Resource& enlist(std::string_view endpoint) {
+    abi::call(api_.enlist, run_, host_.handle(), abi::str(Resource::name), abi::str(endpoint));
+    return join<Resource>();
+  }
+
   /// A new hidden file name. If the host dies, the resource is asked to sweep `place`.
   std::string staging_name(std::string_view resource, std::string_view endpoint, std::string_view place) {
     std::string name;

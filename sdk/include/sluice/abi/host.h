@@ -92,6 +92,9 @@ typedef struct sluice_host_api {
   /// Shows the handler each adapter, resource mapping and component of the configuration, on this thread. The topic is
   /// "adapter/NAME", "resource-mapping/TYPE" or "component/NAME"; the properties are its parameters, secrets too.
   sluice_status (*sections)(sluice_host* host, sluice_event_handler handler, sluice_error* error);
+  /// True while the outside commit of any batch is in doubt. After a no, `resolve` is not asked about the tickets of
+  /// transactions that had ended by then, or of earlier lives of the host.
+  bool (*has_doubts)(sluice_host* host);
 } sluice_host_api;
 
 struct sluice_host {

@@ -38,7 +38,7 @@ typedef int32_t sluice_decision;
 enum {
   SLUICE_COMMITTED = 0,
   SLUICE_ROLLED_BACK = 1,  ///< Remove what was staged.
-  SLUICE_IN_DOUBT = 2,     ///< The store failed while it decided. Leave what was staged to recovery.
+  SLUICE_IN_DOUBT = 2,     ///< It is not known yet. Leave what was staged to recovery.
 };
 
 /// Every function is optional, but `join` needs `begin` and `add_intent` needs `complete`.
@@ -69,4 +69,16 @@ typedef struct sluice_resource {
   void (*tidy)(void* self, const sluice_intents* intents);
   /// Removes abandoned staging files, durably. It is tried again until it succeeds.
   sluice_status (*sweep)(void* self, const sluice_sweep* sweep, sluice_error* error);
+
+  // For a resource that commits in an outside database: see `enlist` in run.h. That commit decides the whole batch.
+
+  /// On the batch's thread, after every resource has prepared. Writes plain data from which `resolve` can tell the
+  /// transaction's fate, and which the host stores. With none, a crash after `commit` has the batch run again.
+  sluice_status (*ticket)(void* transaction, sluice_sink ticket, sluice_error* error);
+  /// Follows `ticket`. After a failure the host asks `resolve`, before `end`, and again later until that answers.
+  /// A batch that did not commit runs again for ever, so what one run can cause must fail in that run.
+  sluice_status (*commit)(void* transaction, sluice_error* error);
+  /// On any thread, also in a later life of the host. The answer must be final, even if the commit is still in flight,
+  /// and must stay the same until `end` has said SLUICE_COMMITTED or `has_doubts` in host.h has said no.
+  sluice_status (*resolve)(void* self, sluice_str ticket, bool* committed, sluice_error* error);
 } sluice_resource;

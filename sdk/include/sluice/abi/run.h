@@ -137,6 +137,14 @@ typedef struct sluice_run_api {
   /// Raises the trigger: on `topic` or, if that is empty, on the adapter's configured one. A run without a trigger
   /// commits just what the adapter staged.
   sluice_status (*raise)(sluice_run* run, sluice_str topic, sluice_error* error);
+
+  // For a step, again.
+
+  /// Says that the step is about to write to the outside database `endpoint`, a name for operators with no secret in
+  /// it, in the transaction that `join` gives. A batch has one such database. If an earlier run has another, this fails
+  /// as unavailable, and the run is repeated at once in a new batch. If this run has another, it is invalid.
+  sluice_status (*enlist)(sluice_run* run, sluice_host* owner, sluice_str resource, sluice_str endpoint,
+                          sluice_error* error);
 } sluice_run_api;
 
 struct sluice_run {

@@ -1,0 +1,26 @@
+// The table `undecided`: batches that are prepared, and whose fate is that of a commit in an outside database.
+#pragma once
+
+#include <vector>
+
+#include "store/database.hpp"
+
+namespace sluice::core {
+
+struct Undecided {
+  std::int64_t id = 0;
+  std::int64_t time = 0;
+  std::string source{};
+  std::string resource{};
+  std::string endpoint{};
+  std::string ticket{};             ///< What the resource needs to find out whether it committed.
+  std::vector<std::string> keys{};  ///< What the batch has reserved.
+  std::string effects{};            ///< Encoded.
+};
+
+/// Returns its id.
+std::int64_t add_undecided(Database& database, const Undecided& batch);
+void remove_undecided(Database& database, std::int64_t id);
+std::vector<Undecided> undecided_batches(Database& database);
+
+}  // namespace sluice::core

@@ -1,0 +1,95 @@
+// A batch that writes to an outside database. That database's commit is then the decision.
+#include <fmt/format.h>
+
+#include "base/crash_point.hpp"
+#include "work/batch.hpp"
+
+namespace sluice::core {
+
+bool has_committed(const Pinned<Resource>& resource, std::string_view ticket) {
+  const Blame blame(resource.pin->plugin, resource->name);
+  bool committed = false;
+  abi::call(resource->table.resolve, resource->table.self, abi::str(ticket), &committed);
+  return committed;
+}
+
+bool Batch::enlist(const Pinned<Resource>& resource, std::string_view endpoint, std::string_view source) {
+  const sluice_resource& table = resource->table;
+  if (table.ticket == nullptr || table.commit == nullptr || table.resolve == nullptr) {
+    throw failed("the resource " + in_quotes(resource->name) + " needs `ticket`, `commit` and `resolve`");
+  }
+  if (!outside_) {
+    outside_ = {resource, join(resource), std::string(endpoint), std::string(source)};
+  } else if (outside_->resource.item != resource.item || outside_->endpoint != endpoint) {
+    if (outside_->last_run == runs_) {
+      throw invalid(
+          fmt::format("a run can write to one database, and this one has written to {}; pass the data on "
+                      "through a queue to reach {}",
+                      outside_->endpoint, endpoint));
+    }
+    close();
+    alarm_->ring();
+    return false;
+  }
+  outside_->last_run = runs_;
+  return true;
+}
+
+void Batch::decide_outside() {
+  const Outside& outside = *outside_;
+  const auto call = [&](auto function, auto... arguments) {
+    const Blame blame(outside.resource.pin->plugin, outside.resource->name);
+    abi::call(function, outside.transaction, arguments...);
+  };
+  Undecided batch{0, wall_time(), outside.source, outside.resource->name, engine_.log.mask(outside.endpoint)};
+  call(outside.resource->table.ticket, abi::into(batch.ticket));
+  if (batch.ticket.empty()) {
+    call(outside.resource->table.commit);
+    crash_point("committed outside");
+    return decide(0);
+  }
+  batch.keys = reserved_;
+  batch.effects = effects_.encode();
+  engine_.store.write([&](Database& database) { batch.id = add_undecided(database, batch); });
+  crash_point("recorded");
+
+  std::exception_ptr refusal;
+  try {
+    try {
+      call(outside.resource->table.commit);
+    } catch (const Error&) {
+      refusal = has_committed(outside.resource, batch.ticket) ? nullptr : std::current_exception();
+    }
+    crash_point("committed outside");
+    refusal ? engine_.store.write([&](Database& database) { remove_undecided(database, batch.id); }) : decide(batch.id);
+  } catch (...) {
+    keep_files();
+    effects_ = {};
+    reserved_.clear();
+    // First, so that the resource is never told that nothing is in doubt once its transaction has ended.
+    engine_.doubts.add(std::move(batch));
+    end(SLUICE_IN_DOUBT);
+    throw;
+  }
+  if (refusal) {
+    std::rethrow_exception(refusal);
+  }
+}
+
+void Batch::resume(const Undecided& batch, bool committed) {
+  effects_ = Effects::decode(batch.effects);
+  try {
+    committed ? decide(batch.id)
+              : engine_.store.write([&](Database& database) { remove_undecided(database, batch.id); });
+  } catch (...) {
+    // The doubt keeps its room.
+    effects_ = {};
+    throw;
+  }
+  reserved_ = batch.keys;
+  if (committed) {
+    publish();
+  }
+}
+
+}  // namespace sluice::core
