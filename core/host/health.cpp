@@ -68,6 +68,13 @@ Health Host::health() {
       health.problems.push_back(fmt::format("clean-up pending: {}: {}", open.intent.summary, open.reason));
     }
   });
+  for (const auto config = engine_.plan.config(); const auto& [name, level] : store_.read(queue_levels)) {
+    if (const QueueConfig* queue = config->find_queue(name);
+        !name.starts_with('$') && (queue == nullptr || queue->name != name)) {
+      health.warnings.push_back(
+          fmt::format("no queue has the name {} any more, and it still holds {}", name, level.depth));
+    }
+  }
   if (const auto parked = store_.read(count_parked); parked > 0) {
     health.warnings.push_back(fmt::format("the error store holds {}; see `sluice errors list`", parked));
   }

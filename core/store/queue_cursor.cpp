@@ -1,11 +1,32 @@
 #include "store/queue_cursor.hpp"
 
+#include <utility>
+
 namespace sluice::core {
 
-const Message* QueueCursor::peek(Database& database, std::string_view queue) {
+std::shared_ptr<std::int64_t> Arrivals::watch(const std::string& queue) {
+  std::erase_if(watches_, [](const auto& entry) { return entry.second.expired(); });
+  auto lowest = std::make_shared<std::int64_t>(INT64_MAX);
+  watches_.emplace(queue, lowest);
+  return lowest;
+}
+
+void Arrivals::note(const Message& message) {
+  for (auto [entry, end] = watches_.equal_range(message.queue); entry != end; ++entry) {
+    if (const auto lowest = entry->second.lock()) {
+      *lowest = std::min(*lowest, message.place);
+    }
+  }
+}
+
+const Message* QueueCursor::peek(Database& database, Arrivals& arrivals, const std::string& queue) {
   constexpr std::size_t most_messages = 128;
   constexpr std::size_t most_bytes = std::size_t{256} << 10U;
+  if (!lowest_arrival_) {
+    lowest_arrival_ = arrivals.watch(queue);
+  }
   if (version_ != database.version()) {
+    place_ = std::min(place_, std::exchange(*lowest_arrival_, INT64_MAX) - 1);
     version_ = database.version();
     ahead_.clear();
     stride_ = 1;

@@ -97,6 +97,7 @@ void Store::open() {
   if (on_disk) {
     sync_folder(folder_);
     create_folder(folder_ / "bodies");
+    reserve_.emplace(folder_ / "reserve");
   }
 }
 
@@ -128,8 +129,22 @@ std::vector<std::string> Store::damaged() const {
 void Store::write(const std::function<void(Database&)>& function) {
   const std::scoped_lock lock(mutex_);
   try {
+    try_write(function);
+  } catch (const DatabaseError& error) {
+    if (!error.full() || !reserve_ || !reserve_->release(*database_)) {
+      throw;
+    }
+    try_write(function);
+  }
+}
+
+void Store::try_write(const std::function<void(Database&)>& function) {
+  try {
     database_->execute("BEGIN IMMEDIATE");
     function(*database_);
+    if (reserve_) {
+      reserve_->guard(*database_);
+    }
     commit();
   } catch (...) {
     database_->roll_back();

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <optional>
 
-#include "store/database.hpp"
+#include "store/reserve.hpp"
 
 namespace sluice::core {
 
@@ -31,7 +31,7 @@ class Store {
     return function(*database_);
   }
 
-  /// The same in a transaction, which is durable when this returns.
+  /// The same in a transaction, which is durable when this returns. On a full disk, `function` may be called twice.
   void write(const std::function<void(Database&)>& function);
 
   const std::filesystem::path& folder() const { return folder_; }
@@ -41,11 +41,13 @@ class Store {
  private:
   void open();
   void set_aside();
+  void try_write(const std::function<void(Database&)>& function);
   void commit();
 
   std::filesystem::path folder_;
-  std::mutex mutex_;  // Guards database_.
+  std::mutex mutex_;  // Guards all below.
   std::optional<Database> database_;
+  std::optional<Reserve> reserve_;
 };
 
 }  // namespace sluice::core

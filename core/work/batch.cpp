@@ -114,6 +114,9 @@ void Batch::decide(std::int64_t undecided) {
     const auto history_limit = engine_.plan.config()->host.history_limit;
     engine_.store.write([&](Database& database) {
       unreferenced = effects_.write(database, history_limit);
+      for (const Put& put : effects_.puts) {
+        engine_.arrivals.note(put.message);
+      }
       if (undecided != 0) {
         remove_undecided(database, undecided);
       }

@@ -4,6 +4,7 @@
 
 #include "events/event_admin.hpp"
 #include "flow/plan.hpp"
+#include "store/queue_cursor.hpp"
 #include "work/attempts.hpp"
 #include "work/completer.hpp"
 #include "work/doubts.hpp"
@@ -12,7 +13,8 @@ namespace sluice::core {
 
 class Run;
 
-/// Triggers that must survive a crash, posted events and retried input, wait in a queue for each topic.
+/// Triggers that must survive a crash, posted events and retried input, wait in a queue for each topic. That of
+/// an adapter's input has "@" and the adapter's name at its end, so that the input gets its extra parameters again.
 constexpr std::string_view trigger_queue_prefix = "$trigger/";
 
 /// What all units of work share. Each member is safe to use from any thread.
@@ -30,6 +32,7 @@ struct Engine {
   CurrentPlan plan;
   Reservations reservations;
   LevelCache levels;  ///< Only with the store locked.
+  Arrivals arrivals;  ///< The same.
   Attempts attempts;
   EventAdmin events;
 

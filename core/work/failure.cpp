@@ -45,7 +45,7 @@ std::string restore_input(Run& run, Envelope& envelope) {
     run.read_input();
   }
   envelope = {.headers = run.headers, .kind = run.input_kind};
-  return std::string(trigger_queue_prefix) + run.topic;
+  return fmt::format("{}{}@{}", trigger_queue_prefix, run.topic, run.source);
 }
 
 void set_aside(Run& run, const std::string& reason, bool as_dead_letter) {

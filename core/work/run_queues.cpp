@@ -117,7 +117,7 @@ StoredBody Run::store(Body& content) {
 std::optional<Message> Run::claim_next(const std::string& queue, QueueCursor& cursor, bool strict) {
   // A message is claimed with the store locked. Its last holder has then either committed its removal, or not let go.
   return engine_.store.read([&](Database& database) -> std::optional<Message> {
-    while (const Message* next = cursor.peek(database, queue)) {
+    while (const Message* next = cursor.peek(database, engine_.arrivals, queue)) {
       if (engine_.reservations.claim(message_key(next->place), &batch_, batch_.alarm_)) {
         return cursor.pass();
       }

@@ -58,18 +58,33 @@ void Sources::follow(const std::vector<SourcePlan>& plans) {
       auto earlier = retired_.extract(plan.config.name);
       source = std::make_shared<Source>(engine_, plan, until_idle_, earlier ? std::move(earlier.mapped()) : nullptr);
     }
+    extras_[plan.config.name] = plan.extras;
   }
+  for (auto& [queue, source] : triggers_) {
+    if (SourcePlan plan = plan_for_stored_triggers(queue); !source->follows(plan)) {
+      source->stop();
+      source = std::make_shared<Source>(engine_, std::move(plan), until_idle_, source);
+    }
+  }
+}
+
+SourcePlan Sources::plan_for_stored_triggers(const std::string& queue) const {
+  SourcePlan plan{{}, {builtin_, &builtin_->adapters.front()}, {Value{.text = queue}}};
+  const auto mark = std::min(queue.find('@'), queue.size());
+  plan.config.type = plan.adapter->declaration.name;
+  plan.config.name = queue;
+  plan.config.topic = queue.substr(0, mark).substr(trigger_queue_prefix.size());
+  plan.config.interval = std::chrono::hours(1);
+  if (const auto origin = extras_.find(queue.substr(std::min(mark + 1, queue.size()))); origin != extras_.end()) {
+    plan.extras = origin->second;
+  }
+  return plan;
 }
 
 void Sources::follow_stored_triggers(const std::string& queue) {
   const std::scoped_lock lock(mutex_);
   if (!stopping_ && !triggers_.contains(queue)) {
-    SourcePlan plan{{}, {builtin_, &builtin_->adapters.front()}, {Value{.text = queue}}};
-    plan.config.type = plan.adapter->declaration.name;
-    plan.config.name = queue;
-    plan.config.topic = queue.substr(trigger_queue_prefix.size());
-    plan.config.interval = std::chrono::hours(1);
-    triggers_[queue] = std::make_shared<Source>(engine_, std::move(plan), until_idle_, nullptr);
+    triggers_[queue] = std::make_shared<Source>(engine_, plan_for_stored_triggers(queue), until_idle_, nullptr);
   }
 }
 

@@ -26,6 +26,7 @@ class Sources {
   using ByName = std::map<std::string, std::shared_ptr<Source>>;
 
   std::vector<std::shared_ptr<Source>> current() const;
+  SourcePlan plan_for_stored_triggers(const std::string& queue) const;
 
   Engine& engine_;
   const bool until_idle_;
@@ -33,7 +34,8 @@ class Sources {
   mutable std::mutex mutex_;  // Guards all below.
   ByName adapters_;
   ByName triggers_;
-  ByName retired_;  // Stopped, and perhaps not yet ended.
+  std::map<std::string, Settings> extras_;  // Of each adapter.
+  ByName retired_;                          // Stopped, and perhaps not yet ended.
   bool stopping_ = false;
 };
 

@@ -94,6 +94,10 @@ class Completion {
   void place(const Task& task) {
     const bool untouched = transport_.take_untouched(endpoint_, task.hidden);
     const Renamed outcome = files_.rename(task.hidden, task.path, task.action == Action::overwrite);
+    if (outcome == Renamed::no_source && !transport_.remote() &&
+        (untouched || !files_.stat(join(folder_of(task.path), ".")))) {
+      throw invalid(address(task.hidden) + " is gone: was its folder moved? That file is the one to be delivered");
+    }
     if (outcome == Renamed::no_source && untouched) {
       throw invalid("the server no longer shows " + address(task.hidden) + ": it must keep hidden files until renamed");
     }

@@ -48,6 +48,10 @@ void KeptFiles::keep(Run& run, const std::string& name, std::string_view version
 
 bool KeptFiles::forget_absent(Run& run, const std::vector<Entry>& listed) {
   constexpr std::size_t most_in_one_run = 1000;
+  // An empty folder may be the mount point of a share that is not there yet.
+  if (listed.empty()) {
+    return false;
+  }
   std::size_t count = 0;
   for (auto kept = versions_.begin(); kept != versions_.end() && count < most_in_one_run;) {
     if (std::ranges::binary_search(listed, kept->first, {}, &Entry::name)) {

@@ -119,3 +119,13 @@ def test_the_folder_and_extension_of_flows_can_be_set(relay):
     (relay.path / "processes/PickUp.flow").rename(relay.path / "processes/PickUp.xml")
     relay.configure(f'<component name="host">{params(FlowFolder="processes", FlowExtension="xml")}</component>')
     assert list(states(relay)) == ["PickUp"]
+
+
+def test_the_old_name_of_a_renamed_queue_means_its_old_messages(site):
+    site.put("Said", "old")
+    site.edit("etc/sluice.xml", "<queue-name>Said", "<queue-name>New")
+    site.put("New", "new")
+    with site.running():
+        assert "no queue has the name Said" in "".join(site.status()["warnings"])
+        site.do("queue", "drain", "Said")
+        assert site.do("queue", "get", "New") == "new"

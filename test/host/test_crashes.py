@@ -1,8 +1,11 @@
 """The host is killed, or its system calls fail, at each point of the unit of work and of recovery."""
 import collections
+import contextlib
 import errno
 import itertools
+import os
 import random
+import subprocess
 
 import pytest
 from harness import KILLED, Home, crash_at, inject, step, wait_for
@@ -137,3 +140,27 @@ def test_a_store_of_a_later_format_is_refused_untouched(relay):
     store.write_bytes(later)
     assert "format 99" in relay.refuse("run", "--until-idle")
     assert store.read_bytes() == later
+
+
+@contextlib.contextmanager
+def small_disk(folder):
+    folder.mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=32m", "small", folder], capture_output=True).returncode:
+        pytest.skip("no file system can be mounted here")
+    try:
+        yield
+    finally:
+        subprocess.run(["umount", folder], check=True)
+
+
+def test_a_backlog_that_has_filled_the_disk_can_leave(tmp_path):
+    home = Home(tmp_path / "home").relay()
+    names = [str(number) for number in range(600)]
+    for name in names:
+        home.drop(name, bytes(60_000))
+    with small_disk(home.path / "var"):
+        home.do("flow", "pause", "Deliver")
+        assert "full" in home.refuse("run", "--until-idle") and 0 < home.depth("TransferQ") < len(names)
+home.do("flow", "resume", "Deliver")
+        with home.running():
+            wait_for(lambda: len(os.listdir(home.outbox)) >= len(names) and sorted(home.delivered()) == sorted(names))

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import PROJECT, SANITIZED, SLUICE, Home, step, wait_for
+from harness import PROJECT, SANITIZED, SLUICE, Home, params, step, wait_for
 from host.steps import end_delivery_with, end_pick_up_with, times_reached
 
 
@@ -108,3 +108,27 @@ def test_the_demo_shows_that_each_file_arrives_once():
     done = subprocess.run([sys.executable, PROJECT / "tools/demo.py", SLUICE], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "0 lost, 0 repeated, 0 changed" in done.stdout
+
+
+def test_a_staged_file_whose_folder_is_moved_away_is_not_taken_for_delivered(site, flag):
+    end_delivery_with(site, step("TEST_GATE", While=flag))
+    site.drop("a", "a")
+    with site.running():
+        wait_for(lambda: times_reached(flag))
+        site.outbox.rename(site.path / "rotated")
+        site.outbox.mkdir()
+        flag.unlink()
+        [entry] = wait_for(lambda: site.ask("errors", "list"))
+    [staged] = (site.path / "rotated").iterdir()
+    assert staged.name in entry["reason"] and staged.read_text() == "a"
+
+
+def test_kept_files_are_not_sent_again_after_their_volume_was_away(relay):
+    relay.edit("etc/sluice.xml", '<param name="Ready"', params(ConfirmationMode="KEEP") + '<param name="Ready"')
+    relay.drop("a", "a")
+    relay.run()
+    relay.inbox.rename(relay.path / "away")
+    relay.run()
+    (relay.path / "away").replace(relay.inbox)
+    relay.run()
+    assert [run["flows"] for run in relay.ask("history", "a")] == ["PickUp", "Deliver"]

@@ -120,3 +120,42 @@ def test_a_secret_shows_nowhere(site):
         shown += site.do(*words, "--json", env=env)
     assert shown.count("the server refused") == 9
     assert not any(secret in shown for secret in ("typed-in-plain", "from-the-environment", "from-a-file"))
+
+
+def test_a_message_that_arrives_behind_a_consumer_goes_next(site, flag):
+    site.flow("Deliver", "relay/message", ASSEMBLE, step("TEST_GATE", While=flag), say())
+    for name in ("first", "last"):
+        site.put("TransferQ", "", Text=name, DestinationName=name)
+    with site.running():
+        wait_for(lambda: times_reached(flag))
+        site.put("TransferQ", "", "--priority", "9", Text="urgent", DestinationName="urgent")
+        flag.unlink()
+        wait_for(lambda: site.depth("Said") == 3)
+    assert said(site) == ["first", "urgent", "last"]
+
+
+def test_a_sequential_queue_keeps_the_order_of_each_of_its_producers(site):
+    site.configure(queue("Strict", mode="sequential"),
+                   adapter("XPDINTEG_JMS_DESTINATION_ADAPTER", "Strict", "strict", JndiDestinationKey="Strict"))
+    site.flow("Fill", "fill", READ, {**ENQUEUE, "JndiDestinationKey": "Strict"})
+    site.flow("Empty", "strict", say())
+    for producer in "ABC":
+        site.configure(adapter("XPDINTEG_FILE_SYSTEM_ADAPTER", producer, "fill", SourcePath=f"datatrans/{producer}",
+                               Ready="RENAMED"))
+        for number in range(1500):
+            site.write(f"datatrans/{producer}/{producer}{number:04}", "")
+    site.run()
+    names = [message["headers"]["SourceName"] for message in site.ask("queue", "browse", "Said", "--limit", 5000)]
+    assert len(names) == 4500 and sorted(names, key=lambda name: name[0]) == sorted(names)
+
+
+def test_a_retried_file_gets_its_adapters_extra_parameters_again(site, flag):
+    site.write("place", "datatrans/right")
+    site.edit("etc/sluice.xml", '<param name="Ready"', params(DestinationPath="${file:place}") + '<param name="Ready"')
+    site.flow("PickUp", "relay/file", READ, step("TEST_FAIL", Kind="invalid", While=flag), WRITE)
+    site.drop("a", "a")
+    site.refuse("run", "--until-idle")
+    flag.unlink()
+    site.do("errors", "retry", "--all")
+    site.run()
+    assert (site.path / "datatrans/right/a").read_text() == "a"

@@ -12,13 +12,13 @@ namespace {
 constexpr std::string_view operator_name = "operator";
 constexpr std::uint64_t at_a_time = 500;
 
-/// A queue that still holds messages can be read even if it is no longer configured.
+/// A queue that still holds messages can be read even if it is no longer configured, or its name now means another.
 std::string stored_queue(const Call& call) {
   Engine& engine = call.host->engine();
   const auto config = engine.plan.config();
   std::string key = call.text("queue");
   const auto level = engine.store.read([&](Database& database) { return queue_level(database, key); });
-  return config->find_queue(key) == nullptr && level.depth > 0 ? key : config->queue(key).name;
+  return level.depth > 0 ? key : config->queue(key).name;
 }
 
 Json describe(const Message& message) {
