@@ -1,6 +1,6 @@
 #include "resumption.hpp"
 
-#include <Poco/SHA2Engine.h>
+#include <Poco/Checksum.h>
 
 #include <sluice/record.hpp>
 
@@ -44,10 +44,11 @@ std::string part_of(const Body& body, std::uint64_t offset, std::uint64_t length
   return part;
 }
 
+/// It only tells apart bodies of one size that begin alike, and the transfer stands still for it, so it is a quick one.
 std::string digest_of(const Body& body) {
-  Poco::SHA2Engine engine;
-  body.read([&](std::string_view piece) { engine.update(piece.data(), piece.size()); });
-  return Poco::DigestEngine::digestToHex(engine.digest());
+  Poco::Checksum crc32;
+  body.read([&](std::string_view piece) { crc32.update(piece.data(), static_cast<unsigned>(piece.size())); });
+  return std::to_string(crc32.checksum());
 }
 
 /// What an upload's bookmark holds.
@@ -138,7 +139,7 @@ class Upload {
     const auto report = connection_.observe({});
     connection_.observe([&](std::uint64_t bytes) {
       report(bytes);
-      if (!noted_ && bookmark_.due()) {
+      if (!noted_ && watching.done() < body_.size() / 2 && bookmark_.due()) {
         note();
       }
     });
