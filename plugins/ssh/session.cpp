@@ -3,6 +3,7 @@
 #include <linux/sockios.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/timerfd.h>
 
@@ -33,11 +34,12 @@ Session::Session(const SshAccount& account, std::filesystem::path home, Patience
   // Nothing of the user who happens to run the host counts: no proxy commands, no keys, no trusted hosts.
   set(SSH_OPTIONS_PROCESS_CONFIG, &no);
   set(SSH_OPTIONS_GLOBAL_KNOWNHOSTS, "/dev/null");
-  std::string known;
-  for (const char letter : known_hosts().string()) {
-    known.append(letter == '%' ? 2 : 1, letter);
+  // libssh skips a line that ends in CRLF, so it reads a clean copy.
+  trusted_ = Descriptor(::memfd_create("known_hosts", MFD_CLOEXEC));
+  for (const std::string& line : known_lines()) {
+    write_all(trusted_.get(), line + '\n', "a copy of etc/known_hosts");
   }
-  set(SSH_OPTIONS_KNOWNHOSTS, known.c_str());
+  set(SSH_OPTIONS_KNOWNHOSTS, ("/proc/self/fd/" + std::to_string(trusted_.get())).c_str());
   // libssh's own ChaCha20, which it would prefer, is several times slower than AES.
   const char* ciphers =
       "aes128-gcm@openssh.com,aes256-gcm@openssh.com,aes128-ctr,aes192-ctr,aes256-ctr,"
@@ -53,6 +55,15 @@ Session::~Session() {
   cut();
   ssh_event_remove_fd(event_.get(), timer_.get());
   ssh_event_remove_session(event_.get(), get());
+}
+
+std::vector<std::string> Session::known_lines() const {
+  std::string text;
+  if (const auto file = known_hosts(); std::filesystem::exists(file)) {
+    read_all(open_file(file, O_RDONLY).get(), file.native(), [&](std::string_view piece) { text += piece; });
+  }
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  return split(text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0), "\r\n");
 }
 
 void Session::connect() {

@@ -41,6 +41,7 @@ class Session {
   std::string fingerprint() const;
   Trust trust() const;
   std::filesystem::path known_hosts() const { return home_ / "etc/known_hosts"; }
+  std::vector<std::string> known_lines() const;
 
   /// False once it has broken, also while it was idle.
   bool usable();
@@ -64,6 +65,7 @@ class Session {
   std::uint64_t traffic_ = 0;
   std::exception_ptr gave_up_;
   bool cut_ = false;
+  Descriptor trusted_;
   Descriptor timer_;
   Owned<ssh_session, ssh_free> session_;
   Owned<ssh_event, ssh_event_free> event_;

@@ -1,9 +1,6 @@
-#include <arpa/inet.h>
-#include <libssh/sftp.h>
-
 #include <deque>
 
-#include "session.hpp"
+#include "sftp_requests.hpp"
 
 namespace sluice::ssh {
 namespace {
@@ -17,6 +14,7 @@ using Attributes = Owned<sftp_attributes, sftp_attributes_free>;
 
 constexpr std::size_t most_entries = 1'000'000;
 constexpr std::size_t most_bytes_asked_ahead = 2U << 20U;
+constexpr std::size_t most_writes_under_way = 8;
 
 Entry entry_of(const sftp_attributes_struct& facts) {
   const auto type = facts.type == SSH_FILEXFER_TYPE_DIRECTORY
@@ -24,19 +22,6 @@ Entry entry_of(const sftp_attributes_struct& facts) {
                         : (facts.type == SSH_FILEXFER_TYPE_REGULAR ? EntryType::file : EntryType::other);
   return transfer::remote_entry(facts.name != nullptr ? facts.name : "", type, facts.size, facts.mtime,
                                 std::to_string(facts.mtime));
-}
-
-std::string wire_number(std::size_t number) {
-  const std::uint32_t wire = htonl(static_cast<std::uint32_t>(number));
-  return {reinterpret_cast<const char*>(&wire), sizeof wire};
-}
-
-std::string wire_text(std::string_view text) { return wire_number(text.size()).append(text); }
-
-std::uint32_t number_at(std::string_view bytes, std::size_t place) {
-  std::uint32_t wire = 0;
-  bytes.copy(reinterpret_cast<char*>(&wire), sizeof wire, place);
-  return ntohl(wire);
 }
 
 class SftpConnection final : public SshConnection {
@@ -118,8 +103,9 @@ class SftpConnection final : public SshConnection {
         fresh.fail("start SFTP on", "");
       }
       syncs_ = sftp_extension_supported(sftp_.get(), "fsync@openssh.com", "1") != 0;
+      openssh_ = ssh_get_openssh_version(fresh.get()) != 0 && syncs_;
       // More than this ends a connection to OpenSSH, and other servers need take no more than 32 KiB.
-      largest_piece_ = ssh_get_openssh_version(fresh.get()) != 0 && syncs_ ? 261120 : 32768;
+      largest_piece_ = openssh_ ? 261120 : 32768;
     }
     sftp_->errnum = SSH_FX_OK;
     return sftp_.get();
@@ -175,16 +161,29 @@ class SftpConnection final : public SshConnection {
     return *short_size == 0 ? 0 : std::min(size, std::max(*short_size, 4096U));
   }
 
+  /// OpenSSH takes requests in their order, so several can be under way and a broken upload still has no holes.
   void fill(File file, const std::string& path, const Content& content) {
     const auto size = std::min<std::uint64_t>(piece_size(largest_piece_), content.size());
+    const std::size_t window = openssh_ && account().bytes_per_second == 0 ? most_writes_under_way : 1;
+    const auto start = sftp_tell64(file.get());
+    const auto handle = wire_text({ssh_string_get_char(file->handle), ssh_string_len(file->handle)});
     buffer_.resize(std::max<std::size_t>(buffer_.size(), size));
-    for (std::uint64_t done = 0; done < content.size(); done += size) {
-      const auto piece = content.read(done, {buffer_.data(), size});
-      if (sftp_write(file.get(), piece.data(), piece.size()) != std::ssize(piece)) {
-        // The protocol has no word for a full disk, which is what a write to an open file fails from.
-        throw refusal("write", path, ErrorKind::unavailable);
+    Requests requests(session(), sftp_.get(), "write", path);
+    for (std::uint64_t sent = 0, done = 0; done < content.size();) {
+      for (; sent < content.size() && requests.open() < window; sent += size) {
+        const auto piece = content.read(sent, {buffer_.data(), size});
+        requests.send(SSH_FXP_WRITE, handle + wire_offset(start + sent) + wire_number(piece.size()), piece);
       }
-      advance(piece.size());
+      if (!requests.granted()) {
+        // A later one may have succeeded, past a hole.
+        requests.send(SSH_FXP_FSETSTAT, handle + wire_number(SSH_FILEXFER_ATTR_SIZE) + wire_offset(start + done));
+        requests.await_all();
+        // The protocol has no word for a full disk, which is what a write to an open file fails from.
+        throw error(ErrorKind::unavailable, "write", path, "the server refuses; its disk may be full");
+      }
+      const auto count = std::min(size, content.size() - done);
+      done += count;
+      advance(count);
     }
     if ((syncs_ && sftp_fsync(file.get()) != 0) || sftp_close(file.release()) != SSH_OK) {
       throw refusal("write", path, ErrorKind::unavailable);
@@ -220,7 +219,10 @@ class SftpConnection final : public SshConnection {
 
   bool try_rename(const std::string& from, const std::string& to, bool replace) override {
     if (sftp_extension_supported(begin(), "posix-rename@openssh.com", "1") != 0 && replace) {
-      return rename_over(from, to);
+      // This one replaces its target at one stroke.
+      Requests requests(session(), sftp_.get(), "rename", from);
+      requests.send(SSH_FXP_EXTENDED, wire_text("posix-rename@openssh.com") + wire_text(from) + wire_text(to));
+      return requests.granted();
     }
     return accepted(sftp_rename(sftp_.get(), from.c_str(), to.c_str()) == 0, from);
   }
@@ -232,36 +234,9 @@ class SftpConnection final : public SshConnection {
     return succeeded;
   }
 
-  /// The rename that replaces its target at one stroke, for which libssh 0.10 has no call.
-  bool rename_over(const std::string& from, const std::string& to) {
-    const auto id = ++sftp_->id_counter;
-    const auto packet = wire_text(static_cast<char>(SSH_FXP_EXTENDED) + wire_number(id) +
-                                  wire_text("posix-rename@openssh.com") + wire_text(from) + wire_text(to));
-    if (ssh_channel_write(sftp_->channel, packet.data(), static_cast<std::uint32_t>(packet.size())) !=
-        std::ssize(packet)) {
-      session().fail("rename", from);
-    }
-    const auto reply = receive(std::min<std::size_t>(number_at(receive(4, from), 0), 64U << 10U), from);
-    if (reply.size() < 9 || reply.front() != SSH_FXP_STATUS || number_at(reply, 1) != id) {
-      session().fail("rename", from);
-    }
-    return number_at(reply, 5) == SSH_FX_OK;
-  }
-
-  std::string receive(std::size_t size, const std::string& path) {
-    std::string bytes(size, '\0');
-    for (std::size_t filled = 0; filled < size;) {
-      const int got = ssh_channel_read(sftp_->channel, &bytes[filled], static_cast<std::uint32_t>(size - filled), 0);
-      if (got <= 0) {
-        session().fail("rename", path);
-      }
-      filled += static_cast<std::size_t>(got);
-    }
-    return bytes;
-  }
-
   Owned<sftp_session, sftp_free> sftp_;
   bool syncs_ = false;
+  bool openssh_ = false;
   std::size_t largest_piece_ = 0;
   std::vector<char> buffer_;
 };

@@ -7,14 +7,9 @@
 namespace sluice::ssh {
 namespace {
 
-/// The file's lines, but for those of this host.
-std::string other_hosts(const std::filesystem::path& file, const std::string& host) {
-  std::string text;
-  if (std::filesystem::exists(file)) {
-    read_all(open_file(file, O_RDONLY).get(), file.native(), [&](std::string_view piece) { text += piece; });
-  }
+std::string other_hosts(const Session& session, const std::string& host) {
   std::string kept;
-  for (const std::string& line : split(text, "\n")) {
+  for (const std::string& line : session.known_lines()) {
     ssh_knownhosts_entry* entry = nullptr;
     if (ssh_known_hosts_parse_line(host.c_str(), line.c_str(), &entry) != SSH_OK) {
       kept.append(line).append("\n");
@@ -36,7 +31,7 @@ void remember(const Session& session) {
   ::flock(folder.get(), LOCK_EX);
   const auto fresh = file.parent_path() / ".known_hosts";
   const auto written = open_file(fresh, O_WRONLY | O_CREAT | O_TRUNC);
-  write_all(written.get(), other_hosts(file, line.substr(0, line.find(' '))) + line, fresh.native());
+  write_all(written.get(), other_hosts(session, line.substr(0, line.find(' '))) + line, fresh.native());
   sync_file(written.get(), fresh.native());
   std::filesystem::rename(fresh, file);
   sync_file(folder.get(), file.native());

@@ -102,7 +102,7 @@ def serving(served: Served, command: list[Any], env: dict[str, str] | None = Non
 
 
 @contextlib.contextmanager
-def openssh(sftp_options: str = "") -> Iterator[Served]:
+def openssh(sftp_options: str = "", largest_file: int = -1) -> Iterator[Served]:
     """The account "till" takes `password` and the key `client`, both in the private folder."""
     with workspace() as served:
         private, password = served.private, secrets.token_hex(12)
@@ -122,7 +122,8 @@ def openssh(sftp_options: str = "") -> Iterator[Served]:
                          "SshHostKey": run("ssh-keygen", "-lf", private / "host.pub").split()[1]}
         users = {"LD_PRELOAD": "libnss_wrapper.so", "NSS_WRAPPER_PASSWD": f"{private}/passwd",
                  "NSS_WRAPPER_GROUP": f"{private}/group"}
-        with serving(served, [private / "sshd", "-D", "-e", "-f", private / "sshd_config"], users):
+        limited = ["env", "--ignore-signal=XFSZ", "prlimit", f"--fsize={largest_file}"]
+        with serving(served, [*limited, private / "sshd", "-D", "-e", "-f", private / "sshd_config"], users):
             yield served
 
 

@@ -9,7 +9,7 @@ import transfer_conformance as conformance
 from harness import wait_for
 from servers import file_servers
 from servers.bad_link import BadLink, in_background
-from transfer_conformance import READ, RECEIVE, Site, noise, problems
+from transfer_conformance import READ, RECEIVE, Site, noise, problems, reasons
 
 ODD_NAMES = (*Site.odd_names, "two\nlines", "\udcff\udcfe", "back\\slash")
 
@@ -91,6 +91,26 @@ def test_a_host_must_be_trusted_and_a_new_key_needs_its_fingerprint(home, link, 
     assert (home.path / "etc/known_hosts").read_text() == f"# the tills\n[127.0.0.1]:{link.port} ssh-ed25519 {key}\n"
 
 
+def test_known_hosts_works_as_a_windows_editor_saves_it(home, served, sftp):
+    del sftp.params["SshHostKey"]
+    key = " ".join((served.private / "host.pub").read_text().split()[:2])
+    home.write("etc/known_hosts", f"\ufeff[127.0.0.1]:{served.port} {key}\r\n")
+    sftp.send(home)
+    home.drop("a", "x")
+    home.run()
+    assert sftp.files() == {"out/a": b"x"}
+
+
+def test_an_upload_that_fills_the_disk_waits_and_leaves_a_true_beginning(home):
+    with file_servers.openssh(largest_file=1_000_000) as served:
+        site = Site("SSH", served.root, served.params)
+        site.send(home)
+        home.drop("a", noise(3_000_000))
+        assert "disk may be full" in home.refuse("run", "--until-idle")
+        ((name, partial),) = site.files("out").items()
+        assert name.startswith(".") and noise(3_000_000).startswith(partial) and reasons(home) == []
+
+
 def test_openssh_replaces_a_file_at_one_stroke(home):
     with file_servers.openssh("-P rename") as served:
         site = Site("SSH", served.root, served.params)
@@ -119,7 +139,7 @@ def test_a_large_transfer_resumes_after_an_outage(home, link, site, direction):
 
 def test_large_transfers_resume_after_the_host_was_killed(home, link, sftp):
     content, bookmarks = noise(12_000_000), home.path / "var/transfers"
-    sftp.params["BytesPerSecond"] = 2_000_000
+    sftp.params["BytesPerSecond"] = 1_000_000
     sftp.send(home)
     sftp.collect(home)
     home.drop("up", content)
@@ -129,14 +149,14 @@ def test_large_transfers_resume_after_the_host_was_killed(home, link, sftp):
         wait_for(lambda: [path.suffix for path in bookmarks.glob("*") if path.stat().st_size] in
                  ([".up", ".down"], [".down", ".up"]))
         before = link.passed
-        wait_for(lambda: link.passed > before + 2_000_000)
+        wait_for(lambda: link.passed > before + 500_000)
     finally:
         host.kill()
         host.wait()
     (down,), (up,) = bookmarks.glob("*.down"), (sftp.root / "out").iterdir()
     lacking = 2 * len(content) - int.from_bytes(down.read_bytes()[:8], sys.byteorder) - up.stat().st_size
     for name in ("etc/sluice.xml", "flows/Send.flow"):
-        home.edit(name, '"2000000"', '"0"')
+        home.edit(name, '"1000000"', '"0"')
     before = link.passed
     home.run()
     assert (home.delivered(), sftp.files(), os.listdir(bookmarks)) == ({"down": content}, {"out/up": content}, [])
