@@ -2,14 +2,16 @@
 <!-- Give each site its own location-id: a message whose LocationId is another one is refused. -->
 <sluice location-id="site-0001">
 
-  <!-- From head office: requests and control messages. -->
+  <!-- From head office: requests and control messages. One that a broker repeats after a long outage is dropped. -->
   <queue purpose="ReqInQ">
     <queue-name>XPDinteg_ReqInQ</queue-name>
     <jndi-key>jms/XPDinteg_ReqInQ</jndi-key>
+    <duplicate-window>14d</duplicate-window>
   </queue>
   <queue purpose="CtrlQ">
     <queue-name>XPDinteg_CtrlQ</queue-name>
     <jndi-key>jms/XPDinteg_CtrlQ</jndi-key>
+    <duplicate-window>14d</duplicate-window>
   </queue>
 
   <!-- To head office: files and replies, business events, log events. -->

@@ -11,6 +11,7 @@ MODULES = sorted(path.stem for path in Path(__file__).parent.glob("*.py") if pat
 
 
 def main() -> int:
+    sys.path.append(str(PROJECT / "test"))  # for its servers
     for module in MODULES:
         importlib.import_module(module)
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)

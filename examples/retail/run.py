@@ -1,0 +1,80 @@
+#!/usr/bin/python3
+"""Runs a head office and two stores around one Mosquitto, on this machine, in a folder that is removed at the end."""
+import argparse
+import contextlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+EXAMPLE = Path(__file__).resolve().parent
+sys.path.insert(0, str(EXAMPLE.parents[1] / "test"))
+
+from servers.brokers import Mosquitto  # noqa: E402
+from servers.file_servers import BUILD, hand_over, pyftpdlib  # noqa: E402
+
+
+@contextlib.contextmanager
+def host(model, home, **variables):
+    shutil.copytree(EXAMPLE / model, home)
+    env = {**os.environ, **{name: str(value) for name, value in variables.items()}}
+    with subprocess.Popen([BUILD / "bin/sluice", "run", "--home", home], env=env) as process:
+        try:
+            yield home
+        finally:
+            process.terminate()
+
+
+def show(path, what):
+    deadline = time.monotonic() + 120
+    while not path.exists():
+        if time.monotonic() > deadline:
+            raise SystemExit(f"{path} did not arrive")
+        time.sleep(0.05)
+    print(f"{what}: {path.read_text().splitlines()[0]}", flush=True)
+
+
+def open_store(stack, folder, name, broker):
+    """Gives the folder that the store's FTP server serves."""
+    till = stack.enter_context(pyftpdlib())
+    for part in ("prices", "sales"):
+        (till.root / part).mkdir()
+        hand_over(till.root / part)
+    login = {"FTP_PORT": till.port, "FTP_PASSWORD": till.params["FtpPassword"]}
+    stack.enter_context(host("store", folder / name, STORE=name, BROKER_URL=broker.url(), **login))
+    return till.root
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--once", action="store_true", help="stop after the first prices and sales have crossed")
+    once = parser.parse_args().once
+    with contextlib.ExitStack() as stack, contextlib.suppress(KeyboardInterrupt):
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sluice-retail-")))
+        broker = Mosquitto(folder / "broker")
+        stack.enter_context(broker.serving())
+        office = stack.enter_context(host("head-office", folder / "head-office", BROKER_URL=broker.url()))
+        tills = {name: open_store(stack, folder, name, broker) for name in ("north", "south")}
+
+        prices = office / "datatrans/prices"
+        prices.mkdir(parents=True, exist_ok=True)
+        (prices / "prices.csv").write_text("milk;1.19\n")
+        for name, till in tills.items():
+            (till / "sales/monday.log").write_text(f"{name} sold milk\n")
+        for name, till in tills.items():
+            show(till / "prices/prices.csv", f"prices on the FTP server of {name}")
+            show(office / f"datatrans/stores/{name}/monday.log", f"sales of {name} at head office")
+            show(office / f"datatrans/stores/{name}/status.txt", f"heartbeat of {name} at head office")
+        if not once:
+            print(f"\nPut price files in {prices}")
+            print(*(f"Put sales logs of {name} in {till}/sales" for name, till in tills.items()), sep="\n")
+            print(f"The homes are in {folder}, and the broker is {broker.url()}. Ctrl-C ends it all.", flush=True)
+            while True:
+                time.sleep(3600)
+
+
+if __name__ == "__main__":
+    main()

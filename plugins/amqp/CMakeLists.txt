@@ -1,0 +1,6 @@
+find_library(PROTON_LIBRARY qpid-proton REQUIRED)
+find_package(OpenSSL REQUIRED)
+
+sluice_ship_plugin(amqp
+  SOURCES codec.cpp connection.cpp dial.cpp plugin.cpp
+  LIBRARIES bridge ${PROTON_LIBRARY} OpenSSL::Crypto)

@@ -1,0 +1,138 @@
+#include "receiver.hpp"
+
+namespace bridge {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The broker would send a message that is not stored again and again, even if its headers are what the store refuses.
+void park(sluice::Run& run, std::string_view queue, const sluice::Envelope& envelope, const sluice::Body& body,
+          const std::string& reason) {
+  try {
+    run.park(queue, envelope, body, reason);
+  } catch (const sluice::Error& error) {
+    if (error.kind() != sluice::ErrorKind::invalid) {
+      throw;
+    }
+    run.park(queue, {.id = envelope.id}, body, std::string(error.what()) + "; it is kept without its headers");
+  }
+}
+
+}  // namespace
+
+void Receiver::configure(const Scheme& scheme, const std::function<void(const std::string&)>& check_address) {
+  Bridge::configure(scheme);
+  if (routes_.empty()) {
+    throw sluice::invalid("there is nothing to receive; give Address1 and Queue1");
+  }
+  for (const Route& route : routes_) {
+    if (route.address.uses_headers()) {
+      throw sluice::invalid("an address to receive from cannot hold <header.NAME>");
+    }
+    check_address(route.address.example());
+  }
+}
+
+void Receiver::warn_of_split_files(const sluice::Host& host) const {
+  if (accept_segments_) {
+    host.log(sluice::LogLevel::warning,
+             "hosts that share an address each get only some segments of a file, and none can complete it; send "
+             "segmented files to an address of one host, and set AcceptSegments to FALSE here");
+  }
+}
+
+std::vector<std::string> Receiver::addresses() const {
+  std::vector<std::string> all;
+  all.reserve(routes_.size());
+  for (const Route& route : routes_) {
+    all.push_back(route.address.expand(site_));
+  }
+  return all;
+}
+
+void Receiver::poll(bool /*due*/) {
+  // No broker says that it has sent all it has. `sluice run --until-idle` takes this much silence for that.
+  constexpr auto silence = 500ms;
+  try {
+    const bool fresh = connect();
+    if (gather() || fresh) {
+      busy_until_ = Clock::now() + silence;
+    }
+  } catch (...) {
+    throw lose_link();
+  }
+  report();
+  if (!link_->arrivals.empty()) {
+    const std::size_t stored = store();
+    try {
+      link_->acknowledge(stored);
+    } catch (...) {
+      throw lose_link();
+    }
+    busy_until_ = Clock::now() + silence;
+  }
+  if (const auto left = busy_until_ - Clock::now(); left.count() > 0) {
+    source_->expect_input(link_->arrivals.empty() ? std::chrono::ceil<std::chrono::milliseconds>(left) : 20ms);
+  }
+  rest();
+}
+
+bool Receiver::gather() {
+  std::uint64_t bytes = 0;
+  std::size_t counted = 0;
+  bool heard = false;
+  while (link_->exchange() && !source_->stopping()) {
+    heard = true;
+    for (; counted < link_->arrivals.size(); ++counted) {
+      bytes += link_->arrivals[counted].body.size();
+    }
+    if (bytes >= most_bytes || counted >= max_in_flight_) {
+      break;
+    }
+  }
+  return heard;
+}
+
+std::size_t Receiver::store() {
+  for (std::size_t wanted = link_->arrivals.size();;) {
+    std::size_t staged = 0;
+    try {
+      source_->host().transact([&](sluice::Run& run) {
+        for (staged = 0; staged < wanted; ++staged) {
+          put(run, link_->arrivals[staged], staged == 0);
+        }
+      });
+      return wanted;
+    } catch (const sluice::Error&) {
+      if (staged == 0 || staged == wanted) {
+        throw;
+      }
+      wanted = staged;
+    }
+  }
+}
+
+void Receiver::put(sluice::Run& run, const Arrival& arrival, bool first) const {
+  const std::string& queue = routes_.at(arrival.route).queue;
+  sluice::Body body = run.new_body();
+  body.append(arrival.body);
+  if (!arrival.fault.empty()) {
+    return park(run, queue, arrival.envelope, body, arrival.fault);
+  }
+  if (!accept_segments_ && arrival.envelope.headers.find("SegmentIndex") != nullptr) {
+    return park(run, queue, arrival.envelope, body, "it is a segment of a file, and AcceptSegments is FALSE");
+  }
+  try {
+    run.put(queue, arrival.envelope, body);
+  } catch (const sluice::Error& error) {
+    // What a run puts counts as one against a queue's limit, so only the first message can be at fault by itself.
+    if (error.kind() != sluice::ErrorKind::invalid || !first) {
+      throw;
+    }
+    park(run, queue, arrival.envelope, body, error.what());
+  }
+}
+
+void Receiver::report() const { source_->report(link_ ? "link up" : "link down", ""); }
+
+}  // namespace bridge

@@ -1,0 +1,44 @@
+// What has arrived is stored in one unit of work, and only then acknowledged.
+#pragma once
+
+#include "bridge.hpp"
+
+namespace bridge {
+
+class Receiver : public Bridge {
+ public:
+  template <class T>
+  static void describe(sluice::Spec<T>& spec) {
+    Bridge::describe(spec, "The queue or topic for what comes from the Address of that number.",
+                     "What to receive. `<LocationId>` stands for this site.");
+    spec.param("AcceptSegments", &Receiver::accept_segments_)
+        .help("FALSE parks the segments of a file, which a host that shares its address could never complete.");
+  }
+
+  void poll(bool due);
+  bool next(sluice::Run& /*run*/) { return false; }
+
+ protected:
+  /// `check_address` throws if the protocol cannot receive from there.
+  void configure(const Scheme& scheme, const std::function<void(const std::string&)>& check_address);
+
+  /// For a receiver that shares an address with other hosts.
+  void warn_of_split_files(const sluice::Host& host) const;
+
+  /// By route.
+  std::vector<std::string> addresses() const;
+
+ private:
+  /// Reads what has come, up to a limit. False if nothing had.
+  bool gather();
+  /// Stores as many of the arrivals as have room, from the first, and gives their number. Unavailable if that is none.
+  std::size_t store();
+  void put(sluice::Run& run, const Arrival& arrival, bool first) const;
+  void report() const override;
+
+  bool accept_segments_ = true;
+
+  Clock::time_point busy_until_;
+};
+
+}  // namespace bridge

@@ -1,0 +1,147 @@
+import contextlib
+import subprocess
+import sys
+import uuid
+
+import pytest
+from harness import PROJECT, adapter, wait_for
+from proton import Message, Terminus, int32, ulong
+from proton.reactor import LinkOption
+from proton.utils import BlockingConnection
+from servers.brokers import PASSWORD, USER
+
+
+@pytest.fixture
+def broker(rabbitmq):
+    return rabbitmq
+
+
+@pytest.fixture
+def client(broker):
+    with contextlib.closing(BlockingConnection(broker.url(), timeout=60)) as connection:
+        yield connection
+
+
+class Durable(LinkOption):
+    """RabbitMQ refuses a link whose durability is not that of the queue."""
+
+    def apply(self, link):
+        link.source.durability = link.target.durability = Terminus.DELIVERIES
+
+
+def test_a_stock_client_reads_headers_as_properties(shop, broker, address, client):
+    shop.sends(broker.url(), address)
+    shop.put("Out", "sales", "--id", "m-1", Till=7, JMSCorrelationID="c-1")
+    shop.run()
+    message = client.create_receiver(address, options=Durable()).receive()
+    assert (message.id, message.correlation_id, message.durable, bytes(message.body)) == ("m-1", "c-1", True, b"sales")
+    assert message.properties["Till"] == "7"
+
+
+def test_the_properties_of_a_stock_client_become_headers(listening, address, client):
+    sender, correlation = client.create_sender(address, options=Durable()), uuid.uuid4()
+    values = {"Till": int32(7), "Sum": 1 << 40, "Rate": 0.1, "Open": True, "Shop": "Müller"}
+    for _ in range(2):
+        sender.send(Message("text €", id=ulong(12), correlation_id=correlation, priority=200, properties=values))
+    listening.run()
+    [message] = listening.take_all("In")
+    assert (message["id"], message["priority"], message["body"].decode()) == ("12", 9, "text €")
+    assert message["headers"] == {**values, "JMSCorrelationID": str(correlation)}
+
+
+def test_a_body_of_several_sections_is_joined(listening, address, client):
+    class TwoSections(Message):
+        def encode(self):
+            return super().encode() + b"\x00\x53\x75\xa0\x03one"
+
+    client.create_sender(address, options=Durable()).send(TwoSections(b"one", inferred=True))
+    listening.run()
+    assert listening.bodies("In") == ["oneone"]
+
+
+def test_a_message_that_sluice_cannot_hold_is_parked_and_the_rest_go_on(listening, address, client):
+    sender = client.create_sender(address, options=Durable())
+    sender.send(Message({"price": "1.19"}))
+    sender.send(Message("good"))
+    listening.refuse("run", "--until-idle")
+    [error] = listening.ask("errors", "list")
+    assert "send bytes or a string" in error["reason"] and listening.bodies("In") == ["good"]
+    assert "1.19" in listening.do("errors", "show", error["id"], "--body")
+
+
+def test_a_message_for_a_missing_queue_waits_although_the_broker_would_confirm_it(shop, office, broker, address):
+    shop.sends(broker.url(), "/amq" + address, Queue2="Other", Address2=address + "-other")
+    shop.put("Out", "kept")
+    with shop.running():
+        assert "not-found" in wait_for(lambda: shop.problem("Out waits"))
+        shop.put("Other", "not held up")
+        wait_for(lambda: shop.depth("Other") == 0)
+        assert shop.depth("Out") == 1
+        office.receives(broker.url(), address)
+        with office.running():
+            wait_for(lambda: office.depth("In") and shop.status()["healthy"])
+    assert office.bodies("In") == ["kept"]
+
+
+def test_a_message_for_a_missing_exchange_can_be_parked(shop, broker):
+    shop.sends(broker.url(), "/exchange/missing/key", Unrouted="PARK")
+    shop.put("Out", "lonely")
+    shop.refuse("run", "--until-idle")
+    assert "/exchange/missing/key" in shop.ask("errors", "list")[0]["reason"]
+
+
+def test_an_alternate_exchange_keeps_what_has_no_binding(shop, office, broker):
+    shop.sends(broker.url(), "/exchange/guarded/unbound")
+    shop.put("Out", "kept")
+    shop.run()
+    office.receives(broker.url(), "/amq/queue/unrouted")
+    office.run()
+    assert office.bodies("In") == ["kept"]
+
+
+def test_a_receiver_says_which_address_is_refused(office, broker):
+    office.receives(broker.url(), "/amq/queue/missing")
+    assert "does not send from /amq/queue/missing" in office.refuse("run", "--until-idle")
+
+
+def test_one_sender_reaches_more_addresses_than_it_keeps_open(shop, office, broker):
+    shop.fill(150)
+    shop.sends(broker.url(), "/exchange/amq.topic/many.<header.SegmentIndex>", MaxInFlight=20)
+    office.receives(broker.url(), "/exchange/amq.topic/many.*")
+    with office.running():
+        wait_for(lambda: office.activity("Down") == ["link up"])
+        shop.run()
+        wait_for(lambda: office.depth("In") == 150)
+
+
+def test_a_virtual_host_has_its_own_queues(shop, office, broker, address):
+    shop.sends(broker.url(), address, VirtualHost="vhost:north", User=USER, Password=PASSWORD)
+    shop.put("Out", "north")
+    shop.run()
+    office.receives(broker.url(), address, Queue1="Other")
+    office.receives(broker.url(), address, "North", VirtualHost="vhost:north")
+    office.run()
+    assert (office.bodies("In"), office.bodies("Other")) == (["north"], [])
+
+
+def test_the_client_in_the_manual_gets_its_file(home, broker, client):
+    def bridge(role, name, address):
+        return adapter(f"SLUICE_AMQP_{role}", role, Url=broker.url(), Queue1=name, Address1=address)
+
+    home.default().write("datatrans/sales/monday.csv", "milk")
+    home.configure(
+        bridge("RECEIVER", "ReqInQ", "/queue/<LocationId>-requests"), bridge("SENDER", "ResOutQ", "/queue/results")
+    )
+    client.create_sender("/queue/results", options=Durable())
+    home.run()
+    program = (PROJECT / "docs/bridges.md").read_text().split("```python")[1].split("```")[0]
+    with home.running():
+        shown = subprocess.check_output([sys.executable, "-c", program.replace("amqp://127.0.0.1", broker.url())])
+    assert shown == b"r-1 monday.csv b'milk'\n"
+
+
+def test_rabbitmq_confirms_what_an_exchange_cannot_route_as_the_manual_warns(shop, broker):
+    shop.sends(broker.url(), "/exchange/amq.direct/unbound")
+    shop.put("Out", "dropped by the broker")
+    shop.run()
+    assert shop.depth("Out") == 0 and shop.ask("errors", "list") == []

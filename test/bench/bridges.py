@@ -1,0 +1,89 @@
+"""The bridges, against a bare client of the same library that gets the same confirmations from the same broker."""
+import json
+import statistics
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from measure import SLUICE, Figure, benchmark, cost_of, median_ratio, require
+from relay_site import UNTIL_IDLE
+from servers.brokers import Broker, Mosquitto, RabbitMq
+
+COUNT, SIZE = 20_000, 1024
+SILENCE = 0.5  # A receiver waits this long for more before it counts as idle.
+
+SPLIT = f"""<Process Name="Split" Trigger="file">
+  <XPDintegActivity Name="Read" ActivityName="XPDINTEG_FILE_READ_FILE_SYSTEM"/>
+  <XPDintegActivity Name="Send" ActivityName="XPDINTEG_FILE_TO_MESSAGE_WRITE" JndiDestinationKey="Q"
+                    MessageSegmentSize="{SIZE}"/>
+  <XPDintegActivity Name="Confirm" ActivityName="XPDINTEG_FILE_TRANSFER_CONFIRMATION"/>
+</Process>"""
+
+
+class QueueSite:
+    """A home with the queue Q and one adapter."""
+
+    def __init__(self, scratch: Path) -> None:
+        self.home = Path(tempfile.mkdtemp(dir=scratch))
+        for folder in ("etc", "flows", "datatrans"):
+            (self.home / folder).mkdir()
+
+    def run(self, kind: str, **values: str) -> float:
+        settings = "".join(f'<param name="{name}" value="{value}"/>' for name, value in values.items())
+        (self.home / "etc/sluice.xml").write_text(
+            f'<sluice location-id="{self.home.name}"><queue purpose="Q"/><adapter type="{kind}" name="Only">'
+            f"<polling><topic>file</topic></polling><configuration>{settings}</configuration></adapter></sluice>")
+        return cost_of(UNTIL_IDLE, self.home).seconds
+
+    def fill(self) -> None:
+        (self.home / "flows/Split.flow").write_text(SPLIT)
+        (self.home / "datatrans/file").write_bytes(bytes(COUNT * SIZE))
+        self.run("XPDINTEG_FILE_SYSTEM_ADAPTER", SourcePath="datatrans", Ready="RENAMED")
+
+    def ask(self, *words: str) -> Any:
+        return json.loads(subprocess.check_output([SLUICE, *words, "--json", "--home", self.home]))
+
+    def depth(self) -> int:
+        return int(self.ask("queue", "list")[0]["depth"])
+
+
+def one_round(scratch: Path, broker: Broker, peer: Path, address: str) -> tuple[float, float, float]:
+    """The seconds of the bare client, of the sender and of the receiver. The broker stores what is sent."""
+    kind = f"SLUICE_{broker.scheme.upper()}"
+    sender, receiver = QueueSite(scratch), QueueSite(scratch)
+    route = {"Url": broker.url(), "Queue1": "Q", "Address1": address}
+    receiver.run(f"{kind}_RECEIVER", **route)
+    sender.fill()
+    headers = sender.ask("queue", "browse", "Q", "--limit", "1")[0]["headers"]
+    properties = [str(word) for pair in headers.items() for word in pair]
+    ours = sender.run(f"{kind}_SENDER", **route)
+    inbound = receiver.run(f"{kind}_RECEIVER", **route) - SILENCE
+    require((sender.depth(), receiver.depth()) == (0, COUNT), "not every message crossed")
+    bare = cost_of([peer, str(broker.port), address, str(COUNT), str(SIZE), *properties], scratch).seconds
+    receiver.run(f"{kind}_RECEIVER", **route)
+    require(receiver.depth() == 2 * COUNT, "not every message of the bare client crossed")
+    return bare, ours, inbound
+
+
+def compare(scratch: Path, rounds: int, broker: Broker, library: str, prefix: str) -> Iterator[Figure]:
+    peer = scratch / f"{broker.scheme}_publisher"
+    subprocess.run(["cc", "-O2", Path(__file__).parent / f"peers/{peer.name}.c", "-o", peer, library], check=True)
+    with broker.serving():
+        bare, ours, inbound = zip(*(one_round(scratch, broker, peer, f"{prefix}{turn}") for turn in range(rounds)))
+    rates = [COUNT / statistics.median(seconds) for seconds in (bare, ours, inbound)]
+    yield Figure("1 KiB messages out: rate over a bare client", median_ratio(bare, ours), at_least=0.5,
+                 detail=f"{rates[1]:.0f} and {rates[0]:.0f} messages/s")
+    yield Figure("1 KiB messages in: rate over that client's out", median_ratio(bare, inbound),
+                 detail=f"{rates[2]:.0f} messages/s")
+
+
+@benchmark
+def mqtt(scratch: Path, rounds: int) -> Iterator[Figure]:
+    yield from compare(scratch, rounds, Mosquitto(scratch / "broker"), "-lmosquitto", "bench/")
+
+
+@benchmark
+def amqp(scratch: Path, rounds: int) -> Iterator[Figure]:
+    yield from compare(scratch, rounds, RabbitMq(scratch / "broker"), "-lqpid-proton", "/queue/bench")
