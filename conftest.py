@@ -1,7 +1,7 @@
 import pytest
 
 pytest.register_assert_rewrite("harness", "transfer_conformance")
-pytest_plugins = ["servers.environments"]
+pytest_plugins = ["databases", "servers.environments"]
 
 
 @pytest.fixture

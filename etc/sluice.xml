@@ -117,6 +117,11 @@
     </configuration>
   </adapter>
 
+  <!-- Polls the events that `sluice pubmgr` defines. A fresh home has none. -->
+  <adapter type="SLUICE_PUBLISHING_AGENT" name="Publisher">
+    <configuration><param name="Queue" value="EventQ"/></configuration>
+  </adapter>
+
   <!-- A file that is put in datatrans/send goes to head office. -->
   <adapter type="XPDINTEG_FILE_SYSTEM_ADAPTER" name="Send">
     <polling>

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "bundles/library.hpp"
 #include "control/arguments.hpp"
 #include "control/protocol.hpp"
 #include "control/registry.hpp"
@@ -123,6 +124,20 @@ int run_on_home(const fs::path& home, Needs needs, const Words& words, Console& 
   throw failed(fmt::format("another process has held {} for a minute", (home / "var/lock").native()));
 }
 
+/// A command that holds a dialogue is a program beside the plugins, so that it keeps no home locked while it waits.
+/// Returns if there is none of that name.
+void run_program(const fs::path& home, Words words) {
+  const fs::path program = shipped_plugins_folder().parent_path() / "commands" / words.front();
+  if (words.front().find('/') != std::string::npos || !fs::is_regular_file(program)) {
+    return;
+  }
+  std::vector<char*> arguments(words.size() + 1);
+  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+  ::setenv("SLUICE_HOME", home.c_str(), 1);
+  ::execv(program.c_str(), arguments.data());
+  throw system_error("run", program.native());
+}
+
 int route(Words& words, Console& console) {
   const fs::path home = take_common_options(words);
   if (words.size() == 1 && words.front() == "--version") {
@@ -132,6 +147,9 @@ int route(Words& words, Console& console) {
   }
   const auto command = find_command(core_commands(), words);
   if (!command) {
+    if (!words.empty()) {
+      run_program(home, words);
+    }
     // It may be a plugin's, which needs a store if there is a home to keep one in.
     const bool acts = !words.empty() && std::ranges::none_of(words, is_help) && fs::exists(home / config_file);
     return run_on_home(home, acts ? Needs::home : Needs::plugins, words, console);

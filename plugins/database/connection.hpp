@@ -1,0 +1,67 @@
+// What SQLite, PostgreSQL and ODBC each implement.
+#pragma once
+
+#include "data_source.hpp"
+#include "row.hpp"
+
+namespace database {
+
+enum class Access { read, write };
+
+/// One thread uses it at a time. To destroy it rolls back what it has not committed.
+class Connection {
+ public:
+  Connection(sluice::Host& host, DataSource source) : host_(host), source_(std::move(source)) {}
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  virtual ~Connection() = default;
+
+  const DataSource& source() const { return source_; }
+
+  /// Fails if the connection has gone stale.
+  virtual void begin(Access access) = 0;
+  virtual void commit() = 0;
+  virtual void rollback() = 0;
+
+  /// May return before the statement has run; a later call then throws its error, which begins with `label`.
+  /// Without values, the text is passed on just as it is.
+  virtual void execute(const Statement& statement, Row values, std::string_view label) = 0;
+  /// Waits for all that `execute` was given.
+  virtual void flush() {}
+  /// The same, and fails for what the database would otherwise refuse only at the commit.
+  virtual void check_constraints() = 0;
+  /// With Access::read, call it where the transaction or a savepoint is rolled back afterwards.
+  virtual void query(const Statement& statement, Row values, Access access, const RowSink& sink) = 0;
+
+  /// Undoes what a script may have set for the session.
+  virtual void reset_settings() {}
+  virtual bool has_savepoints() const { return true; }
+
+  /// For Sluice's own statements.
+  void run(std::string text, Row values = {}) { execute(Statement(std::move(text), source_.dialect()), values, {}); }
+
+ protected:
+  using Clock = std::chrono::steady_clock;
+
+  /// Says "DATABASE: LABEL: REASON".
+  sluice::Error error(sluice::ErrorKind kind, std::string_view label, std::string_view reason) const;
+
+  /// Whether to go on with a wait that began then. A host that is stopping allows a second.
+  bool may_wait(Clock::time_point since, std::chrono::seconds grace = {}) const;
+
+  sluice::Host& host() const { return host_; }
+
+ private:
+  sluice::Host& host_;
+  DataSource source_;
+};
+
+/// What an error with this standard code means for the input.
+sluice::ErrorKind kind_of_sql_state(std::string_view state);
+
+/// The file is created only for writing.
+std::unique_ptr<Connection> connect_sqlite(sluice::Host& host, const DataSource& source, Access access);
+std::unique_ptr<Connection> connect_postgres(sluice::Host& host, const DataSource& source);
+std::unique_ptr<Connection> connect_odbc(sluice::Host& host, const DataSource& source);
+
+}  // namespace database

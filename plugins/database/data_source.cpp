@@ -1,0 +1,227 @@
+#include "data_source.hpp"
+
+#include <array>
+#include <sluice/record.hpp>
+
+namespace database {
+namespace {
+
+constexpr std::string_view component = "database";
+constexpr std::string_view embedded_uri = "jdbc:sqlite:site.db";
+
+/// In the order of Dialect.
+constexpr std::array<std::string_view, 3> prefixes{"jdbc:sqlite:", "jdbc:postgresql:", "jdbc:odbc:"};
+
+/// `get(name)` gives a parameter's text, which is empty if it is not set.
+template <class Get>
+DataSource read_source(const sluice::Host& host, Get get) {
+  const auto or_common = [&](std::string_view name) {
+    const std::string own(sluice::trim(get(name)));
+    return own.empty() ? std::string(sluice::trim(host.setting(component, name))) : own;
+  };
+  DataSource source{std::string(sluice::trim(get("DBURI"))), std::string(get("USER")), std::string(get("PASSWORD"))};
+  if (const std::string table = or_common("MarkerTable"); !table.empty()) {
+    source.marker_table = table;
+  }
+  if (const std::string seconds = or_common("TimeoutSeconds"); !seconds.empty()) {
+    source.timeout_seconds = sluice::to_number<std::uint32_t>(seconds).value_or(0);
+  }
+  return source;
+}
+
+struct Listed {
+  std::string place;
+  DataSource source;
+};
+
+/// Each DBURI and KEY.DBURI of the configuration, unchecked.
+std::vector<Listed> listed_sources(const sluice::Host& host) {
+  constexpr std::string_view suffix = "dburi";
+  std::vector<Listed> all;
+  for (const sluice::Event& section : host.sections()) {
+    for (const sluice::Header& param : section.properties) {
+      const std::string name = sluice::lower(param.name);
+      if (name == suffix || name.ends_with('.' + std::string(suffix))) {
+        const std::string prefix = name.substr(0, name.size() - suffix.size());
+        const auto get = [&](std::string_view field) { return section.properties.get(prefix + std::string(field)); };
+        all.push_back({section.topic + ", " + param.name, read_source(host, get)});
+      }
+    }
+  }
+  return all;
+}
+
+DataSource checked(DataSource source) {
+  source.check();
+  return source;
+}
+
+DataSource listed_source(const sluice::Host& host, std::string_view uri) {
+  for (Listed& listed : listed_sources(host)) {
+    if (listed.source.uri == uri) {
+      return checked(std::move(listed.source));
+    }
+  }
+  if (DataSource fallback = named_source(host, ""); fallback.uri == uri) {
+    return fallback;
+  }
+  DataSource{std::string(uri)}.check();
+  throw sluice::invalid("header DBURI: the configuration does not list " + sluice::in_quotes(uri.substr(0, 200)));
+}
+
+/// The logins that steps give as their own attributes, for as long as those steps are loaded.
+class StepLogins {
+ public:
+  void add(const std::shared_ptr<const DataSource>& source) {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(sources_, [](const auto& one) { return one.expired(); });
+    sources_.push_back(source);
+  }
+
+  std::vector<DataSource> all() {
+    const std::scoped_lock lock(mutex_);
+    std::vector<DataSource> copies;
+    for (const auto& one : sources_) {
+      if (const auto source = one.lock()) {
+        copies.push_back(*source);
+      }
+    }
+    return copies;
+  }
+
+ private:
+  std::mutex mutex_;  // Guards sources_.
+  std::vector<std::weak_ptr<const DataSource>> sources_;
+};
+
+}  // namespace
+
+Dialect DataSource::dialect() const {
+  for (std::size_t place = 0; place < prefixes.size(); ++place) {
+    if (uri.size() > prefixes[place].size() &&
+        sluice::same_name(uri.substr(0, prefixes[place].size()), prefixes[place])) {
+      return static_cast<Dialect>(place);
+    }
+  }
+  throw sluice::invalid(std::string(sluice::lower(uri).starts_with("jdbc:derby:")
+                                        ? "Derby is not supported; SQLite takes its place. "
+                                        : "") +
+                        "DBURI must be jdbc:sqlite:PATH, jdbc:postgresql://HOST[:PORT]/DB or jdbc:odbc:DSN");
+}
+
+std::string DataSource::address() const { return uri.substr(prefixes.at(static_cast<std::size_t>(dialect())).size()); }
+
+void DataSource::check() const {
+  const std::string where = sluice::lower(address());
+  const auto has = [&](std::string_view part) { return where.find(part) != std::string::npos; };
+  if (has("password=") || has("pwd=") || (dialect() == Dialect::postgres && has("@"))) {
+    throw sluice::invalid("DBURI is shown to operators, so it cannot hold a login; give USER and PASSWORD");
+  }
+  if (dialect() == Dialect::postgres && !where.starts_with("//")) {
+    throw sluice::invalid("DBURI must be written as jdbc:postgresql://HOST[:PORT]/DB");
+  }
+  if (dialect() == Dialect::sqlite && (where == ":memory:" || where.starts_with("file:"))) {
+    throw sluice::invalid("DBURI must be written as jdbc:sqlite:PATH, with the path of a file");
+  }
+  if (marker_table.empty() ||
+      sluice::lower(marker_table).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_.") != std::string::npos) {
+    throw sluice::invalid("MarkerTable must be NONE, or a name of letters, digits, _ and .");
+  }
+  if (timeout_seconds < 1 || timeout_seconds > 86'400) {
+    throw sluice::invalid("TimeoutSeconds must be a whole number from 1 to 86400");
+  }
+}
+
+std::string DataSource::to_record() const {
+  return sluice::make_record(uri, user, password, marker_table, timeout_seconds);
+}
+
+DataSource DataSource::from_record(std::string_view record) {
+  sluice::RecordReader fields(record);
+  const auto text = [&] { return std::string(fields.text()); };
+  return {text(), text(), text(), text(), fields.number<std::uint32_t>()};
+}
+
+DataSource named_source(const sluice::Host& host, std::string_view key) {
+  const std::string name(key.empty() ? "Default" : key);
+  DataSource source = read_source(
+      host, [&](std::string_view field) { return host.setting(component, name + '.' + std::string(field)); });
+  if (source.uri.empty() && !sluice::same_name(name, "Default")) {
+    throw sluice::invalid("there is no data source " + sluice::in_quotes(name) +
+                          "; give the component \"database\" the parameter " + name + ".DBURI");
+  }
+  source.uri = source.uri.empty() ? embedded_uri : source.uri;
+  return checked(std::move(source));
+}
+
+std::vector<DataSource> logins_for(sluice::Host& host, const DataSource& wanted) {
+  std::vector<DataSource> all = host.shared<StepLogins>().all();
+  for (Listed& listed : listed_sources(host)) {
+    all.push_back(std::move(listed.source));
+  }
+  std::vector<DataSource> logins;
+  for (const DataSource& known : all) {
+    DataSource login = wanted;
+    login.password = known.password;
+    if (known.endpoint() == wanted.endpoint() && std::ranges::count(logins, login) == 0) {
+      logins.push_back(std::move(login));
+    }
+  }
+  return logins.empty() ? std::vector{wanted} : logins;
+}
+
+bool all_sources_keep_markers(const sluice::Host& host) {
+  bool all = read_source(host, [&](std::string_view field) {
+               return host.setting(component, "Default." + std::string(field));
+             }).keeps_markers();
+  for (const Listed& listed : listed_sources(host)) {
+    all = all && listed.source.keeps_markers();
+    try {
+      listed.source.check();
+    } catch (const sluice::Error& error) {
+      host.log(sluice::LogLevel::warning, listed.place + ": " + error.what());
+    }
+  }
+  return all;
+}
+
+void SourceParams::configure(sluice::Host& host) {
+  // Every step would inherit these one by one, and could then pair the password with a DBURI of its own.
+  for (const std::string name : {"DBURI", "USER", "PASSWORD"}) {
+    if (!host.setting(component, name).empty()) {
+      throw sluice::invalid("the component \"database\" must give " + name + " as Default." + name + " or KEY." + name);
+    }
+  }
+  uri = std::string(sluice::trim(uri));
+  if (!gives_none()) {
+    own(host).check();
+  }
+  if (!password.empty()) {
+    registered_ = std::make_shared<const DataSource>(static_cast<const DataSource&>(*this));
+    host.shared<StepLogins>().add(registered_);
+  }
+}
+
+DataSource SourceParams::own(const sluice::Host& host) const {
+  return uri.empty() ? named_source(host, sluice::trim(key_)) : static_cast<const DataSource&>(*this);
+}
+
+DataSource SourceParams::choose(const sluice::Run& run) const {
+  const sluice::Host& host = run.host();
+  const std::string mapping = "resource-mapping:" + std::string(run.header("ResourceType"));
+  const auto mapped = [&](std::string_view field) { return host.setting(mapping, field); };
+  const auto named_uri = sluice::trim(run.header("DBURI"));
+  const auto named_key = sluice::trim(run.header("DATA_SOURCE_KEY"));
+  // A mapping's DBURI is no header if part of it is secret, and otherwise yields to a key that the message gives.
+  const std::string mapped_uri(sluice::trim(mapped("DBURI")));
+  if (!named_key.empty() && (named_uri.empty() || named_uri == mapped_uri)) {
+    return named_source(host, named_key);
+  }
+  const std::string_view wanted = named_uri.empty() ? mapped_uri : named_uri;
+  if (wanted.empty() || wanted == uri) {
+    return own(host);
+  }
+  return wanted == mapped_uri ? checked(read_source(host, mapped)) : listed_source(host, wanted);
+}
+
+}  // namespace database

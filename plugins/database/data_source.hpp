@@ -1,0 +1,79 @@
+// Which database a step uses. A login is never parted from the DBURI that it was given with.
+#pragma once
+
+#include <sluice/run.hpp>
+#include <sluice/spec.hpp>
+
+#include "sql.hpp"
+
+namespace database {
+
+struct DataSource {
+  std::string uri;
+  std::string user;
+  std::string password;
+  std::string marker_table = "sluice_commits";
+  std::uint32_t timeout_seconds = 60;
+
+  /// Throws `invalid` for a value that cannot work. The message never shows the URI, which might hold a password.
+  void check() const;
+
+  Dialect dialect() const;
+  /// The URI without "jdbc:KIND:".
+  std::string address() const;
+  /// Its name for operators. Runs with the same one can share a transaction.
+  std::string endpoint() const { return user.empty() ? uri : uri + " as " + user; }
+  bool keeps_markers() const { return !sluice::same_name(marker_table, "NONE"); }
+
+  std::string to_record() const;
+  static DataSource from_record(std::string_view record);
+
+  bool operator==(const DataSource&) const = default;
+};
+
+/// The one that the component "database" gives as KEY.DBURI and so on. An empty key stands for "Default".
+DataSource named_source(const sluice::Host& host, std::string_view key);
+
+/// All that the configuration and the loaded flows say about this URI and user, for a ticket that holds no password.
+std::vector<DataSource> logins_for(sluice::Host& host, const DataSource& wanted);
+
+/// The parameters by which a step or an adapter names its database.
+class SourceParams : public DataSource {
+ public:
+  /// All are locked, so that the step's own values are still known when a header names another database.
+  template <class T>
+  static void describe(sluice::Spec<T>& spec) {
+    const auto param = [&](std::string_view name, auto member) -> sluice::Param& {
+      return spec.param(name, member).locked();
+    };
+    param("DBURI", &DataSource::uri)
+        .help("jdbc:sqlite:PATH, jdbc:postgresql://HOST[:PORT]/DB or jdbc:odbc:DSN. A header may name a listed one.");
+    param("DATA_SOURCE_KEY", &SourceParams::key_).help("A named data source instead. A header may name another.");
+    param("USER", &DataSource::user).help("The user for DBURI.");
+    param("PASSWORD", &DataSource::password).secret().help("The user's password.");
+    param("DRIVER_CLASS", &SourceParams::driver_class_).help("Not needed: DBURI says which driver is used.");
+    param("TimeoutSeconds", &DataSource::timeout_seconds).range(1, 86'400).help("How long one statement may take.");
+    param("MarkerTable", &DataSource::marker_table)
+        .help("Records commits. With NONE, a write can repeat after a crash.");
+  }
+
+  void configure(sluice::Host& host);
+
+  bool gives_none() const { return uri.empty() && key_.empty(); }
+
+  /// The one that these parameters give, or else the default.
+  DataSource own(const sluice::Host& host) const;
+
+  /// The one that the run's headers or resource mapping name, or else `own`.
+  DataSource choose(const sluice::Run& run) const;
+
+ private:
+  std::string key_;
+  std::string driver_class_;
+  std::shared_ptr<const DataSource> registered_;
+};
+
+/// Whether every source in the configuration keeps markers. Logs a warning for each that has a fault.
+bool all_sources_keep_markers(const sluice::Host& host);
+
+}  // namespace database

@@ -1,0 +1,174 @@
+#include "markers.hpp"
+
+#include <openssl/sha.h>
+#include <sys/random.h>
+#include <sys/utsname.h>
+
+#include <array>
+#include <sluice/posix.hpp>
+#include <sluice/record.hpp>
+
+namespace database {
+namespace {
+
+using Bytes = std::array<unsigned char, SHA256_DIGEST_LENGTH>;
+
+/// The first 128 bits.
+std::string in_hex(const Bytes& bytes) {
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string text;
+  for (const unsigned char byte : std::span(bytes).first(16)) {
+    text += {digits[byte / 16U], digits[byte % 16U]};
+  }
+  return text;
+}
+
+std::string random_id() {
+  Bytes bytes{};
+  if (::getentropy(bytes.data(), bytes.size()) != 0) {
+    throw sluice::system_error("get", "random bytes");
+  }
+  return in_hex(bytes);
+}
+
+/// Sites that share a database must not delete each other's markers, even if one is a copy of the other.
+std::string identify_site(const sluice::Host& host) {
+  utsname machine{};
+  ::uname(&machine);
+  const std::string facts = sluice::make_record(host.location_id(), machine.nodename, host.home().native());
+  Bytes digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(facts.data()), facts.size(), digest.data());
+  return in_hex(digest);
+}
+
+/// The process's id and start time, which two versions of this plugin agree on while one replaces the other.
+std::string identify_life() {
+  constexpr const char* path = "/proc/self/stat";
+  std::string status;
+  sluice::read_all(sluice::open_file(path, O_RDONLY).get(), path, [&](std::string_view piece) { status += piece; });
+  return std::to_string(::getpid()) + '-' + sluice::split(status.substr(status.rfind(')')), " ").at(20);
+}
+
+void append(std::vector<std::string>& list, const std::vector<std::string>& more) {
+  list.insert(list.end(), more.begin(), more.end());
+}
+
+}  // namespace
+
+Markers::Markers(sluice::Host& host)
+    : host_(host), pool_(host.shared<Pool>()), site_(identify_site(host)), life_(identify_life()) {}
+
+std::unique_ptr<Connection> Markers::begin(const DataSource& source, Marker& marker) {
+  auto connection = pool_.begin(source, Access::write);
+  if (!source.keeps_markers()) {
+    return connection;
+  }
+  DataSource shown = source;
+  shown.password.clear();
+  marker = {source.endpoint() + ' ' + source.marker_table, random_id()};
+  marker.ticket = sluice::make_record(shown.to_record(), marker.id);
+  take_chores(marker);
+  std::string refusal;
+  try {
+    mark(*connection, marker);
+    return connection;
+  } catch (const sluice::Error& error) {
+    if (error.kind() == sluice::ErrorKind::unavailable) {
+      throw;
+    }
+    refusal = error.what();
+  }
+  try {
+    connection->rollback();
+    connection->begin(Access::write);
+    connection->run("CREATE TABLE " + source.marker_table +
+                    " (id VARCHAR(32) NOT NULL PRIMARY KEY, site VARCHAR(32) NOT NULL, life VARCHAR(32) NOT NULL)");
+    connection->commit();
+    connection->begin(Access::write);
+    mark(*connection, marker);
+    return connection;
+  } catch (const sluice::Error& error) {
+    throw sluice::unavailable("the marker table can neither be written (" + refusal + ") nor created (" + error.what() +
+                              "); have it created, or set MarkerTable to NONE");
+  }
+}
+
+void Markers::take_chores(Marker& marker) {
+  const std::scoped_lock lock(mutex_);
+  Table& table = tables_[marker.place];
+  if ((!table.swept || !table.doubtful.empty()) && !host_.has_doubts()) {
+    append(table.spent, std::exchange(table.doubtful, {}));
+    marker.swept = !std::exchange(table.swept, true);
+  }
+  marker.deleted = std::exchange(table.spent, {});
+}
+
+void Markers::insert(Connection& connection, const std::string& id) const {
+  connection.run("INSERT INTO " + connection.source().marker_table + " (id, site, life) VALUES (?, ?, ?)",
+                 std::array{Column::text(id), Column::text(site_), Column::text(life_)});
+}
+
+void Markers::mark(Connection& connection, const Marker& marker) const {
+  const std::string delete_where = "DELETE FROM " + connection.source().marker_table + " WHERE ";
+  insert(connection, marker.id);
+  for (const std::string& id : marker.deleted) {
+    connection.run(delete_where + "id = ?", std::array{Column::text(id)});
+  }
+  if (marker.swept) {
+    connection.run(delete_where + "site = ? AND life <> ?", std::array{Column::text(site_), Column::text(life_)});
+  }
+  connection.flush();
+}
+
+void Markers::end(Marker marker, sluice::Decision decision) {
+  if (marker.id.empty()) {
+    return;
+  }
+  const std::scoped_lock lock(mutex_);
+  Table& table = tables_[marker.place];
+  if (decision != sluice::Decision::rolled_back) {
+    (decision == sluice::Decision::committed ? table.spent : table.doubtful).push_back(std::move(marker.id));
+  }
+  if (decision != sluice::Decision::committed) {
+    append(table.spent, marker.deleted);
+    table.swept = table.swept && !marker.swept;
+  }
+}
+
+bool Markers::has_committed(std::string_view ticket) {
+  sluice::RecordReader fields(ticket);
+  const auto logins = logins_for(host_, DataSource::from_record(fields.text()));
+  const std::string id(fields.text());
+  for (auto login = logins.begin(); login + 1 != logins.end(); ++login) {
+    try {
+      return probe(*login, id);
+    } catch (const sluice::Error&) {
+      // Another part of the configuration may have the password that works.
+    }
+  }
+  return probe(logins.back(), id);
+}
+
+/// To read the marker would race a commit that is still in flight. To insert it waits for that transaction, which
+/// inserted it first: if this succeeds, that one has ended for good, and so this row need not even be kept.
+bool Markers::probe(const DataSource& source, const std::string& id) {
+  auto connection = pool_.begin(source, Access::write);
+  bool committed = false;
+  try {
+    insert(*connection, id);
+    connection->flush();
+  } catch (const sluice::Error&) {
+    // Drivers do not agree on the code for a conflict.
+    connection->rollback();
+    connection->begin(Access::read);
+    connection->query(Statement("SELECT id FROM " + source.marker_table + " WHERE id = ?", source.dialect()),
+                      std::array{Column::text(id)}, Access::read, [&](Row) { committed = true; });
+    if (!committed) {
+      throw;
+    }
+  }
+  pool_.abandon(std::move(connection));
+  return committed;
+}
+
+}  // namespace database

@@ -1,0 +1,304 @@
+// The connection is always in pipeline mode, so that a run's savepoint, rows and checks share one round trip.
+#include <libpq-fe.h>
+#include <poll.h>
+
+#include <array>
+#include <unordered_map>
+#include <utility>
+
+#include "connection.hpp"
+
+namespace database {
+namespace {
+
+using sluice::ErrorKind;
+
+constexpr Oid boolean_type = 16;
+constexpr Oid bytea_type = 17;
+
+using Result = std::unique_ptr<PGresult, void (*)(PGresult*)>;
+using ResultSink = std::function<void(const PGresult*)>;
+
+/// From bytea's form \x00ff.
+std::string_view decode_hex(std::string_view text, std::string& bytes) {
+  const auto digit = [](char c) { return c <= '9' ? c - '0' : c - 'a' + 10; };
+  bytes.clear();
+  for (std::size_t place = 2; place + 1 < text.size(); place += 2) {
+    bytes += static_cast<char>(digit(text[place]) * 16 + digit(text[place + 1]));
+  }
+  return bytes;
+}
+
+Column read_column(const PGresult* result, int place, std::string& buffer) {
+  const std::string_view name = PQfname(result, place);
+  const std::string_view text(PQgetvalue(result, 0, place), static_cast<std::size_t>(PQgetlength(result, 0, place)));
+  if (PQgetisnull(result, 0, place) != 0) {
+    return {Column::Type::null, {}, name};
+  }
+  switch (PQftype(result, place)) {
+    case bytea_type:
+      return {Column::Type::binary, decode_hex(text, buffer), name};
+    case boolean_type:
+      return {Column::Type::text, text == "t" ? "true" : "false", name};
+    default:
+      return {Column::Type::text, text, name};
+  }
+}
+
+class Postgres final : public Connection {
+ public:
+  Postgres(sluice::Host& host, const DataSource& source) : Connection(host, source) {
+    const std::string uri = "postgresql:" + source.address();
+    const std::array<const char*, 6> names{"fallback_application_name", "dbname", "user", "password",
+                                           "client_encoding"};
+    const std::array<const char*, 6> values{"sluice", uri.c_str(), source.user.c_str(), source.password.c_str(),
+                                            "UTF8"};
+    handle_.reset(PQconnectStartParams(names.data(), values.data(), 1));
+    require(PQstatus(handle_.get()) != CONNECTION_BAD);
+    PQsetNoticeProcessor(
+        handle_.get(), [](void*, const char*) {}, nullptr);
+    for (auto state = PGRES_POLLING_WRITING; state != PGRES_POLLING_OK; state = PQconnectPoll(handle_.get())) {
+      require(state != PGRES_POLLING_FAILED);
+      wait_for(state == PGRES_POLLING_READING ? POLLIN : POLLOUT);
+    }
+    require(PQsetnonblocking(handle_.get(), 1) == 0 && PQenterPipelineMode(handle_.get()) == 1);
+  }
+
+  void begin(Access access) override {
+    send(access == Access::write ? "BEGIN ISOLATION LEVEL READ COMMITTED" : "BEGIN READ ONLY");
+    send_settings();
+    send("SET CONSTRAINTS ALL DEFERRED");
+    // A prepared statement would keep the types that its table had before an ALTER TABLE.
+    forget_prepared();
+    flush();
+  }
+
+  void commit() override {
+    flush();
+    // COMMIT reports no error for a transaction that has failed.
+    if (PQtransactionStatus(handle_.get()) != PQTRANS_INTRANS) {
+      throw error(ErrorKind::unavailable, {}, "the transaction has been rolled back");
+    }
+    send("COMMIT");
+    flush();
+  }
+
+  void rollback() override {
+    send("ROLLBACK");
+    flush();
+  }
+
+  void execute(const Statement& statement, Row values, std::string_view label) override {
+    values.empty() ? send(statement.text(), label) : send(prepared(statement, label), values, label);
+    if (labels_.size() >= 500 || unanswered_bytes_ >= std::size_t{1} << 20U) {
+      flush();
+    }
+  }
+
+  void flush() override { receive(nullptr); }
+
+  void check_constraints() override {
+    send("SET CONSTRAINTS ALL IMMEDIATE");
+    send("SET CONSTRAINTS ALL DEFERRED");
+    flush();
+  }
+
+  void query(const Statement& statement, Row values, Access access, const RowSink& sink) override {
+    if (access == Access::read) {
+      send("SET LOCAL transaction_read_only = on");
+    }
+    const Prepared& ready = prepared(statement, {});
+    flush();
+    send(ready, values, {});
+    require(PQsetSingleRowMode(handle_.get()) == 1);
+    std::vector<Column> row;
+    std::vector<std::string> buffers;
+    receive([&](const PGresult* result) {
+      if (PQresultStatus(result) == PGRES_SINGLE_TUPLE) {
+        row.resize(static_cast<std::size_t>(PQnfields(result)));
+        buffers.resize(row.size());
+        for (std::size_t place = 0; place < row.size(); ++place) {
+          row[place] = read_column(result, static_cast<int>(place), buffers[place]);
+        }
+        sink(row);
+      }
+    });
+  }
+
+  void reset_settings() override {
+    send("RESET SESSION AUTHORIZATION");
+    send("RESET ALL");
+    send_settings();
+  }
+
+ private:
+  struct Prepared {
+    std::string name;
+    std::vector<Oid> types;
+  };
+
+  [[noreturn]] void give_up(std::string_view reason) {
+    const sluice::Error lost = error(ErrorKind::unavailable, {}, reason);
+    handle_.reset();
+    throw sluice::Error(lost);
+  }
+
+  void require(bool succeeded) {
+    if (!succeeded) {
+      give_up(handle_ ? PQerrorMessage(handle_.get()) : "the connection has been lost");
+    }
+  }
+
+  /// The server's own time limit should come first, since that leaves the connection usable.
+  void wait_for(short events) {
+    pollfd socket{PQsocket(handle_.get()), events, 0};
+    for (const auto since = Clock::now(); ::poll(&socket, 1, 100) <= 0;) {
+      if (!may_wait(since, std::chrono::seconds(2))) {
+        give_up(host().stopping() ? "the host is stopping" : "the server has been silent for more than TimeoutSeconds");
+      }
+    }
+  }
+
+  /// Exact spellings, durable commits and time limits. The keep-alives end the locks of a site that has lost power.
+  void send_settings() {
+    const auto milliseconds = std::uint64_t{source().timeout_seconds} * 1000;
+    send(
+        "SELECT set_config(name, value, true) FROM (VALUES ('DateStyle', 'ISO'), ('extra_float_digits', '3'),"
+        " ('bytea_output', 'hex'), ('standard_conforming_strings', 'on'), ('client_encoding', 'UTF8'),"
+        " ('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on')),"
+        " ('tcp_keepalives_idle', '30'), ('tcp_keepalives_interval', '10'), ('tcp_keepalives_count', '3'),"
+        " ('statement_timeout', '" +
+        std::to_string(milliseconds) + "'), ('lock_timeout', '" + std::to_string(milliseconds / 2) +
+        "')) AS settings(name, value)");
+  }
+
+  void send(const std::string& text, std::string_view label = {}) {
+    require(PQsendQueryParams(handle_.get(), text.c_str(), 0, nullptr, nullptr, nullptr, nullptr, 0) == 1);
+    labels_.emplace_back(label);
+    unanswered_bytes_ += text.size();
+  }
+
+  void send(const Prepared& statement, Row values, std::string_view label) {
+    if (values.size() != statement.types.size()) {
+      throw error(ErrorKind::invalid, label, "the statement has a placeholder for which there is no value");
+    }
+    std::vector<std::string> copies(values.size());
+    std::vector<const char*> pointers;
+    std::vector<int> lengths;
+    std::vector<int> formats;
+    for (std::size_t place = 0; place < values.size(); ++place) {
+      const std::string& copy = copies[place] = values[place].value;
+      const bool binary = statement.types[place] == bytea_type;
+      if (!binary && copy.find('\0') != std::string::npos) {
+        throw error(ErrorKind::invalid, label,
+                    "value " + std::to_string(place + 1) + " has a zero byte, which only the type bytea can hold");
+      }
+      pointers.push_back(values[place].type == Column::Type::null ? nullptr : copy.c_str());
+      lengths.push_back(static_cast<int>(copy.size()));
+      formats.push_back(binary ? 1 : 0);
+      unanswered_bytes_ += copy.size();
+    }
+    require(PQsendQueryPrepared(handle_.get(), statement.name.c_str(), static_cast<int>(values.size()), pointers.data(),
+                                lengths.data(), formats.data(), 0) == 1);
+    labels_.emplace_back(label);
+  }
+
+  void forget_prepared() {
+    if (!prepared_.empty()) {
+      send("DEALLOCATE ALL");
+      prepared_.clear();
+    }
+  }
+
+  const Prepared& prepared(const Statement& statement, std::string_view label) {
+    if (const auto found = prepared_.find(statement.text()); found != prepared_.end()) {
+      return found->second;
+    }
+    if (prepared_.size() >= 64) {
+      forget_prepared();
+    }
+    Prepared made{"sluice_" + std::to_string(++names_), {}};
+    const std::string text = statement.with_numbered_placeholders();
+    require(PQsendPrepare(handle_.get(), made.name.c_str(), text.c_str(), 0, nullptr) == 1 &&
+            PQsendDescribePrepared(handle_.get(), made.name.c_str()) == 1);
+    labels_.insert(labels_.end(), 2, std::string(label));
+    receive([&](const PGresult* result) {
+      for (int place = 0; place < PQnparams(result); ++place) {
+        made.types.push_back(PQparamtype(result, place));
+      }
+    });
+    return prepared_[statement.text()] = std::move(made);
+  }
+
+  /// Null after each command's last one.
+  Result next_result() {
+    while (PQisBusy(handle_.get()) == 1) {
+      const int unsent = PQflush(handle_.get());
+      require(unsent >= 0);
+      // To flush may have read the answer.
+      if (PQisBusy(handle_.get()) == 1) {
+        wait_for(unsent == 1 ? POLLIN | POLLOUT : POLLIN);
+        require(PQconsumeInput(handle_.get()) == 1);
+      }
+    }
+    require(PQstatus(handle_.get()) == CONNECTION_OK);
+    return {PQgetResult(handle_.get()), PQclear};
+  }
+
+  /// Reads the answers to all that was sent, and then throws the first error among them.
+  void receive(const ResultSink& sink) {
+    require(handle_ != nullptr);
+    if (labels_.empty()) {
+      return;
+    }
+    const std::vector<std::string> labels = std::exchange(labels_, {});
+    unanswered_bytes_ = 0;
+    require(PQpipelineSync(handle_.get()) == 1);
+    std::optional<sluice::Error> refusal;
+    try {
+      for (const std::string& label : labels) {
+        while (const Result result = next_result()) {
+          if (PQresultStatus(result.get()) == PGRES_FATAL_ERROR && !refusal) {
+            refusal = error_of(result.get(), label);
+          } else if (sink && !refusal) {
+            sink(result.get());
+          }
+        }
+      }
+      require(PQresultStatus(next_result().get()) == PGRES_PIPELINE_SYNC);
+    } catch (...) {
+      handle_.reset();
+      throw;
+    }
+    if (refusal) {
+      throw sluice::Error(*refusal);
+    }
+  }
+
+  sluice::Error error_of(const PGresult* result, std::string_view label) const {
+    const char* state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    if (state == nullptr) {
+      return error(ErrorKind::unavailable, label, PQresultErrorMessage(result));
+    }
+    std::string reason = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+    if (const char* detail = PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL)) {
+      reason.append(": ").append(detail);
+    }
+    // 08P01 is a statement with a placeholder too many, and no trouble with the connection.
+    return error(std::string_view(state) == "08P01" ? ErrorKind::invalid : kind_of_sql_state(state), label, reason);
+  }
+
+  std::unique_ptr<PGconn, void (*)(PGconn*)> handle_{nullptr, PQfinish};  // Null once it is lost; libpq allows that.
+  std::vector<std::string> labels_;                                       // One for each unanswered command.
+  std::size_t unanswered_bytes_ = 0;
+  std::unordered_map<std::string, Prepared> prepared_;
+  std::uint64_t names_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Connection> connect_postgres(sluice::Host& host, const DataSource& source) {
+  return std::make_unique<Postgres>(host, source);
+}
+
+}  // namespace database

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <sluice/run.hpp>
+#include <sluice/spec.hpp>
+
+#include "row.hpp"
+#include "sql.hpp"
+
+namespace database {
+
+/// The parameters by which a step gives its SQL, and says where in the input the placeholders' values are.
+class PreparedSql {
+ public:
+  /// They are locked and the headers are read here, because the host fills no numbered parameter from a header.
+  template <class T>
+  static void describe(sluice::Spec<T>& spec, std::string_view sql_help) {
+    spec.param("SQL", &PreparedSql::sql_).locked().help(sql_help);
+    spec.param("Column_", &PreparedSql::columns_)
+        .help(
+            "The value of each `?`, in order: `xpath:PATH`, `header:NAME`, or DATA for the whole body. `xpath?:` and "
+            "`header?:` give NULL where those are missing. A header of the same name overrides it.");
+    spec.param("Namespace", &PreparedSql::namespaces_).help("`Namespace.m` binds the prefix m for XPath.");
+  }
+
+  void configure(Dialect dialect) const;
+
+  /// The header SQL, or else the step's. It may be empty.
+  std::string sql(const sluice::Run& run) const;
+
+  /// Gives the sink `count` values from the run's input: once, or for each node that the XPath `for_each` finds.
+  void bind(const sluice::Run& run, std::size_t count, const std::string& for_each, const RowSink& sink) const;
+
+  static void check_xpath(const std::string& expression);
+
+ private:
+  std::string sql_;
+  sluice::Numbered<std::string> columns_;
+  sluice::Prefixed<std::string> namespaces_;
+};
+
+std::size_t count_placeholders(const std::vector<Statement>& statements);
+
+}  // namespace database

@@ -1,0 +1,227 @@
+// The adapter and the activity that run a query, and the activity that turns the result into text.
+#include <utility>
+
+#include "components.hpp"
+#include "prepared_sql.hpp"
+#include "rows_xml.hpp"
+#include "transaction.hpp"
+
+namespace database {
+namespace {
+
+using sluice::Kind;
+
+constexpr std::string_view table_note = "database/table";
+
+/// A poll stays due until the state key says that it was run, and the run itself writes that key.
+class QueryAdapter : public SourceParams {
+ public:
+  static void describe(sluice::Spec<QueryAdapter>& spec) {
+    spec.name("XPDINTEG_JDBC_ADAPTER").alias("XPDINTEG_DB_ADAPTER").gives(Kind::rows).at_least_once();
+    spec.summary("Runs a query at each polling interval, and raises its topic if there are rows.");
+    spec.details("Each poll and each start give the whole result. For new rows only, see `sluice pubmgr`.");
+    spec.param("meta-data", &QueryAdapter::text_).required().help("The query, which may begin with `SQL-`.");
+    SourceParams::describe(spec);
+  }
+
+  void configure(sluice::Host& host) {
+    SourceParams::configure(host);
+    text_ = sluice::same_name(text_.substr(0, 4), "SQL-") ? text_.substr(4) : text_;
+    if (one_statement(text_, own(host).dialect()).placeholders() > 0) {
+      throw sluice::invalid("the query has a placeholder, and an adapter has no value for it");
+    }
+  }
+
+  void start(sluice::Source source) { name_ = source.name(); }
+
+  void poll(bool due) {
+    if (due) {
+      poll_ = std::to_string(std::chrono::steady_clock::now().time_since_epoch().count());
+    }
+    looked_ = false;
+  }
+
+  bool next(sluice::Run& run) {
+    if (std::exchange(looked_, true) || poll_.empty() || !run.claim(key()) || run.state(key()) == poll_) {
+      return false;
+    }
+    const DataSource source = own(run.host());
+    if (read_result(run, source, one_statement(text_, source.dialect()), {}) == 0) {
+      poll_.clear();
+      return false;
+    }
+    run.identify(name_, poll_);
+    run.raise();
+    for (const auto& [name, value] :
+         {std::pair("MessagePurpose", "DBRecordSelect"), std::pair("TransportType", "DB")}) {
+      if (!run.find_header(name)) {
+        run.set_header(name, value);
+      }
+    }
+    return true;
+  }
+
+  void settle(sluice::Run& run, bool /*set_aside*/) const { run.set_state(key(), poll_); }
+
+ private:
+  std::string key() const { return "database/poll/" + name_; }
+
+  std::string text_;
+  std::string name_;
+  std::string poll_;  // Tells the poll that is due from all others.
+  bool looked_ = false;
+};
+
+struct Read : SourceParams, PreparedSql {
+  std::string property_key = "DATA_REFERENCE";
+
+  static void describe(sluice::Spec<Read>& spec) {
+    spec.name("XPDINTEG_DB_READ").summary("Gives the rows that the adapter found, or runs a query.");
+    spec.details("The query is the header SQL, else the parameter SQL, else the body. It cannot write. Sets RowCount.");
+    spec.takes(Kind::event | Kind::message | Kind::file | Kind::text | Kind::none).gives(Kind::rows);
+    spec.param("PropertyKey", &Read::property_key)
+        .choices({"DATA_REFERENCE"})
+        .locked()
+        .help("Where the trigger refers to its input.");
+    PreparedSql::describe(spec, "The query, with `?` for each value. A header of this name overrides it.");
+    SourceParams::describe(spec);
+  }
+
+  void configure(sluice::Host& host) {
+    SourceParams::configure(host);
+    PreparedSql::configure(gives_none() ? Dialect::postgres : own(host).dialect());
+  }
+
+  void run(sluice::Run& run) const {
+    const std::string text = sql(run);
+    if (run.kind() == Kind::event && (text.empty() || run.input_message())) {
+      run.read_input();
+    }
+    if (run.kind() == Kind::rows && text.empty()) {
+      return;
+    }
+    const DataSource source = choose(run);
+    const Statement query = one_statement(text.empty() ? run.body().text(longest_item) : text, source.dialect());
+    bind(run, query.placeholders(), {}, [&](Row values) { read_result(run, source, query, values); });
+  }
+};
+
+struct Serialize {
+  enum class Format { simple_xml, dbxml, row_column };
+
+  Format format = Format::simple_xml;
+  std::optional<std::uint64_t> row;
+  std::string column;
+  std::string table;
+
+  static void describe(sluice::Spec<Serialize>& spec) {
+    spec.name("XPDINTEG_DB_SERIALIZATION").alias("XPDINTEG_DB_SERIALIZATION_ACTIVITY");
+    spec.summary("Turns the result of a query into XML, or picks one value from it.")
+        .takes(Kind::rows)
+        .gives(Kind::text);
+    spec.param("Format", &Serialize::format)
+        .choices({"SIMPLE_XML", "XPDINTEG_DBXML", "ROW_COLUMN"})
+        .help("XPDINTEG_DBXML inserts the rows elsewhere. ROW_COLUMN gives one value, and sets the header IsNull.");
+    spec.param("Row", &Serialize::row).range(1, INT64_MAX).help("For ROW_COLUMN: the row, from 1.");
+    spec.param("Column", &Serialize::column).help("For ROW_COLUMN: the column's number, from 1, or its name.");
+    spec.param("Table", &Serialize::table)
+        .help("For XPDINTEG_DBXML: the table to insert into, as SQL spells it. Without it, the one that was queried.");
+  }
+
+  void configure() const {
+    if (format == Format::row_column && (!row || column.empty())) {
+      throw sluice::invalid("the Format ROW_COLUMN needs Row and Column");
+    }
+    if (!table.empty() && Statement("SELECT * FROM " + table, Dialect::odbc).only_table() != sluice::trim(table)) {
+      throw sluice::invalid("Table: " + sluice::in_quotes(table) +
+                            " is not a name; put one with blanks in double quotes");
+    }
+  }
+
+  void run(sluice::Run& run) const {
+    if (format == Format::dbxml) {
+      to_inserts(run);
+    } else if (format == Format::row_column) {
+      pick_value(run);
+    }
+  }
+
+ private:
+  void to_inserts(sluice::Run& run) const {
+    const std::string target(table.empty() ? run.note(table_note) : table);
+    if (target.empty()) {
+      throw sluice::invalid("the query is not of one table, so the Format XPDINTEG_DBXML needs Table");
+    }
+    const sluice::Body inserts = run.new_body();
+    RowsWriter writer(inserts, Document::dbxml);
+    const auto write = [&](Row values) {
+      if (writer.rows() == 0) {
+        std::string names;
+        std::string marks;
+        for (const Column& value : values) {
+          names += (marks.empty() ? "" : ", ") + quote_name(value.name);
+          marks += marks.empty() ? "?" : ", ?";
+        }
+        writer.statement("INSERT INTO " + target + " (" + names + ") VALUES (" + marks + ')');
+      }
+      writer.row(values);
+    };
+    read_rows(run.body(), Document::resultset, {write});
+    writer.finish();
+    run.body().assign(inserts);
+  }
+
+  const Column& find_column(Row values) const {
+    auto found = std::ranges::find_if(values, [&](const Column& one) { return sluice::same_name(one.name, column); });
+    if (const auto number = sluice::to_number(column); number && *number >= 1 && *number <= std::ssize(values)) {
+      found = values.begin() + (*number - 1);
+    }
+    if (found == values.end()) {
+      throw sluice::invalid("the result has no column " + sluice::in_quotes(column));
+    }
+    return *found;
+  }
+
+  void pick_value(sluice::Run& run) const {
+    std::uint64_t count = 0;
+    std::string value;
+    const auto look = [&](Row values) {
+      if (++count == row) {
+        const Column& found = find_column(values);
+        value = found.value;
+        run.set_header("IsNull", found.type == Column::Type::null ? "true" : "false", sluice::HeaderType::boolean);
+      }
+    };
+    read_rows(run.body(), Document::resultset, {look});
+    if (count < row) {
+      throw sluice::invalid("there is no row " + std::to_string(*row) + ": the result has " + std::to_string(count));
+    }
+    run.body().assign(value);
+  }
+};
+
+}  // namespace
+
+std::uint64_t read_result(sluice::Run& run, const DataSource& source, const Statement& query, Row values) {
+  run.body().clear();
+  RowsWriter writer(run.body(), Document::resultset);
+  Transaction::read(run, source, query, values, [&](Row row) {
+    writer.row(row);
+    if (writer.rows() % 4096 == 0) {
+      run.progress(writer.rows(), 0);
+    }
+  });
+  writer.finish();
+  run.set_header("RowCount", std::to_string(writer.rows()), sluice::HeaderType::int64);
+  run.set_note(table_note, query.only_table());
+  run.trace(std::to_string(writer.rows()) + " read from " + source.uri);
+  return writer.rows();
+}
+
+void add_reading(sluice::Plugin& plugin) {
+  plugin.add<QueryAdapter>();
+  plugin.add<Read>();
+  plugin.add<Serialize>();
+}
+
+}  // namespace database

@@ -1,0 +1,165 @@
+"""Which database is used, and what happens when it is not there."""
+import os
+import sqlite3
+import urllib.parse
+
+import pytest
+from databases import on, parse_rows
+from harness import adapter, params, step, wait_for
+from servers.database_servers import PASSWORD
+
+TOPIC = "com/ibm/integrator/flowtriggerevent/DBRecordSelect/DB/JdbcAdapter"
+
+
+def tables(path):
+    return [name for name, in sqlite3.connect(path).execute("SELECT name FROM sqlite_schema WHERE name LIKE 'by%'")]
+
+
+def test_a_fresh_home_has_an_embedded_database(home):
+    home.default().do("db", "run", stdin="CREATE TABLE by_default (x); INSERT INTO by_default VALUES (1)")
+    assert parse_rows(home.do("db", "query", "SELECT * FROM by_default")) == [{"x": "1"}]
+    assert tables(home.path / "site.db") == ["by_default"]
+
+
+@on("sqlite")
+def test_a_message_chooses_only_among_the_listed_databases(shop, monkeypatch):
+    monkeypatch.setenv("MAPPED", "mapped.db")
+    shop.add_source("Other", DBURI="jdbc:sqlite:other.db")
+    shop.configure(f'<resource-mapping type="M">{params(DBURI="jdbc:sqlite:${env:MAPPED}")}</resource-mapping>')
+    shop.edit("flows/default/Default_DbRecordUpdateUsingSQL.flow", "DB/dispatcher", "DB/*")
+    shop.edit("flows/default/Default_DbRecordUpdateUsingSQL.flow", '_DB_SQL"', '_DB_SQL" DBURI="jdbc:sqlite:own.db"')
+    shop.update("CREATE TABLE by_step (x)")
+    shop.update("CREATE TABLE by_key (x)", DATA_SOURCE_KEY="other")
+    shop.update("CREATE TABLE by_uri (x)", DBURI="jdbc:sqlite:other.db")
+    shop.update("CREATE TABLE by_mapping (x)", ResourceType="M")
+    shop.update("CREATE TABLE a (x)", DBURI="jdbc:sqlite:unlisted.db")
+    shop.update("CREATE TABLE a (x)", DATA_SOURCE_KEY="Unlisted")
+    uri, key = shop.refusals()
+    assert "does not list" in uri and "Unlisted.DBURI" in key
+    assert {path.name: tables(path) for path in shop.path.glob("*.db")} == {
+        "own.db": ["by_step"], "other.db": ["by_key", "by_uri"], "mapped.db": ["by_mapping"]}
+
+
+def test_a_login_goes_only_to_the_database_that_it_was_given_for(shop, db):
+    shop.edit("flows/default/Default_DbRecordSelect.flow", '_DB_READ"',
+              '_DB_READ"' + "".join(f' {name}="{value}"' for name, value in db.source.items()))
+    second = db.source["DBURI"] + "?application_name=second"
+    shop.add_source("Second", DBURI=second, USER=db.source["USER"])
+    assert parse_rows(shop.select("SELECT current_user AS name", USER="admin")) == [{"name": "till"}]
+    shop.request("SELECT 1", DBURI=second)
+    assert "no password supplied" in shop.refuse("run", "--until-idle")
+
+
+@pytest.mark.parametrize("values, cause", [
+    ({"DBURI": "jdbc:derby:datatrans/inbound/AMRDataDB"}, "jdbc:sqlite:PATH, jdbc:postgresql://HOST[:PORT]/DB or jdbc:odbc"),
+    ({"DBURI": "jdbc:postgresql://127.0.0.1/a?password=CANARY"}, "give USER and PASSWORD"),
+    ({"DBURI": "jdbc:postgresql://till:CANARY@127.0.0.1/a"}, "give USER and PASSWORD"),
+    ({"DATA_SOURCE_KEY": "Absent"}, 'no data source "Absent"'),
+    ({"DBURI": "jdbc:sqlite:a", "MarkerTable": "a b"}, "MarkerTable must be"),
+    ({"SQL": "INSERT INTO a VALUES (?, ?)", "Column_1": "DATA"}, "Column_2 is missing"),
+    ({"SQL": "INSERT INTO a VALUES (?)", "Column_1": "xpath:/a["}, "is not XPath"),
+    ({"SQL": "INSERT INTO a VALUES (?)", "Column_1": "/a"}, "is not xpath:PATH"),
+    ({"SQL": "DELETE FROM a; COMMIT"}, "COMMIT is not allowed"),
+])
+def test_check_finds_a_mistake_in_a_step(home, values, cause):
+    home.flow("Store", "in", step("XPDINTEG_MESSAGE_TO_DB_XML", **values), step("XPDINTEG_DB_WRITE"))
+    said = home.refuse("check")
+    assert "flows/Store.flow:2" in said and cause in said and "CANARY" not in said
+
+
+@on("postgres", "odbc-postgres")
+def test_s31_a_password_is_shown_nowhere(shop, db):
+    shop.edit("etc/sluice.xml", '<component name="host">', f'<component name="host">{params(LogLevel="debug")}')
+    shop.add_source("Wrong", **{**db.source, "USER": "nobody"})
+    shop.update("CREATE TABLE a (x INTEGER)")
+    shop.update("no SQL")
+    shop.request("SELECT 1", DATA_SOURCE_KEY="Wrong")
+    with shop.running():
+        wait_for(lambda: "authentication failed" in shop.problems())
+        shown = shop.log() + "".join(shop.attempt(*words.split(), "--json").said
+                                     for words in ("status", "errors list", "history", "config show"))
+    assert PASSWORD not in shown and urllib.parse.quote(PASSWORD, safe="") not in shown
+
+
+@on("sqlite")
+def test_an_adapter_sends_one_message_for_a_poll_with_rows_and_none_for_one_without(shop, db):
+    db("CREATE TABLE a (x)")
+    shop.configure(adapter("XPDINTEG_DB_ADAPTER", "Poller", TOPIC, meta_data="SQL-select x from a", Shop="north"))
+    shop.run()
+    db("INSERT INTO a VALUES (1), (2)")
+    shop.run()
+    [message] = shop.take_all("ResOutQ")
+    assert parse_rows(message["body"]) == [{"x": "1"}, {"x": "2"}]
+    assert (message["headers"]["RowCount"], message["headers"]["Shop"]) == (2, "north")
+
+
+@on("postgres", "odbc-postgres")
+def test_s18_polling_goes_on_after_the_server_has_been_down(shop, db, postgres_server):
+    db("CREATE TABLE a (x INTEGER)")
+    shop.configure(adapter("XPDINTEG_JDBC_ADAPTER", "Poller", TOPIC, 50, "SELECT x FROM a"))
+
+    def poller():
+        return next(source for source in shop.status()["sources"] if source["name"] == "Poller")
+
+    with shop.running():
+        wait_for(lambda: poller()["last_success"])
+        postgres_server.stop()
+        try:
+            wait_for(lambda: "Poller: jdbc:" in shop.problems())
+            assert poller()["last_success"] and shop.attempt("status").returncode == 1
+        finally:
+            postgres_server.start()
+        postgres_server.administer("INSERT INTO a VALUES (1)", db.name)
+        wait_for(lambda: shop.depth("ResOutQ") and not shop.problems())
+
+
+def test_s18_a_stalled_server_is_given_up_and_holds_up_nothing_else(shop, db, database_link):
+    shop.add_source("Default", TimeoutSeconds=1)
+    db("CREATE TABLE a AS SELECT generate_series(1, 20000) AS x")
+    shop.request("SELECT * FROM a")
+    database_link.budget, database_link.freezes = 50_000, True
+    with shop.running():
+        wait_for(lambda: "silent" in shop.problems())
+        shop.put("ReqInQ", "a", MessagePurpose="MessageForward", DestinationName="LogQ")
+        wait_for(lambda: shop.depth("LogQ"))
+        database_link.mend()
+        wait_for(lambda: shop.depth("ResOutQ") and not shop.problems())
+    assert [len(parse_rows(answer["body"])) for answer in shop.take_all("ResOutQ")] == [20_000]
+
+
+def test_the_host_stops_without_waiting_for_a_frozen_server(shop, database_link):
+    shop.add_source("Default", TimeoutSeconds=3600)
+    shop.update("CREATE TABLE a (x INTEGER)")
+    database_link.budget, database_link.freezes = 0, True
+    with shop.running():
+        wait_for(lambda: database_link.faults)
+    assert shop.depth("MsgToDbQ") == 1
+
+
+@on("sqlite", "postgres")
+def test_a_statement_that_never_ends_fails_its_message(shop):
+    shop.add_source("Default", TimeoutSeconds=1)
+    shop.request("WITH RECURSIVE a(x) AS (SELECT 1 UNION ALL SELECT x FROM a) SELECT count(*) FROM a")
+    assert "timeout" in shop.refusals()[0].lower()
+
+
+def test_connections_are_reused_and_replaced_without_a_leak(shop, db, database_link):
+    def ask():
+        count = shop.depth("ResOutQ")
+        shop.request("SELECT 1")
+        wait_for(lambda: shop.depth("ResOutQ") > count)
+
+    def sockets():
+        return sum("socket" in os.path.realpath(entry) for entry in os.scandir(f"/proc/{host.pid}/fd"))
+
+    with shop.running() as host:
+        for _ in range(3):
+            ask()
+        assert database_link.connections == 1
+        before = sockets()
+        for _ in range(5):
+            db(f"SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE application_name = 'sluice' "
+               f"AND datname = '{db.name}'")
+            ask()
+        wait_for(lambda: sockets() <= before)
+    assert database_link.connections == 6 and "input waits" not in shop.log()

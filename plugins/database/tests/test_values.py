@@ -1,0 +1,175 @@
+"""Values, names and scripts arrive as they were written."""
+import pytest
+from databases import ALL, on, parse_rows
+
+TEXTS = ["", "NULL", "00123", " a\r\n\tb ", "Müller € 😀", "x'); DROP TABLE a; --", "<&>]]>\\x41?", "\x01", "é" * 40_000]
+
+
+def dbxml(sql, *rows):
+    body = "".join("<row>" + "".join(f"<column>{value}</column>" for value in row) + "</row>" for row in rows)
+    return f"<dbxml><statement><sql>{sql}</sql>{body}</statement></dbxml>"
+
+
+def copy_through_xml(shop, query, table):
+    shop.update(shop.select(query, Format="XPDINTEG_DBXML", Table=table), "XPDINTEG_DBXML")
+    shop.run()
+
+
+@on(*ALL)
+def test_s16_values_go_from_a_database_to_xml_and_back_unchanged(shop, db):
+    number, binary = ("NUMERIC", "BYTEA") if db.is_postgres else ("TEXT", "BLOB")
+    for table in "ab":
+        db(f'CREATE TABLE {table} (id INTEGER, "a ""b"" <é>?" {number}, big BIGINT DEFAULT 7, note TEXT, data {binary})')
+    numbers = ["12345678901234567.8901", "0.10", None]
+    integers = [2 ** 63 - 1, -2 ** 63, None]
+    blobs = [bytes(range(256)) * 200, b"", None, b"\\x41"]
+    rows = [(n, numbers[n % 3], integers[n % 3], text, blobs[n % 4]) for n, text in enumerate([*TEXTS, None])]
+    marks = ", ".join(["%s" if db.is_postgres else "?"] * 5)
+    db.connection.cursor().executemany(f"INSERT INTO a VALUES ({marks})", rows)
+    copy_through_xml(shop, "SELECT * FROM a", "b")
+    assert db("SELECT * FROM b ORDER BY id") == db("SELECT * FROM a ORDER BY id")
+    read = parse_rows(shop.select("SELECT * FROM b ORDER BY id"))
+    assert list(read[0]) == ["id", 'a "b" <é>?', "big", "note", "data"]
+    assert [tuple(row.values()) for row in read] == [
+        tuple(str(value) if isinstance(value, int) else value for value in row) for row in rows]
+
+
+@on("sqlite", "postgres")
+def test_floating_point_numbers_keep_every_bit(shop, db):
+    for table in "ab":
+        db(f"CREATE TABLE {table} (x DOUBLE PRECISION)")
+    db("INSERT INTO a VALUES (0.30000000000000004), (1e300), (-2.5)")
+    copy_through_xml(shop, "SELECT * FROM a", "b")
+    assert db.values("SELECT x FROM b") == [0.1 + 0.2, 1e300, -2.5]
+
+
+@on("sqlite", "postgres", "odbc-postgres")
+def test_s15_local_times_at_a_change_of_daylight_saving_arrive_unchanged(shop, db, monkeypatch):
+    monkeypatch.setenv("TZ", "Europe/Berlin")
+    times = ["2025-03-30 02:30:00", "2025-06-01 12:00:00.123456", "2025-10-26 02:30:00"]
+    if db.is_postgres:
+        db(f"ALTER DATABASE {db.name} SET TimeZone = 'Europe/Berlin'; ALTER DATABASE {db.name} SET DateStyle = German")
+    db("CREATE TABLE a (at TIMESTAMP)")
+    shop.update(dbxml("INSERT INTO a VALUES (?)", *([time] for time in times)), "XPDINTEG_DBXML")
+    assert [row["at"] for row in parse_rows(shop.select("SELECT at FROM a ORDER BY at"))] == times
+
+
+def test_the_two_moments_of_a_repeated_hour_stay_distinct(shop, db):
+    db(f"ALTER DATABASE {db.name} SET TimeZone = 'Europe/Berlin'; CREATE TABLE a (at TIMESTAMPTZ, ok BOOLEAN)")
+    db("CREATE TABLE b (LIKE a); INSERT INTO a VALUES ('2025-10-26 00:30Z', true), ('2025-10-26 01:30Z', false)")
+    copy_through_xml(shop, "SELECT * FROM a", "b")
+    assert parse_rows(shop.select("SELECT * FROM b")) == [
+        {"at": "2025-10-26 02:30:00+02", "ok": "true"}, {"at": "2025-10-26 02:30:00+01", "ok": "false"}]
+
+
+@on("postgres", "odbc-postgres")
+def test_s16_a_value_that_cannot_be_converted_fails_its_whole_message(shop, db):
+    db("CREATE TABLE a (x NUMERIC)")
+    shop.update(dbxml("INSERT INTO a VALUES (?)", ["1"], ["1,50"], ["3"]), "XPDINTEG_DBXML")
+    [reason] = shop.refusals()
+    assert "statement 1, row 2" in reason and "1,50" in reason and db("SELECT * FROM a") == []
+
+
+SCRIPT = "\ufeff/* ; */ CREATE TABLE a (x TEXT); CREATE TABLE b (x TEXT);\r\n{}\r\n" \
+         "INSERT INTO a VALUES ('it''s;ok'); -- it's; over\r\nINSERT INTO a VALUES ('x--y')"
+SQLITE_TRIGGER = """CREATE TRIGGER t AFTER INSERT ON a BEGIN
+    INSERT INTO b VALUES (new.x); INSERT INTO b VALUES (CASE WHEN 1 THEN '$;' END); END;"""
+POSTGRES_TRIGGER = """CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS $body$ BEGIN
+    INSERT INTO b VALUES (new.x); INSERT INTO b VALUES ('$;'); RETURN new; END $body$;
+    CREATE TRIGGER t AFTER INSERT ON a FOR EACH ROW EXECUTE FUNCTION f();"""
+
+
+@on("sqlite", "postgres", "odbc-postgres")
+def test_s17_a_script_runs_as_written_or_not_at_all(shop, db):
+    script = SCRIPT.format(POSTGRES_TRIGGER if db.is_postgres else SQLITE_TRIGGER)
+    for ending in ("; INSERT INTO missing VALUES (1)", "; commit; SELECT 1", ""):
+        shop.update(script + ending)
+    failing, committing = shop.refusals()
+    assert "missing" in failing and "commit is not allowed" in committing
+    assert db.values("SELECT x FROM b") == ["it's;ok", "$;", "x--y", "$;"]
+
+
+@on("sqlite")
+def test_a_script_of_any_size_is_split(shop, db):
+    db("CREATE TABLE a (x TEXT)")
+    shop.update("INSERT INTO a VALUES ('é;');\n" * 20_000 + f"INSERT INTO a VALUES ('{';' * 300_000}')")
+    shop.run()
+    assert db("SELECT count(*), sum(length(x)) FROM a") == [(20_001, 340_000)]
+
+
+@on("sqlite")
+def test_bad_input_is_refused_with_its_cause(shop, db):
+    db("CREATE TABLE a (x)")
+    insert = "INSERT INTO a VALUES (?)"
+    scripts = {"SELECT 1".encode("utf-16"): "save it as UTF-8", "SELECT 'é'".encode("cp1252"): "as UTF-8",
+               "-- nothing": "no SQL statement", insert: "no value", "ATTACH 'other.db' AS other": "not allowed"}
+    documents = {
+        dbxml(insert, ["1"])[:-3]: "line 1 of the XML", "": "XML", "<resultset/>": "where <dbxml> belongs",
+        dbxml(insert, ["1", "2"]): "row 1 has 2 columns for 1", dbxml(insert, ["<b/>"]): "where a value belongs",
+        dbxml("COMMIT"): "not allowed", dbxml("SELECT 1; COMMIT"): "not allowed", "<dbxml><statement/></dbxml>": "no <sql>",
+        dbxml(insert, ["!"]).replace("<column", '<column encoding="base64"'): "base64",
+        dbxml(insert, [""]).replace("<column", '<column nul="true"'): "nul=",
+        '<!DOCTYPE dbxml [<!ENTITY a "b">]>' + dbxml(insert, ["&a;"]): "DOCTYPE"}
+    for command, cases in (("SQL", scripts), ("XPDINTEG_DBXML", documents)):
+        for body in cases:
+            shop.update(body, command)
+    for reason, cause in zip(shop.refusals(), [*scripts.values(), *documents.values()], strict=True):
+        assert cause in reason
+    assert db("SELECT * FROM a") == []
+
+
+@on("sqlite")
+@pytest.mark.parametrize("encoding", ["UTF-8", "UTF-16", "windows-1252"])
+def test_xml_is_read_in_the_encoding_that_it_declares(shop, db, encoding):
+    db("CREATE TABLE a (x)")
+    declaration = f'<?xml version="1.0" encoding="{encoding}"?>\r\n'
+    shop.update((declaration + dbxml("INSERT INTO a VALUES (?)", ["Müller €"])).encode(encoding), "XPDINTEG_DBXML")
+    shop.update(f"{declaration}<a>Müller €</a>".encode(encoding), "XML", SQL="INSERT INTO a VALUES (?)",
+                Column_1="xpath:/a")
+    shop.run()
+    assert db.values("SELECT x FROM a") == ["Müller €"] * 2
+
+
+@on("sqlite")
+def test_s21_a_path_matches_through_namespaces_or_fails_its_message(shop, db):
+    db("CREATE TABLE a (x)")
+    mapping = {"SQL": "INSERT INTO a VALUES (?)", "Column_1": "xpath:/m:MeterData/@ID", "Namespace.m": "urn:meter"}
+    for body in ('<MeterData xmlns="urn:meter" ID="a"/>', '<p:MeterData xmlns:p="urn:meter" ID="b"/>',
+                 '<MeterData xmlns="urn:other" ID="c"/>', '<MeterData xmlns="urn:meter" ID="d">'):
+        shop.update(body, "XML", **mapping)
+    shop.update("<a><b/><b/></a>", "XML", **{**mapping, "Column_1": "xpath://b"})
+    other, cut_short, several = shop.refusals()
+    assert "matches nothing" in other and "urn:other" in other and "line 1" in cut_short and "2 nodes" in several
+    assert db.values("SELECT x FROM a") == ["a", "b"]
+
+
+@on("sqlite", "postgres")
+def test_columns_come_from_paths_headers_and_the_body(shop, db):
+    db("CREATE TABLE line (till TEXT, sku TEXT, note TEXT DEFAULT 'none')")
+    db(f"CREATE TABLE copy (body {'BYTEA' if db.is_postgres else 'BLOB'})")
+    sale = '<sale xmlns:x="http://www.w3.org/2001/XMLSchema-instance"><line sku="01"><note/></line><line sku="02"/>' \
+           '<line sku="03"><note x:nil="true"/></line></sale>'
+    shop.update(sale, "XML", SQL="INSERT INTO line VALUES (?, ?, ?)", ForEach="/sale/line", Till="'7'",
+                Column_1="header:Till", Column_2="xpath:@sku", Column_3="xpath?:note")
+    shop.update(b"\\\x00\xff", "XML", SQL="DELETE FROM line WHERE sku = ?; INSERT INTO copy VALUES (?)",
+                Column_1="header?:Absent", Column_2="data")
+    shop.run()
+    assert db("SELECT * FROM line") == [("'7'", "01", ""), ("'7'", "02", None), ("'7'", "03", None)]
+    assert [bytes(body) for body in db.values("SELECT * FROM copy")] == [b"\\\x00\xff"]
+
+
+@on("sqlite")
+def test_a_result_gives_one_value_or_inserts_for_its_own_table(shop, db):
+    db("CREATE TABLE a (x, y)")
+    db("INSERT INTO a VALUES (1, 'one'), (2, '<two>'), (3, NULL)")
+    query = "SELECT * FROM a WHERE x > ?"
+    bound = {"Column_1": "header:After", "After": 1}
+    assert shop.select(query, Format="ROW_COLUMN", Row=1, Column=2, **bound) == b"<two>"
+    assert b'<sql>INSERT INTO a ("x", "y") VALUES (?, ?)</sql>' in shop.select(query, Format="XPDINTEG_DBXML", **bound)
+    assert parse_rows(shop.select(query, **{**bound, "After": 3})) == []
+    shop.request(query, Format="ROW_COLUMN", Row=2, Column="Y", **bound)
+    shop.request(query, Format="ROW_COLUMN", Row=3, Column=1, **bound)
+    shop.request(query, Format="XPDINTEG_DBXML", Table="a (x) SELECT 1; --", **bound)
+    no_row, no_name = shop.refusals()
+    assert "no row 3" in no_row and "not a name" in no_name
+    assert [(answer["body"], answer["headers"]["IsNull"]) for answer in shop.take_all("ResOutQ")] == [(b"", True)]

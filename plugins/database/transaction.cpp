@@ -1,0 +1,146 @@
+#include "transaction.hpp"
+
+#include <utility>
+
+namespace database {
+namespace {
+
+/// A run can take the whole transaction down with it, as SQLite's ON CONFLICT ROLLBACK does. The next transaction then
+/// ends before that run, which is so the first of its own, and fails alone.
+class Limits {
+ public:
+  void set(const std::string& endpoint, std::size_t runs) {
+    const std::scoped_lock lock(mutex_);
+    runs_[endpoint] = runs;
+  }
+
+  std::size_t take(const std::string& endpoint) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = runs_.extract(endpoint);
+    return found ? found.mapped() : SIZE_MAX;
+  }
+
+ private:
+  std::mutex mutex_;  // Guards runs_.
+  std::map<std::string, std::size_t> runs_;
+};
+
+}  // namespace
+
+Transaction& Transaction::enlist(sluice::Run& run, const DataSource& source) {
+  auto& transaction = run.enlist<Transaction>(source.endpoint());
+  transaction.enter(run, source);
+  return transaction;
+}
+
+bool Transaction::is_open_on(const DataSource& source) const {
+  return connection_ && connection_->source().endpoint() == source.endpoint();
+}
+
+void Transaction::enter(sluice::Run& run, const DataSource& source) {
+  if (!connection_) {
+    in_run_ = true;
+    connection_ = markers_.begin(source, marker_);
+    most_runs_ = connection_->has_savepoints() ? host_.shared<Limits>().take(source.endpoint()) : 1;
+  } else if (!in_run_) {
+    if (kept_ >= most_runs_ || connection_->source() != source) {
+      // To ask for another database has the host end the batch, and repeat this run in a new one.
+      run.enlist<Transaction>(source.endpoint() + " anew");
+    }
+    in_run_ = true;
+    connection_->run(savepoint());
+  }
+}
+
+void Transaction::read(sluice::Run& run, const DataSource& source, const Statement& query, Row values,
+                       const RowSink& sink) {
+  auto& batch = run.join<Transaction>();
+  if (!batch.is_open_on(source)) {
+    Pool& pool = run.host().shared<Pool>();
+    auto connection = pool.begin(source, Access::read);
+    connection->query(query, values, Access::read, sink);
+    return pool.abandon(std::move(connection));
+  }
+  batch.enter(run, source);
+  Connection& connection = *batch.connection_;
+  if (!connection.has_savepoints()) {
+    return connection.query(query, values, Access::read, sink);
+  }
+  connection.run("SAVEPOINT sluice_read");
+  connection.query(query, values, Access::read, sink);
+  connection.run("ROLLBACK TO SAVEPOINT sluice_read");
+  connection.run("RELEASE SAVEPOINT sluice_read");
+}
+
+void Transaction::execute(const Statement& statement, Row values, std::string_view label) {
+  if (!statement.changes_rows_only()) {
+    settings_touched_ = session_touched_ = true;
+  }
+  connection_->execute(statement, values, label);
+}
+
+void Transaction::query(const Statement& statement, Row values, const RowSink& sink) {
+  connection_->query(statement, values, Access::write, sink);
+}
+
+void Transaction::check() {
+  if (std::exchange(settings_touched_, false)) {
+    connection_->reset_settings();
+  }
+  connection_->check_constraints();
+}
+
+void Transaction::end_run(bool keep) {
+  if (!std::exchange(in_run_, false)) {
+    return;
+  }
+  if (keep) {
+    if (kept_ > 0) {
+      connection_->run("RELEASE " + savepoint());
+    }
+    ++kept_;
+  } else if (kept_ > 0) {
+    undo_run();
+  } else {
+    end(sluice::Decision::rolled_back);
+  }
+}
+
+void Transaction::undo_run() {
+  try {
+    connection_->flush();
+  } catch (const sluice::Error&) {
+    // The run has failed already, before it heard of this.
+  }
+  try {
+    connection_->run("ROLLBACK TO " + savepoint());
+    connection_->run("RELEASE " + savepoint());
+    connection_->flush();
+  } catch (const sluice::Error& error) {
+    host_.shared<Limits>().set(connection_->source().endpoint(), kept_);
+    throw sluice::unavailable(std::string(error.what()) + "; its runs will be repeated");
+  }
+}
+
+void Transaction::commit() {
+  // If this fails the connection is closed, so that `resolve` does not wait for its locks.
+  if (auto connection = std::move(connection_)) {
+    connection->commit();
+    if (!session_touched_) {
+      host_.shared<Pool>().give_back(std::move(connection));
+    }
+  }
+}
+
+void Transaction::end(sluice::Decision decision) noexcept {
+  if (auto connection = std::move(connection_); connection && !session_touched_) {
+    host_.shared<Pool>().abandon(std::move(connection));
+  }
+  markers_.end(std::exchange(marker_, {}), decision);
+}
+
+bool Transaction::resolve(sluice::Host& host, std::string_view ticket) {
+  return host.shared<Markers>().has_committed(ticket);
+}
+
+}  // namespace database

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "markers.hpp"
+
+namespace database {
+
+/// A batch's transaction, with a savepoint for each run but the first, which is undone by rolling it all back.
+class Transaction {
+ public:
+  static constexpr std::string_view name = "database.transaction";
+
+  /// The batch's transaction, ready for this run to write in.
+  static Transaction& enlist(sluice::Run& run, const DataSource& source);
+
+  /// Runs a read-only query. It sees what earlier runs of the batch have written.
+  static void read(sluice::Run& run, const DataSource& source, const Statement& query, Row values, const RowSink& sink);
+
+  /// An error may come from a later call. A step must end with `check`.
+  void execute(const Statement& statement, Row values, std::string_view label);
+  /// For a statement that both writes and gives rows.
+  void query(const Statement& statement, Row values, const RowSink& sink);
+  void check();
+
+  explicit Transaction(sluice::Host& host) : host_(host), markers_(host.shared<Markers>()) {}
+
+  void end_run(bool keep);
+  std::string ticket() const { return marker_.ticket; }
+  void commit();
+  void end(sluice::Decision decision) noexcept;
+  static bool resolve(sluice::Host& host, std::string_view ticket);
+
+ private:
+  bool is_open_on(const DataSource& source) const;
+  void enter(sluice::Run& run, const DataSource& source);
+  void undo_run();
+  std::string savepoint() const { return "SAVEPOINT sluice_" + std::to_string(kept_); }
+
+  sluice::Host& host_;
+  Markers& markers_;
+  std::unique_ptr<Connection> connection_;
+  Markers::Marker marker_;
+  std::size_t kept_ = 0;
+  std::size_t most_runs_ = 0;
+  bool in_run_ = false;
+  bool settings_touched_ = false;
+  bool session_touched_ = false;  // It may have temporary tables or locks, so it is not used again.
+};
+
+}  // namespace database

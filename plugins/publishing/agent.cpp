@@ -1,0 +1,77 @@
+#include <utility>
+
+#include "components.hpp"
+#include "poll.hpp"
+#include "schedule.hpp"
+
+namespace publishing {
+namespace {
+
+/// One worker of the agent. A pass is one poll of one event, so no event waits for another's call before it commits.
+class Agent {
+ public:
+  static void describe(sluice::Spec<Agent>& spec) {
+    spec.name("SLUICE_PUBLISHING_AGENT").summary("Polls the events of one profile, and queues what is new.");
+    spec.details("`sluice pubmgr` defines the events.").own_topics();
+    spec.param("Profile", &Agent::profile_).help("Whose events it polls.");
+    spec.param("Queue", &Agent::queue_).help("The queue or topic for events that name none.");
+    spec.param("Workers", &Agent::workers_).range(1, 64).help("How many calls can be under way at once.");
+  }
+
+  Agent() = default;
+  Agent(const Agent&) = delete;
+  Agent& operator=(const Agent&) = delete;
+
+  ~Agent() {
+    if (schedule_ != nullptr) {
+      schedule_->leave(*source_);
+    }
+  }
+
+  void configure() const { PolledEvent::state_prefix(profile_); }
+
+  void start(sluice::Source source) {
+    schedule_ = &source.host().shared<Schedule>();
+    schedule_->join(source_.emplace(source), profile_);
+    source.set_workers(workers_);
+  }
+
+  void poll(bool /*due*/) {
+    std::vector<PolledEvent> events;
+    source_->host().transact([&](sluice::Run& run) { events = PolledEvent::all(run, profile_); });
+    due_ = schedule_->next_for(*source_, events);
+  }
+
+  bool next(sluice::Run& run) {
+    const auto event = std::exchange(due_, std::nullopt);
+    if (!event) {
+      return false;
+    }
+    source_->wake();
+    Schedule::Outcome outcome;
+    try {
+      if (!poll_once(run, *event, queue_.name, outcome.tied)) {
+        return false;
+      }
+    } catch (...) {
+      outcome.problem = sluice::current_error().what();
+    }
+    schedule_->record(*event, outcome);
+    return outcome.problem.empty();
+  }
+
+ private:
+  std::string profile_ = "default";
+  sluice::Queue queue_{"EventQ"};
+  std::uint32_t workers_ = 4;
+
+  std::optional<sluice::Source> source_;
+  Schedule* schedule_ = nullptr;
+  std::optional<PolledEvent> due_;
+};
+
+}  // namespace
+
+void add_agent(sluice::Plugin& plugin) { plugin.add<Agent>(); }
+
+}  // namespace publishing

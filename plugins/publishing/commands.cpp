@@ -1,0 +1,325 @@
+// `sluice polled ...`: each command is one unit of work. `sluice pubmgr` is the dialogue in front of them.
+#include <nlohmann/json.hpp>
+
+#include "components.hpp"
+#include "event_file.hpp"
+#include "schedule.hpp"
+
+namespace publishing {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+void report(sluice::Call& call, const Json& value) {
+  call.report(value.dump(-1, ' ', false, Json::error_handler_t::replace));
+}
+
+void conclude(sluice::Call& call, const Json& value, const std::string& line) {
+  call.wants_json() ? report(call, value) : call.print(line + '\n');
+}
+
+std::string spell_interval(const PolledEvent& event) {
+  const auto seconds = event.period().count();
+  const auto count = seconds % 60 == 0 ? seconds / 60 : seconds;
+  return event.is_manual()
+             ? "Manual"
+             : std::to_string(count) + (seconds % 60 == 0 ? " minute" : " second") + (count == 1 ? "" : "s");
+}
+
+std::string guarantee_of(const PolledEvent& event) {
+  if (event.is_outbox()) {
+    return "exactly once";
+  }
+  if (!event.external()) {
+    return "at most once: what the call returns is lost if the link or the host fails before it is stored";
+  }
+  return event.look_back.empty() ? "exactly once, if keys are unique and appear in order"
+                                 : "exactly once, if keys are unique and appear within the look-back";
+}
+
+Json describe_event(const PolledEvent& event) {
+  Json value{{"profile", event.profile}, {"category", event.category}, {"event", event.name}};
+  for (std::size_t place = 0; place < fields.size(); ++place) {
+    std::string name(fields[place].name);
+    std::ranges::replace(name, '-', '_');
+    value[name] = event.at(place);
+  }
+  value["last_check"] = event.last_check == 0 ? Json() : Json(event.last_check);
+  value["pending"] = event.pending;
+  value["guarantee"] = guarantee_of(event);
+  return value;
+}
+
+struct InProfile {
+  std::string profile = "default";
+
+  template <class T>
+  static void describe(sluice::Spec<T>& spec) {
+    spec.param("profile", &InProfile::profile).help("The set of definitions and keys.");
+  }
+
+  std::vector<PolledEvent> load_all(sluice::Host& host) const {
+    std::vector<PolledEvent> events;
+    host.transact([&](sluice::Run& run) { events = PolledEvent::all(run, profile); });
+    return events;
+  }
+};
+
+struct OnEvent : InProfile {
+  std::string category;
+  std::string name;
+
+  template <class T>
+  static void describe(sluice::Spec<T>& spec) {
+    spec.param("category", &OnEvent::category).positional().required().help("The event's category.");
+    spec.param("event", &OnEvent::name).positional().required().help("Its name.");
+    InProfile::describe(spec);
+  }
+
+  PolledEvent load(sluice::Run& run) const {
+    const PolledEvent wanted = PolledEvent::named(profile, category, name);
+    const std::string record = run.state(wanted.state_key());
+    if (record.empty()) {
+      throw sluice::invalid("the profile " + profile + " has no event " + wanted.title());
+    }
+    return PolledEvent::from_record(record);
+  }
+
+  /// `edit(Run&)` stages a change and gives the event. A running agent is told once that is durable.
+  template <class Edit>
+  static void change(sluice::Call& call, std::string_view verb, Edit edit) {
+    PolledEvent event;
+    call.host().transact([&](sluice::Run& run) { event = edit(run); });
+    call.host().shared<Schedule>().changed(event);
+    conclude(call, describe_event(event), std::string(verb) + ' ' + event.title());
+  }
+
+  static PolledEvent store(sluice::Run& run, PolledEvent event) {
+    run.set_state(event.state_key(), event.to_record());
+    return event;
+  }
+};
+
+struct List : InProfile {
+  static void describe(sluice::Spec<List>& spec) {
+    spec.name("polled list").summary("Lists the polled events, by category.");
+    InProfile::describe(spec);
+  }
+
+  void execute(sluice::Call& call) const {
+    Json list = Json::array();
+    for (const PolledEvent& event : load_all(call.host())) {
+      list.push_back(
+          call.wants_json()
+              ? describe_event(event)
+              : Json{{"category", event.category}, {"event", event.name}, {"interval", spell_interval(event)}});
+    }
+    report(call, list);
+  }
+};
+
+struct Show : OnEvent {
+  static void describe(sluice::Spec<Show>& spec) {
+    spec.name("polled show").summary("Shows a polled event, with its key and its guarantee.");
+    OnEvent::describe(spec);
+  }
+
+  void execute(sluice::Call& call) const {
+    PolledEvent event;
+    call.host().transact([&](sluice::Run& run) { event = load(run); });
+    Json lines;
+    for (std::size_t place = 0; place < fields.size(); ++place) {
+      const std::string* value = &event.at(place);
+      if (value == &event.interval) {
+        lines["Update interval"] = spell_interval(event);
+        lines["Time of last check"] = local_time(event.last_check);
+      } else if (value != &event.manual && (value != &event.outbox || event.is_outbox())) {
+        lines[std::string(fields[place].label)] = *value;
+      }
+    }
+    lines["Guarantee"] = guarantee_of(event);
+    report(call, call.wants_json() ? describe_event(event) : lines);
+  }
+};
+
+struct Definition : OnEvent, FieldValues<std::optional<std::string>> {
+  template <class T>
+  static void describe(sluice::Spec<T>& spec) {
+    spec.details("A single period stands for a blank value.");
+    OnEvent::describe(spec);
+    for (std::size_t place = 0; place < fields.size(); ++place) {
+      spec.param(fields[place].name, members()[place]).help(fields[place].help);
+    }
+  }
+
+  void apply(sluice::Host& host, PolledEvent& event) const {
+    for (std::size_t place = 0; place < fields.size(); ++place) {
+      if (const auto& given = at(place)) {
+        event.at(place) = sluice::trim(*given) == blank ? "" : sluice::trim(*given);
+      }
+    }
+    event.check(host);
+  }
+};
+
+bool has_agent(const sluice::Host& host, const std::string& profile) {
+  return sluice::same_name(profile, "default") ||
+         std::ranges::any_of(host.sections(), [&](const sluice::Event& section) {
+           return section.topic.starts_with("adapter/") &&
+                  sluice::same_name(section.properties.get("Profile"), profile);
+         });
+}
+
+struct Add : Definition {
+  static void describe(sluice::Spec<Add>& spec) {
+    spec.name("polled add").summary("Defines a polled event.");
+    Definition::describe(spec);
+  }
+
+  void execute(sluice::Call& call) const {
+    change(call, "added", [&](sluice::Run& run) {
+      PolledEvent event = PolledEvent::named(profile, category, name);
+      if (!run.state(event.state_key()).empty()) {
+        throw sluice::invalid("the event " + event.title() + " exists already; use change");
+      }
+      apply(run.host(), event);
+      event.restart(run);
+      return store(run, event);
+    });
+    if (!call.wants_json() && !has_agent(call.host(), profile)) {
+      call.print("It will be polled once there is an adapter SLUICE_PUBLISHING_AGENT with the Profile " + profile +
+                 ".\n");
+    }
+  }
+};
+
+struct Change : Definition {
+  static void describe(sluice::Spec<Change>& spec) {
+    spec.name("polled change").summary("Changes the given values of a polled event.");
+    Definition::describe(spec);
+  }
+
+  void execute(sluice::Call& call) const {
+    change(call, "changed", [&](sluice::Run& run) {
+      const PolledEvent before = load(run);
+      PolledEvent event = before;
+      apply(run.host(), event);
+      if (key || event.key_field != before.key_field || event.look_back.empty() != before.look_back.empty()) {
+        event.restart(run);
+      }
+      return store(run, event);
+    });
+  }
+};
+
+struct Trigger : OnEvent {
+  static void describe(sluice::Spec<Trigger>& spec) {
+    spec.name("polled trigger").summary("Has an event polled now, or as soon as the host runs.");
+    OnEvent::describe(spec);
+  }
+
+  void execute(sluice::Call& call) const {
+    change(call, "triggered", [&](sluice::Run& run) {
+      PolledEvent event = load(run);
+      event.pending = true;
+      return store(run, event);
+    });
+  }
+};
+
+PolledEvent erase(sluice::Run& run, PolledEvent event) {
+  event.restart(run);
+  run.set_state(event.state_key(), "");
+  return event;
+}
+
+struct Remove : OnEvent {
+  static void describe(sluice::Spec<Remove>& spec) {
+    spec.name("polled remove").summary("Removes a polled event and its key.");
+    OnEvent::describe(spec);
+  }
+
+  void execute(sluice::Call& call) const {
+    change(call, "removed", [&](sluice::Run& run) { return erase(run, load(run)); });
+  }
+};
+
+struct Export : InProfile {
+  static void describe(sluice::Spec<Export>& spec) {
+    spec.name("polled export").summary("Prints the polled events and their keys as XML.");
+    InProfile::describe(spec);
+  }
+
+  void execute(sluice::Call& call) const {
+    const std::string text = write_event_file(load_all(call.host()));
+    call.wants_json() ? report(call, {{"xml", text}}) : call.print(text);
+  }
+};
+
+template <bool replaces>
+struct Import : InProfile {
+  std::string file;
+
+  static void describe(sluice::Spec<Import>& spec) {
+    spec.name(replaces ? "polled replace" : "polled import");
+    spec.summary(replaces ? "Replaces all polled events with those of a file."
+                          : "Adds the polled events of a file, in place of any with the same names.");
+    spec.param("file", &Import::file).positional().required().help("What export wrote, or - for standard input.");
+    InProfile::describe(spec);
+  }
+
+  void execute(sluice::Call& call) const {
+    std::string bytes;
+    call.read(file, [&](std::string_view piece) {
+      if ((bytes += piece).size() > std::size_t{4} << 20U) {
+        throw sluice::invalid(file + " is larger than 4 MiB");
+      }
+    });
+    auto events = read_event_file(call.host(), profile, file, bytes);
+    std::vector<PolledEvent> removed;
+    call.host().transact([&](sluice::Run& run) {
+      removed = replaces ? PolledEvent::all(run, profile) : std::vector<PolledEvent>{};
+      for (const PolledEvent& event : removed) {
+        erase(run, event);
+      }
+      for (PolledEvent& event : events) {
+        event.restart(run);
+        OnEvent::store(run, event);
+      }
+    });
+    for (const auto* list : {&removed, &events}) {
+      for (const PolledEvent& event : *list) {
+        call.host().shared<Schedule>().changed(event);
+      }
+    }
+    conclude(call, {{"imported", events.size()}}, "imported " + std::to_string(events.size()));
+  }
+};
+
+/// The command line runs the program of this name instead, so this is for its help and for callers inside the host.
+struct Manager {
+  static void describe(sluice::Spec<Manager>& spec) {
+    spec.name("pubmgr").summary("Defines polled events in a dialogue, or from a recorded script.");
+  }
+
+  void execute(sluice::Call& /*call*/) const {
+    throw sluice::invalid("pubmgr needs a command line; use `polled` here");
+  }
+};
+
+}  // namespace
+
+void add_commands(sluice::Plugin& plugin) {
+  plugin.add<List>();
+  plugin.add<Show>();
+  plugin.add<Add>();
+  plugin.add<Change>();
+  plugin.add<Trigger>();
+  plugin.add<Remove>();
+  plugin.add<Export>();
+  plugin.add<Import<false>>();
+  plugin.add<Import<true>>();
+  plugin.add<Manager>();
+}
+
+}  // namespace publishing

@@ -1,0 +1,99 @@
+"""Polled events over an HTTP API."""
+import http.server
+import json
+import urllib.parse
+
+import pytest
+from databases import on
+from harness import params, queue
+from servers.bad_link import Threaded, in_background
+
+pytestmark = on("sqlite")
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.answer(dict(urllib.parse.parse_qsl(urllib.parse.urlsplit(self.path).query)))
+
+    def do_POST(self):
+        self.answer(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+
+    def answer(self, arguments):
+        self.server.calls.append((arguments, self.headers["Authorization"]))
+        status, body, missing = (*self.server.replies.pop(0), 0)[:3] if self.server.replies else (204, "", 0)
+        self.send_response(status)
+        self.send_header("Content-Length", len(body.encode()) + missing)
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def api():
+    """Answers with each of `replies`, which are (status, body[, bytes left out]), and then with 204."""
+    with in_background(Threaded(("127.0.0.1", 0), Handler)) as server:
+        server.calls, server.replies, server.url = [], [], f"http://127.0.0.1:{server.port}"
+        yield server
+
+
+def bodies(publisher):
+    publisher.run()
+    return [message["body"].decode() for message in publisher.take_all("EventQ")]
+
+
+@pytest.mark.parametrize("method", ["GET", "POST"])
+def test_an_output_value_is_the_next_key(publisher, api, method):
+    publisher.define(f"{method}@{api.url}/vendors", input_key="since", output_key="meta.next", key="a&b=c d+é")
+    page = '{"vendors": [{"price": 0.10}], "meta": {"next": 12345678901234567890123}}'
+    api.replies = [(200, page), (200, '{"vendors": [], "meta": {"next": "z"}}')]
+    assert bodies(publisher) == [page] and publisher.event()["key"] == "z"
+    assert [call[0] for call in api.calls] == [{"since": "a&b=c d+é"}, {"since": "12345678901234567890123"}]
+
+
+def test_a_look_back_leaves_out_the_rows_that_were_published(publisher, api):
+    publisher.define(f"GET@{api.url}/v", input_key="n, id", output_key="data.rows", key_field="name, key.id", look_back=5)
+    rows = ['{"name":"a, \\"b\\"","key":{"id":%d},"tags":[1,{}],"price":0.10}' % number for number in range(3)]
+
+    def page(*numbers):
+        return '{"other":[7],"data":{"rows":[%s]},"ok":true}' % ",".join(rows[number] for number in numbers)
+
+    api.replies = [(200, page(0, 2))]
+    assert bodies(publisher) == [page(0, 2)]
+    assert [call[0] for call in api.calls] == [{}, {"n": 'a, "b"', "id": "2"}]
+    api.replies = [(200, page(0, 1, 2))]
+    assert bodies(publisher) == [page(1)]
+
+
+@pytest.mark.parametrize("reply, cause", [
+    ((500, '[{"id": 1}]'), "status 500"), ((302, ""), "status 302"), ((200, '[{"id": 1}]', 9), "9 bytes"),
+    ((200, '[{"id": 1},'), "not JSON"), ((200, '{"error": "x"}'), 'no array "rows"'), ((200, "[" * 200), "nested")])
+def test_a_bad_reply_moves_no_key(publisher, api, reply, cause):
+    publisher.define(f"GET@{api.url}/v", input_key="since", output_key="rows", key_field="id", key=0)
+    api.replies = [reply] * 100
+    assert cause in publisher.refuse("run", "--until-idle")
+    assert publisher.event()["key"] == "0" and publisher.depth("EventQ") == 0
+
+
+def test_what_cannot_be_asked_for_again_is_parked_if_the_queue_is_full(publisher, api):
+    publisher.configure(queue("Small", max_depth=1))
+    publisher.put("Small", "in the way")
+    publisher.define(f"GET@{api.url}/updates", input_key="caller", key="shop", queue="Small")
+    api.replies = [(200, "[1]")]
+    assert "full" in publisher.refusals()[0] and api.calls == [({"caller": "shop"}, None)]
+    publisher.take_all("Small")
+    publisher.do("errors", "retry", publisher.ask("errors", "list")[0]["id"])
+    assert [message["body"] for message in publisher.take_all("Small")] == [b"[1]"]
+
+
+def test_a_login_goes_only_to_the_address_that_it_was_given_for(publisher, api):
+    logins = {"A.Url": f"{api.url}/a", "A.HttpToken": "CANARY", "B.Url": f"{api.url}/a/b", "B.HttpUser": "u",
+              "B.HttpPassword": "p@ss"}
+    publisher.configure(f'<component name="publishing">{params(**logins)}</component>')
+    for name in ("a", "a/b/c", "ab"):
+        publisher.do("pubmgr", "add", "Api", name.replace("/", "."), "--api", f"GET@{api.url}/{name}?path={name}")
+    publisher.run()
+    assert {call[0]["path"]: call[1] for call in api.calls} == {"a": "Bearer CANARY", "a/b/c": "Basic dTpwQHNz", "ab": None}
+    said = publisher.refuse("pubmgr", "add", "Api", "Bad", "--api", f"GET@http://u:HIDDEN@127.0.0.1:{api.port}/")
+    assert "a login belongs in" in said and "HIDDEN" not in said
