@@ -65,7 +65,7 @@ DataSource listed_source(const sluice::Host& host, std::string_view uri) {
   if (DataSource fallback = named_source(host, ""); fallback.uri == uri) {
     return fallback;
   }
-  DataSource{std::string(uri)}.check();
+  DataSource{.uri = std::string(uri), .user = "", .password = ""}.check();
   throw sluice::invalid("header DBURI: the configuration does not list " + sluice::in_quotes(uri.substr(0, 200)));
 }
 
