@@ -10,7 +10,7 @@ namespace {
 // Enough to copy a full log into the database, and then to log the largest batch.
 constexpr off_t reserve_bytes = off_t{16} << 20U;
 // A smaller store holds no backlog that could matter. It is also what finishing runs may add: intents and history.
-constexpr std::int64_t few_pages = 256;
+constexpr std::int64_t few_pages = 64;
 
 std::int64_t used_pages(Database& database) {
   return database.integer("PRAGMA page_count") - database.integer("PRAGMA freelist_count");

@@ -87,6 +87,9 @@ void Store::open() {
   if (found == 0 && used_before) {
     throw DatabaseError(SQLITE_CORRUPT, "the store has no tables");
   }
+  // Large pages hold a dozen small messages each, and the cache holds both the pages that a batch fills and those that
+  // it empties. The log is copied back at 8 MiB, which the reserve allows for.
+  database.run_script("PRAGMA page_size = 16384; PRAGMA cache_size = -4096; PRAGMA wal_autocheckpoint = 512");
   // Debian's SQLite overwrites what is deleted, which would double the writes of a queue.
   database.run_script(
       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY");
