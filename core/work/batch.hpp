@@ -22,6 +22,10 @@ class Batch {
   /// Takes no more runs.
   void close() { closed_ = true; }
 
+  /// A batch that has speculated cannot tell which run a failure belongs to, and must be repeated whole.
+  void allow_speculation(bool allowed) { may_speculate_ = allowed; }
+  bool has_speculated() const { return speculated_; }
+
   /// Prepares, decides, and hands the intents to the completer.
   void commit();
   /// Makes a new batch end as an undecided one should, now that its fate is known, and frees what that holds.
@@ -48,6 +52,8 @@ class Batch {
 
   /// False if an earlier run has enlisted another.
   bool enlist(const Pinned<Resource>& resource, std::string_view endpoint, std::string_view source);
+  /// A first run has nothing to gain: it may well be the only one.
+  bool speculate() { return speculated_ = may_speculate_ && runs_ > 0; }
   void* join(const Pinned<Resource>& resource);
   /// Tells the resources that joined the current run whether it is kept.
   void end_run(bool keep) noexcept;
@@ -75,6 +81,8 @@ class Batch {
   std::optional<Error> broken_;                       // A resource could not end a run.
   std::size_t runs_ = 0;
   bool closed_ = false;
+  bool may_speculate_ = false;
+  bool speculated_ = false;
 };
 
 /// Asks a resource what became of its outside commit.

@@ -95,6 +95,7 @@ class Run : public sluice_run {
   std::set<std::string> state_keys(std::string_view prefix) const;
   void* join(const Pinned<Resource>& resource) { return batch_.join(resource); }
   void enlist(const Pinned<Resource>& resource, std::string_view endpoint);
+  bool speculate() { return batch_.speculate(); }
   void add_intent(Intent intent);
   std::string reserve_target(const std::string& target);
   /// Stages an event for its handlers and for the flows that it triggers.

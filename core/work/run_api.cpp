@@ -281,6 +281,7 @@ const sluice_run_api run_api{
     .identify = identify,
     .raise = raise,
     .enlist = enlist,
+    .speculate = [](sluice_run* run) { return self(run).speculate(); },
 };
 
 }  // namespace sluice::core

@@ -8,6 +8,13 @@
 namespace sluice::core {
 namespace {
 
+// After a failed speculation. It covers the whole batch, and keeps a stream of bad input from doubling the work.
+constexpr std::int64_t careful_stretch = 2048;
+
+bool acts_outside(const Route& route) {
+  return std::ranges::any_of(route.flows, [](const auto& flow) { return !flow->repeats.empty(); });
+}
+
 std::string locate(const Run& run, const Error& error) {
   return run.step.empty() ? error.what()
                           : fmt::format("flow \"{}\", step \"{}\": {}", run.flow, run.step, error.what());
@@ -70,7 +77,9 @@ void Worker::try_pass(bool due) {
   found_ = {};
   pass_began_ = Clock::now();
   try {
-    pass(due);
+    while (!pass(due)) {
+      found_ = {};
+    }
     own_hold_ = {};
   } catch (...) {
     own_hold_.until = Clock::now() + backoff(++own_hold_.failures, engine_.max_backoff);
@@ -81,7 +90,8 @@ void Worker::try_pass(bool due) {
   }
 }
 
-void Worker::pass(bool due) {
+/// False if a batch that speculated has failed, so that its input must be offered again.
+bool Worker::pass(bool due) {
   const sluice_adapter& adapter = plan_.adapter->table;
   engine_.doubts.check_source(config().name, alarm_);
   if (!instance_) {
@@ -96,30 +106,49 @@ void Worker::pass(bool due) {
   call(adapter.poll, nullptr, due);
   for (Next next = Next::go_on; next == Next::go_on && !alarm_->stopped();) {
     Batch batch(engine_, alarm_);
-    uncommitted_runs_ = 0;
-    std::optional<Error> adapter_failure;
+    batch.allow_speculation(careful_runs_ <= 0);
     try {
-      while (next == Next::go_on && !batch.full() && !alarm_->stopped()) {
-        next = serve(batch);
-      }
+      next = run_batch(batch);
+    } catch (const InDoubt&) {
+      throw;
     } catch (...) {
-      adapter_failure = current_error();
-    }
-    batch.commit();
-    {
-      const std::scoped_lock lock(mutex_);
-      runs_ += uncommitted_runs_;
-      progress_.clear();
-      // A busy source may never end its pass, and must not go on showing a fault that is over.
-      if (uncommitted_runs_ > 0 && !adapter_failure) {
-        last_success_ = wall_time();
-        std::erase_if(obstacles_.faults, [&](const std::string& fault) { return !found_.faults.contains(fault); });
+      if (!batch.has_speculated()) {
+        throw;
       }
-    }
-    if (adapter_failure) {
-      throw Error(*adapter_failure);
+      careful_runs_ = careful_stretch;
+      return false;
     }
   }
+  return true;
+}
+
+Worker::Next Worker::run_batch(Batch& batch) {
+  Next next = Next::go_on;
+  uncommitted_runs_ = 0;
+  std::optional<Error> adapter_failure;
+  try {
+    for (; next == Next::go_on && !batch.full() && !alarm_->stopped(); --careful_runs_) {
+      next = serve(batch);
+    }
+  } catch (...) {
+    if (batch.has_speculated()) {
+      throw;
+    }
+    adapter_failure = current_error();
+  }
+  batch.commit();
+  const std::scoped_lock lock(mutex_);
+  runs_ += uncommitted_runs_;
+  progress_.clear();
+  if (adapter_failure) {
+    throw Error(*adapter_failure);
+  }
+  // A busy source may never end its pass, and must not go on showing a fault that is over.
+  if (uncommitted_runs_ > 0) {
+    last_success_ = wall_time();
+    std::erase_if(obstacles_.faults, [&](const std::string& fault) { return !found_.faults.contains(fault); });
+  }
+  return next;
 }
 
 Worker::Next Worker::serve(Batch& batch) {
@@ -134,13 +163,20 @@ Worker::Next Worker::serve(Batch& batch) {
   if (const auto next = put_off(run, route, attempt)) {
     return *next;
   }
+  if (acts_outside(route)) {
+    if (batch.has_speculated()) {
+      alarm_->ring();
+      return Next::end_pass;
+    }
+    batch.allow_speculation(false);
+  }
   if (attempt.crashes >= Attempt::crash_limit) {
     failure = failed(fmt::format("plugin {} crashed the host {} times on this input", attempt.blamed, attempt.crashes));
     // It must be committed before another input can crash the host.
     batch.close();
   }
   if (failure) {
-    return fail(run, *failure);
+    return fail(batch, run, *failure);
   }
   try {
     if (!run.topic.empty()) {
@@ -148,7 +184,7 @@ Worker::Next Worker::serve(Batch& batch) {
     }
     settle(run, false);
   } catch (...) {
-    return fail(run, current_error());
+    return fail(batch, run, current_error());
   }
   if (!run.message && engine_.attempts.find(run.input.key)) {
     run.effects().attempts.emplace_back(run.input.key, std::nullopt);
@@ -229,7 +265,10 @@ Worker::Next Worker::hold(const Run& run, const Error& error) {
   return Next::end_pass;
 }
 
-Worker::Next Worker::fail(Run& run, const Error& error) {
+Worker::Next Worker::fail(const Batch& batch, Run& run, const Error& error) {
+  if (batch.has_speculated()) {
+    throw Error(error);
+  }
   if (error.kind() == ErrorKind::unavailable || run.contended()) {
     return hold(run, error);
   }

@@ -43,13 +43,14 @@ class Worker final : sluice_source, Origin {
 
   void report(std::string_view state, std::string_view problem);
   void try_pass(bool due);
-  void pass(bool due);
+  bool pass(bool due);
+  Next run_batch(Batch& batch);
   Next serve(Batch& batch);
   bool pull(Run& run, std::optional<Error>& failure);
   std::optional<Next> put_off(const Run& run, const Route& route, const Attempt& attempt);
   Next pass_by(const Run& run) const;
   Next hold(const Run& run, const Error& error);
-  Next fail(Run& run, const Error& error);
+  Next fail(const Batch& batch, Run& run, const Error& error);
   void settle(Run& run, bool set_aside);
   void publish(Obstacles obstacles);
   template <class Function, class... Arguments>
@@ -65,6 +66,7 @@ class Worker final : sluice_source, Origin {
   Clock::time_point pass_began_;
   Obstacles found_;  // In the current pass.
   std::uint64_t uncommitted_runs_ = 0;
+  std::int64_t careful_runs_ = 0;  // So many more run without speculation.
 
   mutable std::mutex mutex_;  // Guards all below.
   Obstacles obstacles_;

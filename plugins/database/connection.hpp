@@ -28,7 +28,7 @@ class Connection {
   virtual void execute(const Statement& statement, Row values, std::string_view label) = 0;
   /// Waits for all that `execute` was given.
   virtual void flush() {}
-  /// The same, and fails for what the database would otherwise refuse only at the commit.
+  /// Fails, as `execute` does, for what the database would otherwise refuse only at the commit.
   virtual void check_constraints() = 0;
   /// With Access::read, call it where the transaction or a savepoint is rolled back afterwards.
   virtual void query(const Statement& statement, Row values, Access access, const RowSink& sink) = 0;

@@ -1,4 +1,4 @@
-// The connection is always in pipeline mode, so that a run's savepoint, rows and checks share one round trip.
+// The connection is always in pipeline mode, so that a run's statements, or a whole batch's, share one round trip.
 #include <libpq-fe.h>
 #include <poll.h>
 
@@ -90,7 +90,7 @@ class Postgres final : public Connection {
 
   void execute(const Statement& statement, Row values, std::string_view label) override {
     values.empty() ? send(statement.text(), label) : send(prepared(statement, label), values, label);
-    if (labels_.size() >= 500 || unanswered_bytes_ >= std::size_t{1} << 20U) {
+    if (labels_.size() >= 2000 || unanswered_bytes_ >= std::size_t{1} << 20U) {
       flush();
     }
   }
@@ -100,7 +100,10 @@ class Postgres final : public Connection {
   void check_constraints() override {
     send("SET CONSTRAINTS ALL IMMEDIATE");
     send("SET CONSTRAINTS ALL DEFERRED");
-    flush();
+    // The server can begin on these while the next runs are made.
+    if (++checks_ % 16 == 0) {
+      require(PQflush(handle_.get()) >= 0);
+    }
   }
 
   void query(const Statement& statement, Row values, Access access, const RowSink& sink) override {
@@ -293,6 +296,7 @@ class Postgres final : public Connection {
   std::size_t unanswered_bytes_ = 0;
   std::unordered_map<std::string, Prepared> prepared_;
   std::uint64_t names_ = 0;
+  std::uint64_t checks_ = 0;
 };
 
 }  // namespace

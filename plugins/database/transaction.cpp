@@ -33,6 +33,13 @@ Transaction& Transaction::enlist(sluice::Run& run, const DataSource& source) {
   return transaction;
 }
 
+Transaction& Transaction::enlist_to_write(sluice::Run& run, const DataSource& source) {
+  auto& transaction = run.enlist<Transaction>(source.endpoint());
+  transaction.speculating_ = source.dialect() == Dialect::postgres && run.speculate();
+  transaction.enter(run, source);
+  return transaction;
+}
+
 bool Transaction::is_open_on(const DataSource& source) const {
   return connection_ && connection_->source().endpoint() == source.endpoint();
 }
@@ -48,7 +55,10 @@ void Transaction::enter(sluice::Run& run, const DataSource& source) {
       run.enlist<Transaction>(source.endpoint() + " anew");
     }
     in_run_ = true;
-    connection_->run(savepoint());
+    has_savepoint_ = !speculating_;
+    if (has_savepoint_) {
+      connection_->run(savepoint());
+    }
   }
 }
 
@@ -88,19 +98,25 @@ void Transaction::check() {
     connection_->reset_settings();
   }
   connection_->check_constraints();
+  if (!std::exchange(speculating_, false)) {
+    connection_->flush();
+  }
 }
 
 void Transaction::end_run(bool keep) {
   if (!std::exchange(in_run_, false)) {
     return;
   }
+  const bool had_savepoint = std::exchange(has_savepoint_, false);
   if (keep) {
-    if (kept_ > 0) {
+    if (had_savepoint) {
       connection_->run("RELEASE " + savepoint());
     }
     ++kept_;
-  } else if (kept_ > 0) {
+  } else if (had_savepoint) {
     undo_run();
+  } else if (kept_ > 0) {
+    throw sluice::unavailable("a run that speculated has failed");
   } else {
     end(sluice::Decision::rolled_back);
   }
@@ -119,6 +135,12 @@ void Transaction::undo_run() {
   } catch (const sluice::Error& error) {
     host_.shared<Limits>().set(connection_->source().endpoint(), kept_);
     throw sluice::unavailable(std::string(error.what()) + "; its runs will be repeated");
+  }
+}
+
+void Transaction::prepare() {
+  if (connection_) {
+    connection_->flush();
   }
 }
 

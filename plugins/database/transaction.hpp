@@ -4,13 +4,16 @@
 
 namespace database {
 
-/// A batch's transaction, with a savepoint for each run but the first, which is undone by rolling it all back.
+/// A batch's transaction. A run has a savepoint unless it is undone by rolling it all back: the first, and one that
+/// speculates.
 class Transaction {
  public:
   static constexpr std::string_view name = "database.transaction";
 
   /// The batch's transaction, ready for this run to write in.
   static Transaction& enlist(sluice::Run& run, const DataSource& source);
+  /// The same for a step that needs no answer. Where the host allows it, `check` then does not wait for the server.
+  static Transaction& enlist_to_write(sluice::Run& run, const DataSource& source);
 
   /// Runs a read-only query. It sees what earlier runs of the batch have written.
   static void read(sluice::Run& run, const DataSource& source, const Statement& query, Row values, const RowSink& sink);
@@ -24,6 +27,7 @@ class Transaction {
   explicit Transaction(sluice::Host& host) : host_(host), markers_(host.shared<Markers>()) {}
 
   void end_run(bool keep);
+  void prepare();
   std::string ticket() const { return marker_.ticket; }
   void commit();
   void end(sluice::Decision decision) noexcept;
@@ -42,6 +46,8 @@ class Transaction {
   std::size_t kept_ = 0;
   std::size_t most_runs_ = 0;
   bool in_run_ = false;
+  bool has_savepoint_ = false;
+  bool speculating_ = false;
   bool settings_touched_ = false;
   bool session_touched_ = false;  // It may have temporary tables or locks, so it is not used again.
 };

@@ -141,7 +141,7 @@ struct FromXml : ToStatements, PreparedSql {
 class Execution {
  public:
   Execution(sluice::Run& run, const DataSource& source)
-      : run_(run), dialect_(source.dialect()), transaction_(Transaction::enlist(run, source)) {
+      : run_(run), dialect_(source.dialect()), transaction_(Transaction::enlist_to_write(run, source)) {
     read_rows(run.body(), Document::dbxml,
               {.row = [&](Row values) { execute(values); },
                .statement = [&](std::string_view sql) { begin_statement(sql); },

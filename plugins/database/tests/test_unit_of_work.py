@@ -210,3 +210,24 @@ def test_input_waits_for_a_lock_and_uses_up_no_attempt(importer, db):
         db("COMMIT")
         wait_for(lambda: not list(importer.inbox.iterdir()))
     check_done_once(importer, db, "a")
+
+
+@on("postgres")
+def test_bad_rows_in_a_backlog_fail_alone_and_each_with_its_own_reason(shop, db):
+    db("CREATE TABLE sale (n INTEGER UNIQUE)")
+    values = [*range(20), 3, *range(20, 40), "'many'"]
+    for value in values:
+        shop.update(f"INSERT INTO sale VALUES ({value})")
+    reasons = shop.refusals()
+    assert len(reasons) == 2 and any("(n)=(3)" in one for one in reasons) and any("many" in one for one in reasons)
+    assert db.values("SELECT n FROM sale") == list(range(40))
+
+
+@on("postgres")
+def test_a_backlog_needs_no_savepoint_for_each_run(shop, db):
+    db("CREATE TABLE sale (n INTEGER)")
+    for value in range(20):
+        shop.update(f"INSERT INTO sale VALUES ({value})")
+    assert shop.refusals() == []
+    [writers] = db.values("SELECT count(DISTINCT xmin::text) FROM sale")
+    assert writers < 20

@@ -154,6 +154,9 @@ class Run {
     return join<Resource>();
   }
 
+  /// Whether the step may end before it has heard how its writes went. sluice/abi/run.h has the rules.
+  bool speculate() { return api_.speculate(run_); }
+
   /// A new hidden file name. If the host dies, the resource is asked to sweep `place`.
   std::string staging_name(std::string_view resource, std::string_view endpoint, std::string_view place) {
     std::string name;

@@ -145,6 +145,10 @@ typedef struct sluice_run_api {
   /// as unavailable, and the run is repeated at once in a new batch. If this run has another, it is invalid.
   sluice_status (*enlist)(sluice_run* run, sluice_host* owner, sluice_str resource, sluice_str endpoint,
                           sluice_error* error);
+  /// Asks whether the step may end before it has heard how its writes went. If so, its error may come from any later
+  /// call in the batch, `prepare` included, and the run need not be one that can be undone alone: after any failure the
+  /// host rolls the whole batch back and repeats its runs, answering no. It says yes only where nobody can tell.
+  bool (*speculate)(sluice_run* run);
 } sluice_run_api;
 
 struct sluice_run {
