@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <mqtt_protocol.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <openssl/x509.h>
 #include <sys/socket.h>
 
@@ -19,6 +21,9 @@ using bridge::Verdict;
 constexpr std::chrono::seconds shortest_keep_alive{5};
 
 const char* or_null(const std::string& text) { return text.empty() ? nullptr : text.c_str(); }
+
+/// The library writes each packet by itself. Corked, they share TCP segments.
+void cork(int socket, int on) { ::setsockopt(socket, IPPROTO_TCP, TCP_CORK, &on, sizeof on); }
 
 Verdict verdict_of(int reason) {
   switch (reason) {
@@ -129,7 +134,14 @@ void Client::send(std::size_t ticket, const std::string& address, const sluice::
   tickets_[id] = ticket;
 }
 
-void Client::read() { check(mosquitto_loop_read(client_.get(), 1)); }
+// The library stops after one confirmation if that lets it queue another message.
+void Client::read() {
+  std::size_t known = 0;
+  do {
+    known = receipts.size();
+    check(mosquitto_loop_read(client_.get(), 1));
+  } while (receipts.size() > known);
+}
 
 void Client::write() {
   // By now the broker may have given up. It would send again what is stored, so that must not be forgotten.
@@ -146,7 +158,9 @@ void Client::write() {
   check(mosquitto_loop_misc(client_.get()));
   check(socket() < 0 ? MOSQ_ERR_KEEPALIVE : MOSQ_ERR_SUCCESS);
   if (mosquitto_want_write(client_.get())) {
+    cork(socket(), 1);
     check(mosquitto_loop_write(client_.get(), 1));
+    cork(socket(), 0);
   }
 }
 

@@ -11,7 +11,7 @@ from measure import SLUICE, Figure, benchmark, cost_of, median_ratio, require
 from relay_site import UNTIL_IDLE
 from servers.brokers import Broker, Mosquitto, RabbitMq
 
-COUNT, SIZE = 20_000, 1024
+COUNT, SIZE = 50_000, 1024
 SILENCE = 0.5  # A receiver waits this long for more before it counts as idle.
 
 SPLIT = f"""<Process Name="Split" Trigger="file">
