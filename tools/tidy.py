@@ -36,7 +36,8 @@ def tidy(files: list[Compilation]) -> subprocess.CompletedProcess[str]:
     included = [word for file in others for word in ("-include", str(file.source))]
     # The compiler's own warnings are GCC's business.
     command = ["clang-tidy-16", "--quiet", f"--config-file={SETTINGS}", str(last.source), "--", "-w"]
-    return subprocess.run([*command, *last.flags, *included], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    command += [*last.flags, *included]
+    return subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 
 
 def passes(unit: list[Compilation]) -> bool:

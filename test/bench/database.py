@@ -38,7 +38,8 @@ class DatabaseSite:
                 <configuration><param name="JndiDestinationKey" value="{name}"/></configuration></adapter>"""
             copy = f'ActivityName="XPDINTEG_MESSAGE_WRITE" JndiOutputDestinationKey="{following}"'
             store = [f'''ActivityName="XPDINTEG_MESSAGE_TO_DB_XML" SQL="{INSERT}" Column_1="xpath:/sale/@till"
-                         Column_2="xpath:/sale/sku" Column_3="xpath:/sale/amount"''', 'ActivityName="XPDINTEG_DB_WRITE"']
+                         Column_2="xpath:/sale/sku" Column_3="xpath:/sale/amount"''',
+                     'ActivityName="XPDINTEG_DB_WRITE"']
             steps = ['ActivityName="XPDINTEG_MESSAGE_READ"', *([copy] * FAN_OUT if following else store)]
             text = "".join(f'<XPDintegActivity Name="Step{number}" {step}/>' for number, step in enumerate(steps))
             (self.home / f"flows/{name}.flow").write_text(f'<Process Name="{name}" Trigger="{name}">{text}</Process>')
@@ -55,11 +56,13 @@ class DatabaseSite:
         cost_of(UNTIL_IDLE, self.home)
         self.ask("flow", "resume", "Sales")
         cost = cost_of(UNTIL_IDLE, self.home)
-        require(not any(queue["depth"] for queue in json.loads(self.ask("queue", "list", "--json"))), "messages are left")
+        queues = json.loads(self.ask("queue", "list", "--json"))
+        require(not any(queue["depth"] for queue in queues), "messages are left")
         return cost
 
     def select_million(self) -> Cost:
-        self.ask("queue", "put", "ReqInQ", "-HMessagePurpose=DBRecordSelect", "-HTransportType=DB", stdin=MILLION.encode())
+        self.ask("queue", "put", "ReqInQ", "-HMessagePurpose=DBRecordSelect", "-HTransportType=DB",
+                 stdin=MILLION.encode())
         cost = cost_of(UNTIL_IDLE, self.home)
         result = self.ask("queue", "get", "ResOutQ")
         require(result.count(b"<row>") == 1_000_000 and b">250000.00<" in result[-200:], "the result is not whole")

@@ -40,7 +40,7 @@ class Trip:
     def sluice(self, kind: str, to_queue: bool = False) -> Cost:
         account = self.served.params
         source = {"SourcePath": "datatrans"} if self.upload else {"SourcePath": "far", **account}
-        source |= {"Ready": "RENAMED", "SettleTime": 0, "ConfirmationMode": "DELETE" if self.removes else "KEEP"}
+        source |= {"Ready": "RENAMED", "SettleTime": "0", "ConfirmationMode": "DELETE" if self.removes else "KEEP"}
         steps: list[dict[str, object]] = [
             {"ActivityName": "ReadDataFromResourceReferenceActivity"},
             {"ActivityName": f"XPDINTEG_FILE_WRITE_TO_{kind}", "DestinationPath": "far", **account} if self.upload else
@@ -66,9 +66,9 @@ class Trip:
             "get -f far/{0} datatrans/{0}\n" + "rm far/{0}\n" * self.removes)
         self.write("batch", "".join(map(each.format, self.names)))
         self.write("known_hosts", f"[127.0.0.1]:{self.served.port} {(self.served.private / 'host.pub').read_text()}")
-        return self.peer(["sftp", "-q", "-F", "none", "-o", "UserKnownHostsFile=known_hosts", "-o", "IdentitiesOnly=yes",
-                          "-c", "aes128-gcm@openssh.com", "-i", self.served.private / "client", "-b", "batch",
-                          "-P", str(self.served.port), "till@127.0.0.1"])
+        return self.peer(["sftp", "-q", "-F", "none", "-o", "UserKnownHostsFile=known_hosts",
+                          "-o", "IdentitiesOnly=yes", "-c", "aes128-gcm@openssh.com", "-b", "batch",
+                          "-i", self.served.private / "client", "-P", str(self.served.port), "till@127.0.0.1"])
 
     def curl(self) -> Cost:
         (name,) = self.names

@@ -161,6 +161,6 @@ def test_a_backlog_that_has_filled_the_disk_can_leave(tmp_path):
     with small_disk(home.path / "var"):
         home.do("flow", "pause", "Deliver")
         assert "full" in home.refuse("run", "--until-idle") and 0 < home.depth("TransferQ") < len(names)
-home.do("flow", "resume", "Deliver")
+        home.do("flow", "resume", "Deliver")
         with home.running():
             wait_for(lambda: len(os.listdir(home.outbox)) >= len(names) and sorted(home.delivered()) == sorted(names))

@@ -51,7 +51,8 @@ def test_a_login_goes_only_to_the_database_that_it_was_given_for(shop, db):
 
 
 @pytest.mark.parametrize("values, cause", [
-    ({"DBURI": "jdbc:derby:datatrans/inbound/AMRDataDB"}, "jdbc:sqlite:PATH, jdbc:postgresql://HOST[:PORT]/DB or jdbc:odbc"),
+    ({"DBURI": "jdbc:derby:datatrans/inbound/AMRDataDB"},
+     "jdbc:sqlite:PATH, jdbc:postgresql://HOST[:PORT]/DB or jdbc:odbc"),
     ({"DBURI": "jdbc:postgresql://127.0.0.1/a?password=CANARY"}, "give USER and PASSWORD"),
     ({"DBURI": "jdbc:postgresql://till:CANARY@127.0.0.1/a"}, "give USER and PASSWORD"),
     ({"DATA_SOURCE_KEY": "Absent"}, 'no data source "Absent"'),

@@ -19,7 +19,8 @@ def copy_through_xml(shop, query, table):
 def test_s16_values_go_from_a_database_to_xml_and_back_unchanged(shop, db):
     number, binary = ("NUMERIC", "BYTEA") if db.is_postgres else ("TEXT", "BLOB")
     for table in "ab":
-        db(f'CREATE TABLE {table} (id INTEGER, "a ""b"" <é>?" {number}, big BIGINT DEFAULT 7, note TEXT, data {binary})')
+        db(f'CREATE TABLE {table} (id INTEGER, "a ""b"" <é>?" {number}, big BIGINT DEFAULT 7,'
+           f' note TEXT, data {binary})')
     numbers = ["12345678901234567.8901", "0.10", None]
     integers = [2 ** 63 - 1, -2 ** 63, None]
     blobs = [bytes(range(256)) * 200, b"", None, b"\\x41"]
@@ -106,7 +107,8 @@ def test_bad_input_is_refused_with_its_cause(shop, db):
     documents = {
         dbxml(insert, ["1"])[:-3]: "line 1 of the XML", "": "XML", "<resultset/>": "where <dbxml> belongs",
         dbxml(insert, ["1", "2"]): "row 1 has 2 columns for 1", dbxml(insert, ["<b/>"]): "where a value belongs",
-        dbxml("COMMIT"): "not allowed", dbxml("SELECT 1; COMMIT"): "not allowed", "<dbxml><statement/></dbxml>": "no <sql>",
+        dbxml("COMMIT"): "not allowed", dbxml("SELECT 1; COMMIT"): "not allowed",
+        "<dbxml><statement/></dbxml>": "no <sql>",
         dbxml(insert, ["!"]).replace("<column", '<column encoding="base64"'): "base64",
         dbxml(insert, [""]).replace("<column", '<column nul="true"'): "nul=",
         '<!DOCTYPE dbxml [<!ENTITY a "b">]>' + dbxml(insert, ["&a;"]): "DOCTYPE"}

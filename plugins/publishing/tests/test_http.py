@@ -53,7 +53,8 @@ def test_an_output_value_is_the_next_key(publisher, api, method):
 
 
 def test_a_look_back_leaves_out_the_rows_that_were_published(publisher, api):
-    publisher.define(f"GET@{api.url}/v", input_key="n, id", output_key="data.rows", key_field="name, key.id", look_back=5)
+    publisher.define(f"GET@{api.url}/v", input_key="n, id", output_key="data.rows", key_field="name, key.id",
+                     look_back=5)
     rows = ['{"name":"a, \\"b\\"","key":{"id":%d},"tags":[1,{}],"price":0.10}' % number for number in range(3)]
 
     def page(*numbers):
@@ -94,6 +95,7 @@ def test_a_login_goes_only_to_the_address_that_it_was_given_for(publisher, api):
     for name in ("a", "a/b/c", "ab"):
         publisher.do("pubmgr", "add", "Api", name.replace("/", "."), "--api", f"GET@{api.url}/{name}?path={name}")
     publisher.run()
-    assert {call[0]["path"]: call[1] for call in api.calls} == {"a": "Bearer CANARY", "a/b/c": "Basic dTpwQHNz", "ab": None}
+    assert {call[0]["path"]: call[1] for call in api.calls} == {
+        "a": "Bearer CANARY", "a/b/c": "Basic dTpwQHNz", "ab": None}
     said = publisher.refuse("pubmgr", "add", "Api", "Bad", "--api", f"GET@http://u:HIDDEN@127.0.0.1:{api.port}/")
     assert "a login belongs in" in said and "HIDDEN" not in said

@@ -35,7 +35,8 @@ def test_a_recorded_script_plays_back_into_another_profile(publisher, tmp_path):
 
 def test_export_import_and_replace_carry_definitions_and_keys(publisher, db, tmp_path):
     file = tmp_path / "my events.xml"
-    publisher.define(API.replace(" AND", ' /* <"é">\n */ AND'), input_key="Vendor_ID", key_field="id", key=0, look_back=5)
+    publisher.define(API.replace(" AND", ' /* <"é">\n */ AND'), input_key="Vendor_ID", key_field="id", key=0,
+                     look_back=5)
     db("INSERT INTO vendor (id) VALUES (1)")
     assert publisher.published() == [[1]]
     before = {**publisher.event(), "last_check": None}
@@ -77,7 +78,8 @@ def test_an_open_dialogue_lets_a_host_start_and_its_changes_take_effect(publishe
 
 
 @pytest.mark.parametrize("values, cause", [
-    ({"api": "SELECT 1"}, "METHOD@KIND://ADDRESS"), ({"api": "Execute@PeopleSoft://Queries/A"}, "polled-call.peoplesoft/1"),
+    ({"api": "SELECT 1"}, "METHOD@KIND://ADDRESS"),
+    ({"api": "Execute@PeopleSoft://Queries/A"}, "polled-call.peoplesoft/1"),
     ({"api": "SELECT 1@sql://Absent"}, "no data source"), ({"api": "SELECT 1@sql://"}, "does not use"),
     ({"key": "."}, "such as 0"), ({"interval": 0}, "from 1 up"), ({"manual": "maybe"}, "neither yes nor no"),
     ({"key-field": "at, id"}, "2 parts"), ({"queue": "Absent"}, "no queue"), ({"outbox": "yes"}, "no output key"),
