@@ -157,17 +157,13 @@ class Source:
             home.run()
         assert home.delivered() == {"a.csv": b"samesame"}
 
-    def test_a_kept_file_is_sent_again_only_when_it_has_changed_or_has_been_away(self, home, site):
+    def test_a_kept_file_is_sent_again_only_when_it_has_changed(self, home, site):
         site.collect(home, READ, RECEIVE)
         for content in (b"one,", None, b"three,", None):
             if content:
                 site.put("in/a.csv", content)
             home.run()
-        (site.root / "in/a.csv").rename(site.root / "away")
-        home.run()
-        (site.root / "away").rename(site.root / "in/a.csv")
-        home.run()
-        assert (home.delivered(), site.files()) == ({"a.csv": b"one,three,three,"}, {"in/a.csv": b"three,"})
+        assert (home.delivered(), site.files()) == ({"a.csv": b"one,three,"}, {"in/a.csv": b"three,"})
 
     def test_a_truncated_file_is_not_sent_until_it_is_filled_again(self, home, site):
         home.configure(queue("Collected"))
@@ -240,6 +236,18 @@ class Source:
 
 
 class Folders(Source):
+    def test_a_kept_file_that_has_been_away_is_sent_again_unless_the_folder_looked_unmounted(self, home, site):
+        site.collect(home, READ, RECEIVE)
+        site.put("in/a.csv", b"one,")
+        home.run()
+        for expected in (b"one,", b"one,one,"):
+            (site.root / "in/a.csv").rename(site.root / "away")
+            home.run()
+            (site.root / "away").rename(site.root / "in/a.csv")
+            site.put("in/b.csv", b"other")
+            home.run()
+            assert home.delivered()["a.csv"] == expected
+
     def test_odd_names_are_collected(self, home, site):
         site.collect(home)
         for name in site.odd_names:

@@ -7,7 +7,7 @@ namespace sluice::core {
 namespace {
 
 /// Past this, even small bodies of one run go to a file.
-constexpr std::uint64_t most_in_memory = std::uint64_t{4} << 20U;
+constexpr std::uint64_t most_of_a_run = std::uint64_t{4} << 20U;
 
 bool has_expired(const Message& message) { return message.expires != 0 && message.expires <= wall_time(); }
 
@@ -100,7 +100,7 @@ Message Run::to_message(std::string queue, const Envelope& envelope, Body& conte
 }
 
 StoredBody Run::store(Body& content) {
-  if (content.size() == 0 || (content.size() <= Body::small && effects_.bytes_in_memory < most_in_memory)) {
+  if (content.size() == 0 || (content.size() <= Body::small && effects_.bytes_in_memory < most_of_a_run)) {
     StoredBody stored{.size = content.size()};
     content.read([&](std::string_view piece) { stored.bytes += piece; });
     return stored;
@@ -189,7 +189,10 @@ void Run::take(const std::string& queue, std::uint64_t limit, const Visitor& vis
   QueueCursor& cursor = cursors_[queue];
   while (limit > 0) {
     auto next = claim_next(queue, cursor, false);
-    if (!next && !(next = claim_staged(queue))) {
+    if (!next) {
+      next = claim_staged(queue);
+    }
+    if (!next) {
       return;
     }
     reserved_.push_back(message_key(next->place));

@@ -189,7 +189,7 @@ void SourceParams::configure(sluice::Host& host) {
   // Every step would inherit these one by one, and could then pair the password with a DBURI of its own.
   for (const std::string name : {"DBURI", "USER", "PASSWORD"}) {
     if (!host.setting(component, name).empty()) {
-      throw sluice::invalid("the component \"database\" must give " + name + " as Default." + name + " or KEY." + name);
+      throw sluice::invalid("the component \"database\" must put Default. or a source's key before " + name);
     }
   }
   uri = std::string(sluice::trim(uri));

@@ -97,8 +97,8 @@ class Odbc final : public Connection {
     }
     std::vector<Field> fields(static_cast<std::size_t>(count));
     std::vector<Column> row(fields.size());
-    for (SQLUSMALLINT place = 0; place < fields.size(); ++place) {
-      fields[place] = describe(query, place + 1U);
+    for (std::size_t place = 0; place < fields.size(); ++place) {
+      fields[place] = describe(query, static_cast<SQLUSMALLINT>(place + 1));
     }
     while (count > 0 && check(SQLFetch(query.get()), query, {})) {
       for (std::size_t place = 0; place < fields.size(); ++place) {

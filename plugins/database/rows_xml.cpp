@@ -177,7 +177,8 @@ class Reader {
   }
 
   void count_bytes(std::size_t more) {
-    if ((bytes_ += more) > longest_item) {
+    bytes_ += more;
+    if (bytes_ > longest_item) {
       throw fault("a row or statement is longer than " + std::to_string(longest_item >> 20U) + " MiB");
     }
   }

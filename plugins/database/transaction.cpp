@@ -28,15 +28,17 @@ class Limits {
 }  // namespace
 
 Transaction& Transaction::enlist(sluice::Run& run, const DataSource& source) {
+  run.join<Transaction>().require_room(run, source);
   auto& transaction = run.enlist<Transaction>(source.endpoint());
-  transaction.enter(run, source);
+  transaction.enter(source);
   return transaction;
 }
 
 Transaction& Transaction::enlist_to_write(sluice::Run& run, const DataSource& source) {
+  run.join<Transaction>().require_room(run, source);
   auto& transaction = run.enlist<Transaction>(source.endpoint());
   transaction.speculating_ = source.dialect() == Dialect::postgres && run.speculate();
-  transaction.enter(run, source);
+  transaction.enter(source);
   return transaction;
 }
 
@@ -44,16 +46,19 @@ bool Transaction::is_open_on(const DataSource& source) const {
   return connection_ && connection_->source().endpoint() == source.endpoint();
 }
 
-void Transaction::enter(sluice::Run& run, const DataSource& source) {
+// To ask for another database, before the run has asked for this one, has the host repeat it in a new batch.
+void Transaction::require_room(sluice::Run& run, const DataSource& source) const {
+  if (connection_ && !in_run_ && (kept_ >= most_runs_ || connection_->source() != source)) {
+    run.enlist<Transaction>(source.endpoint() + " anew");
+  }
+}
+
+void Transaction::enter(const DataSource& source) {
   if (!connection_) {
     in_run_ = true;
     connection_ = markers_.begin(source, marker_);
     most_runs_ = connection_->has_savepoints() ? host_.shared<Limits>().take(source.endpoint()) : 1;
   } else if (!in_run_) {
-    if (kept_ >= most_runs_ || connection_->source() != source) {
-      // To ask for another database has the host end the batch, and repeat this run in a new one.
-      run.enlist<Transaction>(source.endpoint() + " anew");
-    }
     in_run_ = true;
     has_savepoint_ = !speculating_;
     if (has_savepoint_) {
@@ -71,7 +76,8 @@ void Transaction::read(sluice::Run& run, const DataSource& source, const Stateme
     connection->query(query, values, Access::read, sink);
     return pool.abandon(std::move(connection));
   }
-  batch.enter(run, source);
+  batch.require_room(run, source);
+  batch.enter(source);
   Connection& connection = *batch.connection_;
   if (!connection.has_savepoints()) {
     return connection.query(query, values, Access::read, sink);

@@ -35,7 +35,8 @@ class Transaction {
 
  private:
   bool is_open_on(const DataSource& source) const;
-  void enter(sluice::Run& run, const DataSource& source);
+  void require_room(sluice::Run& run, const DataSource& source) const;
+  void enter(const DataSource& source);
   void undo_run();
   std::string savepoint() const { return "SAVEPOINT sluice_" + std::to_string(kept_); }
 

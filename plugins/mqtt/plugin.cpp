@@ -9,7 +9,7 @@ namespace {
 
 constexpr bridge::Scheme mqtt_scheme{"mqtt", 1883, 8883};
 
-bool is_text(const std::string& text) {
+bool is_utf8(const std::string& text) {
   return mosquitto_validate_utf8(text.data(), static_cast<int>(text.size())) == MOSQ_ERR_SUCCESS;
 }
 
@@ -24,7 +24,7 @@ class Sender : public bridge::Sender {
 
   void configure(sluice::Host& host) {
     bridge::Sender::configure(host, scheme, [](const std::string& topic) {
-      if (!is_text(topic) || mosquitto_pub_topic_check(topic.c_str()) != MOSQ_ERR_SUCCESS) {
+      if (!is_utf8(topic) || mosquitto_pub_topic_check(topic.c_str()) != MOSQ_ERR_SUCCESS) {
         throw sluice::invalid(sluice::in_quotes(topic) + " is not a topic to publish to, which has no + or #");
       }
     });
@@ -49,7 +49,7 @@ class Receiver : public bridge::Receiver {
   void configure(sluice::Host& host) {
     bool shared = false;
     bridge::Receiver::configure(scheme, [&](const std::string& filter) {
-      if (!is_text(filter) || mosquitto_sub_topic_check(filter.c_str()) != MOSQ_ERR_SUCCESS) {
+      if (!is_utf8(filter) || mosquitto_sub_topic_check(filter.c_str()) != MOSQ_ERR_SUCCESS) {
         throw sluice::invalid(sluice::in_quotes(filter) + " is not a topic filter; + is a whole level, and # the last");
       }
       shared = shared || unshared(filter) != filter;

@@ -12,7 +12,7 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::seconds period(3);
 constexpr std::chrono::days lifetime(4);
 
-fs::path folder_of(const Host& host) { return host.home() / "var/transfers"; }
+fs::path bookmarks_of(const Host& host) { return host.home() / "var/transfers"; }
 
 }  // namespace
 
@@ -20,7 +20,7 @@ Bookmark::Bookmark(const Host& host, std::string_view kind, std::string_view key
     : host_(host), due_(Clock::now() + period) {
   Poco::SHA2Engine digest;
   digest.update(key.data(), key.size());
-  path_ = folder_of(host) / (Poco::DigestEngine::digestToHex(digest.digest()) + '.').append(kind);
+  path_ = bookmarks_of(host) / (Poco::DigestEngine::digestToHex(digest.digest()) + '.').append(kind);
   take(0);
 }
 
@@ -62,7 +62,7 @@ void Bookmark::discard() {
 std::vector<fs::path> Bookmark::all(const Host& host, std::string_view kind) {
   std::vector<fs::path> found;
   std::error_code gone;
-  for (const auto& entry : fs::directory_iterator(folder_of(host), gone)) {
+  for (const auto& entry : fs::directory_iterator(bookmarks_of(host), gone)) {
     if (entry.last_write_time(gone) < fs::file_time_type::clock::now() - lifetime) {
       fs::remove(entry.path(), gone);
     } else if (entry.path().extension() == '.' + std::string(kind)) {

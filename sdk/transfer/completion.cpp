@@ -331,8 +331,9 @@ void tidy(Transport& transport, const Intents& intents) {
                                 std::span(tasks).subspan(first, std::min(share, tasks.size() - first))));
   }
   std::vector<Task> left;
-  for (auto one = shares.rbegin(); one != shares.rend(); ++one) {
-    for (Task& task : one->get()) {
+  std::ranges::reverse(shares);
+  for (auto& share_done : shares) {
+    for (Task& task : share_done.get()) {
       task.action = Action::purge;
       task.path = task.hidden;
       left.push_back(std::move(task));

@@ -228,6 +228,16 @@ def test_a_backlog_needs_no_savepoint_for_each_run(shop, db):
     db("CREATE TABLE sale (n INTEGER)")
     for value in range(20):
         shop.update(f"INSERT INTO sale VALUES ({value})")
-    assert shop.refusals() == []
+    shop.run()
     [writers] = db.values("SELECT count(DISTINCT xmin::text) FROM sale")
     assert writers < 20
+
+
+@on("sqlite", "postgres")
+def test_runs_that_reach_one_database_with_different_settings_all_succeed(shop, db):
+    db("CREATE TABLE sale (n INTEGER)")
+    shop.add_source("Patient", **db.source, TimeoutSeconds=600)
+    for value in range(4):
+        shop.update(f"INSERT INTO sale VALUES ({value})", DATA_SOURCE_KEY=["Default", "Patient"][value % 2])
+    shop.run()
+    assert db.values("SELECT n FROM sale") == [0, 1, 2, 3]
