@@ -6,6 +6,7 @@ target_include_directories(sdk INTERFACE
 target_compile_features(sdk INTERFACE cxx_std_20)
 
 include(cmake/SluicePlugin.cmake)
+add_subdirectory(payload)
 add_subdirectory(transfer)
 
 install(TARGETS sdk EXPORT SluiceTargets)

@@ -1,4 +1,3 @@
-find_package(LibXml2 REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(PostgreSQL REQUIRED)
 find_package(SQLite3 REQUIRED)
@@ -25,6 +24,6 @@ sluice_ship_plugin(database
     sqlite.cpp
     transaction.cpp
     writing.cpp
-  LIBRARIES sql_text LibXml2::LibXml2 OpenSSL::Crypto PostgreSQL::PostgreSQL SQLite::SQLite3 ${ODBC_LIBRARY})
+  LIBRARIES sql_text Sluice::payload OpenSSL::Crypto PostgreSQL::PostgreSQL SQLite::SQLite3 ${ODBC_LIBRARY})
 
 sluice_add_unit_test(sql_tests SOURCES tests/test_sql.cpp LIBRARIES sql_text)

@@ -1,33 +1,13 @@
 #include "prepared_sql.hpp"
 
-#include <libxml/parser.h>
-#include <libxml/xpathInternals.h>
+#include <sluice/payload/xpath.hpp>
 
 #include "rows_xml.hpp"
 
 namespace database {
 namespace {
 
-constexpr std::uint64_t largest_input = std::uint64_t{16} << 20U;
-
-template <class T>
-using Owned = std::unique_ptr<T, void (*)(T*)>;
-
-const xmlChar* xml(const std::string& text) { return reinterpret_cast<const xmlChar*>(text.c_str()); }
-
-std::string adopt(xmlChar* text) {
-  const std::unique_ptr<xmlChar, xmlFreeFunc> owner(text, xmlFree);
-  return text != nullptr ? reinterpret_cast<const char*>(text) : "";
-}
-
-Owned<xmlXPathContext> new_context(xmlDoc* document) {
-  Owned<xmlXPathContext> context(xmlXPathNewContext(document), xmlXPathFreeContext);
-  if (context == nullptr) {
-    throw std::bad_alloc();
-  }
-  context->error = [](void*, auto) {};  // Or else they are printed.
-  return context;
-}
+namespace payload = sluice::payload;
 
 /// What one Column_i says.
 struct Binding {
@@ -67,44 +47,22 @@ class Input {
       const auto header = run_.find_header(binding.where);
       return header ? std::string(*header) : missing(binding, "there is no header " + binding.where);
     }
-    const auto found = evaluate(binding.name, binding.where, node);
-    const auto nodes = nodes_of(*found);
-    if (found->type == XPATH_NODESET && nodes.empty()) {
-      return missing(binding, no_match(binding.where));
+    const payload::XPath& in_body = paths();
+    const auto found = payload::concerning(binding.name, [&] { return in_body.select_one(binding.where, node); });
+    if (found.empty()) {
+      return missing(binding, in_body.no_match(binding.where));
     }
-    if (nodes.size() > 1) {
-      throw sluice::invalid(binding.name + ": " + binding.where + " matches " + std::to_string(nodes.size()) +
-                            " nodes; choose one, as with [1]");
-    }
-    if (!nodes.empty() && is_nil(nodes.front())) {
+    if (!found.nodes.empty() && payload::is_nil(found.nodes.front())) {
       return std::nullopt;
     }
-    return adopt(xmlXPathCastToString(found.get()));
+    return found.text();
   }
 
-  Owned<xmlXPathObject> evaluate(const std::string& name, const std::string& expression, xmlNode* node) {
-    if (!context_) {
-      parse();
+  const payload::XPath& paths() {
+    if (!paths_) {
+      paths_.emplace(document_.emplace(run_.body(), payload::largest_tree), all_namespaces());
     }
-    context_->node = node != nullptr ? node : reinterpret_cast<xmlNode*>(document_.get());
-    Owned<xmlXPathObject> found(xmlXPathEval(xml(expression), context_.get()), xmlXPathFreeObject);
-    if (!found) {
-      throw sluice::invalid(name + ": " + expression + " is not XPath, or has a prefix that no Namespace.x binds");
-    }
-    return found;
-  }
-
-  static std::span<xmlNode*> nodes_of(const xmlXPathObject& found) {
-    const xmlNodeSet* set = found.type == XPATH_NODESET ? found.nodesetval : nullptr;
-    return set != nullptr ? std::span(set->nodeTab, static_cast<std::size_t>(set->nodeNr)) : std::span<xmlNode*>{};
-  }
-
-  std::string no_match(const std::string& expression) const {
-    const xmlNs* space = xmlDocGetRootElement(document_.get())->ns;
-    return expression + " matches nothing" +
-           (space == nullptr ? ""
-                             : "; the document is in the namespace " + adopt(xmlStrdup(space->href)) +
-                                   ", for which a path needs a prefix that Namespace.x binds");
+    return *paths_;
   }
 
  private:
@@ -115,49 +73,29 @@ class Input {
     return std::nullopt;
   }
 
-  static bool is_nil(const xmlNode* node) {
-    const std::string nil = adopt(xmlGetNsProp(node, xml("nil"), xml("http://www.w3.org/2001/XMLSchema-instance")));
-    return nil == "true" || nil == "1";
-  }
-
   const std::string& bytes() {
     if (!bytes_) {
-      bytes_ = run_.body().text(largest_input);
+      bytes_ = run_.body().text(payload::largest_tree);
     }
     return *bytes_;
   }
 
-  void parse() {
-    const Owned<xmlParserCtxt> parser(xmlNewParserCtxt(), xmlFreeParserCtxt);
-    document_.reset(xmlCtxtReadMemory(parser.get(), bytes().data(), static_cast<int>(bytes().size()), nullptr, nullptr,
-                                      XML_PARSE_NONET | XML_PARSE_NOERROR | XML_PARSE_NOWARNING));
-    if (!document_) {
-      const xmlError* error = xmlCtxtGetLastError(parser.get());
-      throw sluice::invalid(error == nullptr || error->message == nullptr
-                                ? "the body is not XML"
-                                : "line " + std::to_string(error->line) +
-                                      " of the XML: " + std::string(sluice::trim(error->message)));
-    }
-    if (document_->intSubset != nullptr && document_->intSubset->entities != nullptr) {
-      throw sluice::invalid("the XML declares entities, which is not allowed");
-    }
-    context_ = new_context(document_.get());
-    for (const auto& [prefix, uri] : namespaces_) {
-      xmlXPathRegisterNs(context_.get(), xml(prefix), xml(uri));
-    }
+  payload::Namespaces all_namespaces() const {
     constexpr std::string_view stem = "Namespace.";
+    payload::Namespaces all = namespaces_;
     for (const sluice::Header& header : run_.headers()) {
       if (sluice::same_name(header.name.substr(0, stem.size()), stem)) {
-        xmlXPathRegisterNs(context_.get(), xml(header.name.substr(stem.size())), xml(header.value));
+        all.emplace_back(header.name.substr(stem.size()), header.value);
       }
     }
+    return all;
   }
 
   const sluice::Run& run_;
   const sluice::Prefixed<std::string>& namespaces_;
   std::optional<std::string> bytes_;
-  Owned<xmlDoc> document_{nullptr, xmlFreeDoc};
-  Owned<xmlXPathContext> context_{nullptr, xmlXPathFreeContext};
+  std::optional<payload::XmlDocument> document_;
+  std::optional<payload::XPath> paths_;
 };
 
 void give_row(Input& input, const std::vector<Binding>& bindings, xmlNode* node, const RowSink& sink) {
@@ -190,13 +128,7 @@ std::size_t count_placeholders(const std::vector<Statement>& statements) {
   return count;
 }
 
-void PreparedSql::check_xpath(const std::string& expression) {
-  const Owned<xmlXPathCompExpr> compiled(xmlXPathCtxtCompile(new_context(nullptr).get(), xml(expression)),
-                                         xmlXPathFreeCompExpr);
-  if (!compiled) {
-    throw sluice::invalid(sluice::in_quotes(expression) + " is not XPath");
-  }
-}
+void PreparedSql::check_xpath(const std::string& expression) { payload::XPath::check(expression); }
 
 void PreparedSql::configure(Dialect dialect) const {
   const std::size_t placeholders = count_placeholders(split_script(sql_, dialect));
@@ -236,14 +168,12 @@ void PreparedSql::bind(const sluice::Run& run, std::size_t count, const std::str
   if (for_each.empty()) {
     return give_row(input, bindings, nullptr, sink);
   }
-  const auto found = input.evaluate("ForEach", for_each, nullptr);
-  if (Input::nodes_of(*found).empty()) {
-    throw sluice::invalid("ForEach: " + input.no_match(for_each));
+  const payload::XPath& paths = input.paths();
+  const auto found = payload::concerning("ForEach", [&] { return paths.select(for_each); });
+  if (found.nodes.empty()) {
+    throw sluice::invalid("ForEach: " + paths.no_match(for_each));
   }
-  for (xmlNode* node : Input::nodes_of(*found)) {
-    if (node->type == XML_NAMESPACE_DECL) {
-      throw sluice::invalid("ForEach: " + for_each + " must match elements or attributes");
-    }
+  for (xmlNode* node : found.nodes) {
     give_row(input, bindings, node, sink);
   }
 }

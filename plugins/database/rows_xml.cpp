@@ -1,10 +1,8 @@
 #include "rows_xml.hpp"
 
-#include <libxml/chvalid.h>
 #include <libxml/parser.h>
 #include <openssl/evp.h>
 
-#include <bit>
 #include <sluice/headers.hpp>
 #include <utility>
 
@@ -243,25 +241,6 @@ class Reader {
 
 }  // namespace
 
-bool is_xml_text(std::string_view bytes) {
-  for (std::size_t place = 0; place < bytes.size();) {
-    const auto first = static_cast<unsigned char>(bytes[place++]);
-    const int length = std::countl_one(first);
-    unsigned character = first & (0x7fU >> length);
-    for (int more = 1; more < length; ++more) {
-      if (place == bytes.size() || (bytes[place] & 0xc0) != 0x80) {
-        return false;
-      }
-      character = character << 6U | (static_cast<unsigned char>(bytes[place++]) & 0x3fU);
-    }
-    const int shortest = character < 0x80 ? 0 : character < 0x800 ? 2 : character < 0x10000 ? 3 : 4;
-    if (length != shortest || !xmlIsCharQ(character)) {
-      return false;
-    }
-  }
-  return true;
-}
-
 RowsWriter::RowsWriter(sluice::Body body, Document document)
     : body_(std::move(body)), document_(document), buffer_('<' + std::string(root_of(document)) + ">\n") {}
 
@@ -278,7 +257,7 @@ void RowsWriter::row(Row columns) {
   for (const Column& column : columns) {
     buffer_ += "<column name=\"";
     if (is_xml_text(column.name)) {
-      escaped(column.name, true);
+      sluice::payload::append_escaped(buffer_, column.name, true);
     } else {
       append_base64(buffer_, column.name);
       buffer_ += "\" name-encoding=\"base64";
@@ -306,25 +285,12 @@ void RowsWriter::content(std::string_view element, const Column& column) {
   }
   if (column.type == Type::text && is_xml_text(column.value)) {
     buffer_ += '>';
-    escaped(column.value, false);
+    sluice::payload::append_escaped(buffer_, column.value);
   } else {
     buffer_ += column.type == Type::text ? R"( encoding="base64" type="text">)" : R"( encoding="base64">)";
     append_base64(buffer_, column.value);
   }
   buffer_.append("</").append(element) += '>';
-}
-
-/// A parser would turn a plain carriage return, or any blank in an attribute, into something else.
-void RowsWriter::escaped(std::string_view text, bool in_attribute) {
-  for (const char letter : text) {
-    if (letter == '<' || letter == '>' || letter == '&') {
-      buffer_ += letter == '<' ? "&lt;" : letter == '>' ? "&gt;" : "&amp;";
-    } else if (letter == '\r' || (in_attribute && (letter == '"' || letter == '\n' || letter == '\t'))) {
-      buffer_.append("&#").append(std::to_string(int{letter})) += ';';
-    } else {
-      buffer_ += letter;
-    }
-  }
 }
 
 void RowsWriter::end_statement() { buffer_ += std::exchange(in_statement_, false) ? "</statement>\n" : ""; }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sluice/body.hpp>
+#include <sluice/payload/xml_text.hpp>
 
 #include "row.hpp"
 
@@ -9,8 +10,7 @@ namespace database {
 
 enum class Document { resultset, dbxml };
 
-/// True if the bytes are UTF-8, and have only characters that XML allows.
-bool is_xml_text(std::string_view bytes);
+using sluice::payload::is_xml_text;
 
 /// Appends one document to a body.
 class RowsWriter {
@@ -27,7 +27,6 @@ class RowsWriter {
  private:
   /// Ends the element's start tag, and writes its content and end tag.
   void content(std::string_view element, const Column& column);
-  void escaped(std::string_view text, bool in_attribute);
   void end_statement();
 
   sluice::Body body_;

@@ -19,4 +19,4 @@ sluice_ship_plugin(messaging
     segment_set.cpp
     segments.cpp
     xml.cpp
-  LIBRARIES LibXml2::LibXml2 OpenSSL::Crypto)
+  LIBRARIES Sluice::payload LibXml2::LibXml2 OpenSSL::Crypto)

@@ -1,12 +1,11 @@
 #include "xml.hpp"
 
-#include <libxml/chvalid.h>
-#include <libxml/entities.h>
 #include <libxml/parser.h>
 #include <libxml/xpath.h>
 #include <openssl/evp.h>
 
 #include <memory>
+#include <sluice/payload/xml_text.hpp>
 #include <sluice/posix.hpp>
 #include <sluice/text.hpp>
 
@@ -26,21 +25,6 @@ std::string take_string(xmlChar* text) {
     throw std::bad_alloc();
   }
   return reinterpret_cast<const char*>(text);
-}
-
-bool is_xml_text(std::string_view bytes) {
-  while (!bytes.empty()) {
-    int length = static_cast<int>(std::min<std::size_t>(bytes.size(), 4));
-    const int character = xmlGetUTF8Char(as_xml(bytes.data()), &length);
-    // libxml2 decodes overlong forms, which other parsers refuse.
-    const int shortest = character < 0x80 ? 1 : character < 0x800 ? 2 : character < 0x10000 ? 3 : 4;
-    const bool stray = (bytes.front() & 0xc0) == 0x80;
-    if (!xmlIsCharQ(character) || length != shortest || stray) {
-      return false;
-    }
-    bytes.remove_prefix(static_cast<std::size_t>(length));
-  }
-  return true;
 }
 
 std::string base64(std::string_view bytes) {
@@ -63,11 +47,12 @@ auto quiet_xpath_context(xmlDoc* document) {
 
 std::string text_element(std::string_view name, std::string_view bytes) {
   const std::string tag(name);
-  if (!is_xml_text(bytes)) {
+  if (!sluice::payload::is_xml_text(bytes)) {
     return '<' + tag + " encoding=\"base64\">" + base64(bytes) + "</" + tag + '>';
   }
-  return '<' + tag + '>' + take_string(xmlEncodeSpecialChars(nullptr, as_xml(std::string(bytes).c_str()))) + "</" +
-         tag + '>';
+  std::string element;
+  sluice::payload::append_element(element, name, bytes);
+  return element;
 }
 
 void check_xpath(const std::string& expression) {

@@ -1,0 +1,12 @@
+# Character sets and XML, for plugins that look inside what they move. Each links a copy of the parts that it uses.
+find_package(LibXml2 REQUIRED)
+
+add_library(payload STATIC charset.cpp file_cache.cpp schema.cpp xml.cpp xml_text.cpp xpath.cpp)
+add_library(Sluice::payload ALIAS payload)
+target_link_libraries(payload PUBLIC Sluice::sdk LibXml2::LibXml2)
+set_target_properties(payload PROPERTIES
+  OUTPUT_NAME sluice-payload
+  POSITION_INDEPENDENT_CODE ON
+  CXX_VISIBILITY_PRESET hidden
+  VISIBILITY_INLINES_HIDDEN ON)
+install(TARGETS payload EXPORT SluiceTargets ARCHIVE DESTINATION lib)
