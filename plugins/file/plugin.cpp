@@ -4,10 +4,12 @@
 #include "copy_activities.hpp"
 #include "folder_adapter.hpp"
 #include "sequence_commands.hpp"
+#include "write_service.hpp"
 
 SLUICE_PLUGIN(plugin) {
   using namespace sluice::file;
   sluice::transfer::add_transport<LocalFiles>(plugin);
+  plugin.provide(SLUICE_LOCAL_FILES, write_service(plugin.host()));
   plugin.add<FolderAdapter>();
   plugin.add<ReadReference>();
   plugin.add<ReadFile>();

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <sluice/payload/xpath.hpp>
+#include <sluice/plugin.hpp>
+
+namespace sluice::xml {
+
+/// What the activities that hold a whole body in memory have in common.
+struct WholeBody {
+  std::uint64_t max_size = payload::largest_tree;
+
+  template <class T>
+  static void describe(Spec<T>& spec) {
+    spec.takes(Kind::file | Kind::message | Kind::text);
+    spec.param("MaxSize", &WholeBody::max_size)
+        .locked()
+        .range(1, std::int64_t{256} << 20U)
+        .help("The most bytes of input. As XML, it takes about ten times as much memory.");
+  }
+
+  /// A part of a file could pass for the whole.
+  static void refuse_segment(const Run& run) {
+    if (run.kind() == Kind::message && to_number(run.header("SegmentCount")).value_or(1) > 1) {
+      throw invalid("the message is one segment of several; join them first, with XPDINTEG_MESSAGE_TO_FILE");
+    }
+  }
+};
+
+struct WithNamespaces {
+  payload::Namespaces namespaces;
+
+  template <class T>
+  static void describe(Spec<T>& spec) {
+    spec.param("Namespace", &WithNamespaces::namespaces).help("Binds the prefix x to this URI, for XPath.");
+  }
+};
+
+void add_search_and_replace(Plugin& plugin);
+void add_validate_transform(Plugin& plugin);
+
+}  // namespace sluice::xml

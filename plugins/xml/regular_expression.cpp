@@ -1,0 +1,83 @@
+#include "regular_expression.hpp"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+#include <array>
+
+namespace sluice::xml {
+namespace {
+
+constexpr std::uint32_t most_kibibytes_for_a_match = 32 << 10;
+
+PCRE2_SPTR as_units(std::string_view text) { return reinterpret_cast<PCRE2_SPTR>(text.data()); }
+
+std::string pcre_message(int code) {
+  std::array<PCRE2_UCHAR, 256> buffer{};
+  pcre2_get_error_message(code, buffer.data(), buffer.size());
+  return reinterpret_cast<const char*>(buffer.data());
+}
+
+/// In PCRE2's own notation, in which only $ means anything.
+std::string substitution(const std::vector<ValueTemplate::Piece>& pieces) {
+  std::string text;
+  for (const auto& piece : pieces) {
+    for (const char letter : piece.text) {
+      text.append(letter == '$' ? 2 : 1, letter);
+    }
+    text += piece.group ? "${" + std::to_string(*piece.group) + '}' : "";
+  }
+  return text;
+}
+
+}  // namespace
+
+RegularExpression::RegularExpression(const std::string& pattern) {
+  const std::unique_ptr<pcre2_compile_context, void (*)(pcre2_compile_context*)> settings(
+      pcre2_compile_context_create(nullptr), pcre2_compile_context_free);
+  pcre2_set_newline(settings.get(), PCRE2_NEWLINE_ANYCRLF);
+  int error = 0;
+  PCRE2_SIZE offset = 0;
+  code_.reset(pcre2_compile(as_units(pattern), pattern.size(), PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C, &error,
+                            &offset, settings.get()),
+              pcre2_code_free);
+  if (!code_) {
+    throw invalid(in_quotes(pattern) + " is not a regular expression: " + pcre_message(error) + " at offset " +
+                  std::to_string(offset));
+  }
+}
+
+std::uint32_t RegularExpression::groups() const {
+  std::uint32_t count = 0;
+  pcre2_pattern_info(code_.get(), PCRE2_INFO_CAPTURECOUNT, &count);
+  return count;
+}
+
+RegularExpression::Replaced RegularExpression::replace_all(std::string_view text,
+                                                           const std::vector<ValueTemplate::Piece>& replacement,
+                                                           std::size_t limit) const {
+  const std::unique_ptr<pcre2_match_context, void (*)(pcre2_match_context*)> limits(pcre2_match_context_create(nullptr),
+                                                                                    pcre2_match_context_free);
+  pcre2_set_heap_limit(limits.get(), most_kibibytes_for_a_match);
+  const std::string with = substitution(replacement);
+  std::string result;
+  PCRE2_SIZE length = text.size() + text.size() / 4 + 256;
+  int outcome = PCRE2_ERROR_NOMEMORY;
+  // A first try that runs out of room tells how much the second needs.
+  for (int tries = 0; tries < 2 && outcome == PCRE2_ERROR_NOMEMORY; ++tries) {
+    if (tries > 0 && length > limit) {
+      throw invalid("the result would be longer than " + std::to_string(limit) + " bytes");
+    }
+    result.resize(length);
+    constexpr auto options = PCRE2_SUBSTITUTE_GLOBAL | PCRE2_SUBSTITUTE_OVERFLOW_LENGTH | PCRE2_SUBSTITUTE_UNSET_EMPTY;
+    outcome = pcre2_substitute(code_.get(), as_units(text), text.size(), 0, options, nullptr, limits.get(),
+                               as_units(with), with.size(), reinterpret_cast<PCRE2_UCHAR*>(result.data()), &length);
+  }
+  if (outcome < 0) {
+    throw invalid("cannot search and replace: " + pcre_message(outcome));
+  }
+  result.resize(length);
+  return {std::move(result), static_cast<std::uint64_t>(outcome)};
+}
+
+}  // namespace sluice::xml
