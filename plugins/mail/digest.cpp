@@ -17,7 +17,8 @@ struct Outcome {
 constexpr std::array outcomes{
     Outcome{"sluice/run/PARKED", "An input was parked in the error store."},
     Outcome{"sluice/run/DEAD_LETTERED", "A message was moved to a dead-letter queue."},
-    Outcome{"sluice/run/HALTED", "A queue is halted until its first message succeeds, or is corrected or removed."},
+    Outcome{"sluice/run/HALTED", "A source is halted until its first input succeeds, or is corrected or removed."},
+    Outcome{"sluice/import/REJECTED", "Some records of an import went to a reject file."},
 };
 
 /// Text from a message cannot begin a line of its own.

@@ -188,3 +188,19 @@ def test_a_silent_server_holds_nothing_up_and_the_letter_is_sent_later(home, ser
 def test_check_finds_bad_settings(home, server, changed, culprit):
     set_up(home, server, **changed)
     assert culprit in home.refuse("check")
+
+
+@pytest.mark.parametrize("enabled, news", [("FALSE", "disabled by System.ERP.Enabled"), ("TRUE", "line 3: it has 3")])
+def test_a_failed_check_of_an_import_and_a_reject_file_are_mailed(home, server, enabled, news):
+    set_up(home, server)
+    interfaces = {"System.ERP.Enabled": enabled, "System.ERP.Queue": "Out", "Service.Items.ObjectStructures": "Item",
+                  "Structure.Item.Flat": "TRUE"}
+    home.configure(f'<component name="import">{params(**interfaces)}</component>',
+                   adapter("XPDINTEG_FILE_SYSTEM_ADAPTER", "Files", "file", SourcePath="datatrans/in", Ready="RENAMED"))
+    home.flow("Import", "file", step("SLUICE_FLAT_FILE_CONSUMER", ExternalSystem="ERP", EnterpriseService="Items",
+                                     RejectPath="datatrans/out"))
+    with server.serving(), home.running():
+        home.drop("items.csv", "a,b\n1,2\n1,2,3\n")
+        [letter] = wait_for(lambda: server.letters)
+    text = letter.get_body().get_content()
+    assert "items.csv" in text and news in text

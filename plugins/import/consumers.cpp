@@ -1,0 +1,235 @@
+// The three activities that import: from CSV, from XML, and from the rows of a query.
+#include <libxml/parser.h>
+
+#include <sluice/payload/charset.hpp>
+#include <sluice/payload/xml_text.hpp>
+#include <sluice/plugin.hpp>
+
+#include "csv_reader.hpp"
+#include "intake.hpp"
+
+namespace sluice::importing {
+namespace {
+
+constexpr Kind any_data = Kind::file | Kind::message | Kind::text;
+
+class Consumer : public Interfaces, public Intake::Settings {
+ public:
+  template <class T>
+  static void describe(Spec<T>& spec) {
+    spec.param("ExternalSystem", &Consumer::system_).help("The system that the data comes from.");
+    spec.param("EnterpriseService", &Consumer::service_).help("The service that it is for.");
+    spec.param("RejectPath", &Consumer::reject_folder)
+        .locked()
+        .help("A folder for a file of the bad records. Without it, one bad record makes the whole input invalid.");
+    spec.param("BatchSize", &Consumer::batch_size)
+        .locked()
+        .range(1, 10'000)
+        .help("How many records reach the queue in one commit.");
+    Interfaces::describe(spec);
+  }
+
+ protected:
+  /// Makes the checks, and loads the input.
+  Route admit(Run& run, bool flat) const {
+    Route found = checked_route(run, flat);
+    if (run.kind() == Kind::event) {
+      run.read_input();
+    }
+    if (run.kind() == Kind::message && to_number(run.header("SegmentCount")).value_or(1) > 1) {
+      throw invalid("the message is one segment of several; join them first, with XPDINTEG_MESSAGE_TO_FILE");
+    }
+    return found;
+  }
+
+  static payload::Feed feed_from(Run& run) {
+    return [&run](const payload::Sink& sink) {
+      std::uint64_t done = 0;
+      run.body().read([&](std::string_view piece) {
+        run.progress(done, run.body().size());
+        sink(piece);
+        done += piece.size();
+      });
+    };
+  }
+
+ private:
+  Route checked_route(Run& run, bool flat) const {
+    try {
+      return route(run.host(), system_, service_, flat);
+    } catch (const Error&) {
+      // A folder's files share their system and service, and wait for the configuration. Each message names its own.
+      if (run.input_queue().empty()) {
+        run.on_failure(ErrorKind::invalid, FailureAction::halt);
+      }
+      throw;
+    }
+  }
+
+  std::string system_;
+  std::string service_;
+};
+
+struct FlatFileConsumer : Consumer, CsvSettings {
+  static void describe(Spec<FlatFileConsumer>& spec) {
+    spec.name("SLUICE_FLAT_FILE_CONSUMER").alias("FLATFILECONSUMER").takes(Kind::event | any_data).gives(any_data);
+    spec.summary("Imports CSV: each record becomes an XML message on the queue of its system and service.");
+    spec.details("It passes its input on, and sets the headers RecordCount and RejectCount.");
+    CsvSettings::describe(spec);
+    Consumer::describe(spec);
+  }
+
+  void configure(Host& host) const {
+    Consumer::configure(host);
+    given_delimiter();
+    const payload::Converter possible(encoding, payload::utf8, "");
+  }
+
+  void run(Run& run) const {
+    Intake intake(run, admit(run, true), *this, "line");
+    CsvReader reader(*this, intake.route().fields);
+    reader.read(feed_from(run), [&](const CsvRow& row) {
+      if (const auto reason = intake.add(row.line, [&] { return intake.validated(reader.to_xml(row)); })) {
+        intake.reject_row(reader.header(), row.cells, *reason, reader.delimiter());
+      }
+    });
+    intake.finish(intake.route().service + ".csv");
+  }
+};
+
+struct XmlFileConsumer : Consumer {
+  std::string record_element;
+
+  static void describe(Spec<XmlFileConsumer>& spec) {
+    spec.name("SLUICE_XML_FILE_CONSUMER").alias("XMLFILECONSUMER").takes(Kind::event | any_data).gives(any_data);
+    spec.summary("Imports XML: the document, or each of its records, goes to the queue of its system and service.");
+    spec.details("It passes its input on, and sets the headers RecordCount and RejectCount.");
+    spec.param("RecordElement", &XmlFileConsumer::record_element)
+        .help("The name of the elements that are records, without a prefix, or * for each child of the root.");
+    Consumer::describe(spec);
+  }
+
+  void configure(Host& host) {
+    Consumer::configure(host);
+    record_element = trim(record_element);
+    if (!record_element.empty() && record_element != "*" &&
+        xmlValidateNCName(payload::as_xml(record_element), 0) != 0) {
+      throw invalid("RecordElement " + in_quotes(record_element) + " must be * or a name, with no prefix or path");
+    }
+  }
+
+  void run(Run& run) const {
+    Intake intake(run, admit(run, false), *this, record_element.empty() ? "record" : "line");
+    record_element.empty() ? take_whole(run, intake) : take_records(run, intake);
+    intake.finish(intake.route().service + ".xml");
+  }
+
+ private:
+  static void take_whole(Run& run, Intake& intake) {
+    if (run.body().size() > payload::largest_tree) {
+      throw invalid("the XML is longer than 16 MiB, the limit for one message; split it with RecordElement");
+    }
+    const payload::XmlDocument document(run.body(), payload::largest_tree);
+    const auto checked = [&] {
+      intake.validate(document, true);
+      return document.root_text();
+    };
+    if (intake.add(1, checked)) {
+      intake.rejects().assign(run.body());
+    }
+  }
+
+  void take_records(Run& run, Intake& intake) const {
+    Body& rejects = intake.rejects();
+    const auto outline = payload::read_records(feed_from(run), record_element, [&](xmlNode* element, auto line) {
+      const payload::XmlDocument record(element);
+      const auto checked = [&] {
+        intake.validate(record);
+        return record.root_text();
+      };
+      if (const auto reason = intake.add(line, checked)) {
+        rejects.append(rejects.size() == 0 ? "<rejected-records>\n" : "");
+        rejects.append(comment(*reason) + record.root_text() + '\n');
+      }
+    });
+    rejects.append(rejects.size() > 0 ? "</rejected-records>\n" : "");
+    if (outline.records == 0 && outline.elements > 1) {
+      throw invalid("RecordElement is " + in_quotes(record_element) + ", and <" + outline.root + "> holds none");
+    }
+  }
+
+  static std::string comment(std::string text) {
+    for (auto place = text.find("--"); place != std::string::npos; place = text.find("--", place)) {
+      text.insert(place + 1, " ");
+    }
+    // A long reason may have been cut in the middle of a character.
+    if (!payload::is_xml_text(text)) {
+      std::ranges::replace_if(
+          text, [](unsigned char letter) { return letter >= 0x80; }, '?');
+    }
+    return "<!-- " + text + " -->\n";
+  }
+};
+
+struct InterfaceTableConsumer : Consumer {
+  static void describe(Spec<InterfaceTableConsumer>& spec) {
+    spec.name("SLUICE_INTERFACE_TABLE_CONSUMER").takes(Kind::event | Kind::rows | any_data).gives(Kind::text);
+    spec.summary("Imports the result of a query: each row becomes an XML message, as a record of CSV does.");
+    spec.details("It passes the result on as SIMPLE_XML, and sets the headers RecordCount and RejectCount.");
+    Consumer::describe(spec);
+  }
+
+  void run(Run& run) const {
+    Intake intake(run, admit(run, true), *this, "row");
+    Cells header;
+    std::optional<RecordShape> shape;
+    std::uint64_t number = 0;
+    const auto outline = payload::read_records(feed_from(run), "*", [&](xmlNode* element, auto /*line*/) {
+      const Row row(element);
+      if (++number == 1) {
+        shape.emplace(header = row.names, intake.route().fields, false);
+      } else if (row.names != header) {
+        throw invalid("row " + std::to_string(number) + " has other columns than the first");
+      }
+      const auto checked = [&] { return intake.validated(shape->to_xml(row.values, row.attributes)); };
+      if (const auto reason = intake.add(number, checked)) {
+        intake.reject_row(header, row.values, *reason, ',');
+      }
+    });
+    if (outline.root != "resultset") {
+      throw invalid("the input is <" + outline.root + ">, and not the <resultset> of a query");
+    }
+    intake.finish(intake.route().service + ".csv");
+  }
+
+ private:
+  struct Row {
+    explicit Row(xmlNode* element) {
+      for (const xmlNode* column : payload::children_of(element)) {
+        names.push_back(payload::attribute_of(column, "name").value_or(""));
+        values.push_back(payload::text_of(column));
+        if (payload::attribute_of(column, "null") == "true") {
+          attributes.emplace_back(R"( xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" xsi:nil="true")");
+        } else {
+          attributes.emplace_back(payload::attribute_of(column, "encoding") ? R"( encoding="base64")" : "");
+        }
+      }
+    }
+
+    Cells names;
+    Cells values;
+    std::vector<std::string_view> attributes;
+  };
+};
+
+}  // namespace
+}  // namespace sluice::importing
+
+SLUICE_PLUGIN(plugin) {
+  using namespace sluice::importing;
+  xmlInitParser();
+  plugin.add<Delivery>();
+  plugin.add<FlatFileConsumer>();
+  plugin.add<XmlFileConsumer>();
+  plugin.add<InterfaceTableConsumer>();
+}

@@ -1,0 +1,72 @@
+#include "csv_reader.hpp"
+
+#include <sluice/payload/charset.hpp>
+
+namespace sluice::importing {
+
+void CsvReader::read(const payload::Feed& bytes, const std::function<void(const CsvRow&)>& visit) {
+  constexpr std::size_t sample_size = std::size_t{256} << 10U;
+  visit_ = &visit;
+  const auto choose_charset = [&](std::string_view head) {
+    if (head.starts_with("PK\x03\x04") || head.starts_with("\xD0\xCF\x11\xE0")) {
+      throw invalid("this is a workbook or an archive, and no text; save it as CSV");
+    }
+    return settings_.encoding;
+  };
+  payload::decode_text(bytes, choose_charset, "set Encoding, such as windows-1252", [&](std::string_view text) {
+    if (parser_) {
+      parser_->feed(text);
+    } else if (sample_.append(text).size() >= sample_size) {
+      begin(false);
+    }
+  });
+  if (!parser_) {
+    begin(true);
+  }
+  parser_->finish();
+  if (!shape_ && dialect_.header_line > 1 && settings_.header_line && !trim(sample_).empty()) {
+    throw invalid("HeaderLine is " + std::to_string(dialect_.header_line) + ", and the text ends before that");
+  }
+}
+
+void CsvReader::begin(bool whole) {
+  if (std::string_view(sample_).substr(0, 4).find('\0') != std::string_view::npos) {
+    throw invalid("the text begins with zero bytes; if it is UTF-16, set Encoding to UTF-16LE or UTF-16BE");
+  }
+  dialect_ = find_dialect(sample_, whole, settings_, declared_);
+  parser_.emplace(dialect_, [this](CsvRow& row) { take(row); });
+  parser_->feed(sample_);
+}
+
+void CsvReader::take(CsvRow& row) {
+  if (!shape_) {
+    is_reject_file_ = row.cells.front() == reject_column;
+  }
+  if (is_reject_file_ && row.fault.empty()) {
+    row.cells.erase(row.cells.begin());
+    std::ranges::for_each(row.cells, remove_formula_guard);
+  }
+  if (!shape_) {
+    header_ = row.cells;
+    payload::concerning("the header on line " + std::to_string(row.line), [&] {
+      if (!row.fault.empty()) {
+        throw invalid(row.fault);
+      }
+      shape_.emplace(header_, declared_, settings_.allow_short_rows);
+    });
+    return;
+  }
+  // Files that were joined repeat their header.
+  if (width_of(row.cells) > 0 && (row.cells != header_ || header_.size() == 1)) {
+    (*visit_)(row);
+  }
+}
+
+std::string CsvReader::to_xml(const CsvRow& row) const {
+  if (!row.fault.empty()) {
+    throw invalid(row.fault);
+  }
+  return shape_->to_xml(row.cells);
+}
+
+}  // namespace sluice::importing

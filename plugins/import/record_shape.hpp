@@ -1,0 +1,50 @@
+// How a flat row becomes <record><sku>00123</sku>…</record>.
+#pragma once
+
+#include <span>
+
+#include "csv_rows.hpp"
+
+namespace sluice::importing {
+
+/// A column that an enterprise service declares.
+struct Field {
+  std::string name;
+  bool optional = false;     ///< A file may lack the column.
+  bool needs_value = false;  ///< A record in which it is blank is bad.
+};
+
+using Fields = std::vector<Field>;
+
+/// What is left of a column's name when its letter case and its punctuation are ignored.
+std::string column_key(std::string_view name);
+
+/// The declared fields that a header must have and does not, with commas between them.
+std::string missing_fields(const Cells& header, const Fields& declared);
+
+class RecordShape {
+ public:
+  /// Invalid if a declared field is missing, or two columns have one name.
+  RecordShape(const Cells& header, const Fields& declared, bool allow_short_rows);
+
+  /// Invalid for a bad record. `attributes`, if given, go into the start tag of each value.
+  std::string to_xml(const Cells& values, std::span<const std::string_view> attributes = {}) const;
+
+ private:
+  struct Column {
+    std::size_t place;
+    std::string element;
+    bool named = true;
+    bool needs_value = false;
+  };
+
+  void check_count(const Cells& values) const;
+
+  std::vector<Column> columns_;  // The declared ones first, in their order.
+  bool allow_short_rows_;
+};
+
+/// The number of cells up to the last one that is not blank.
+std::size_t width_of(const Cells& cells);
+
+}  // namespace sluice::importing

@@ -1,0 +1,116 @@
+import csv
+import io
+import random
+
+import pytest
+
+PLAIN = "sku,unit price,name\n00123,1.50,Müller €\n00124,,milk\n"
+RECORDS = [{"sku": "00123", "unit_price": "1.50", "name": "Müller €"},
+           {"sku": "00124", "unit_price": "", "name": "milk"}]
+FORMS = {
+    "plain": PLAIN,
+    "semicolons": PLAIN.replace(",", ";"),
+    "tabs in UTF-16": PLAIN.replace(",", "\t").encode("utf-16"),
+    "bars": PLAIN.replace(",", "|"),
+    "old line ends": PLAIN.replace("\n", "\r"),
+    "doubled line ends": PLAIN.replace("\n", "\r\r\n"),
+    "blank rows": "\n\n" + PLAIN.replace("\n", "\n,,\n \n") + "\x1a",
+    "title": "Price list\n" + PLAIN,
+    "padded titles": "Price list,,\nShop:,North,\n,,\n" + PLAIN,
+    "title with quotes and a comma": '"Best" prices, March\n' + PLAIN.replace(",", ";"),
+    "title as wide as a short row": "Prices, March\n" + PLAIN,
+    "announced delimiter": "sep=:\r\n" + PLAIN.replace(",", ":"),
+    "header as typed": PLAIN.replace("sku,unit price,name", ' SKU ,"Unit\nPrice (€)",NAME'),
+    "blanks after commas": PLAIN.replace(",", ", ").replace("milk", '"milk"'),
+    "empty columns around": "".join(f",{line},\n" for line in PLAIN.splitlines()),
+    "two files joined": PLAIN.replace("00124", "sku,unit price,name\n00124"),
+}
+
+
+def test_a_mark_semicolons_quotes_and_windows_line_ends_leave_values_as_typed(site):
+    content = '\ufeff"sku";name;price\r\n00123;"a;b";1,50\r\n00124;"x\r\ny";'
+    assert site.set_up().load(content) == [{"sku": "00123", "name": "a;b", "price": "1,50"},
+                                           {"sku": "00124", "name": "x\r\ny", "price": ""}]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_way_of_saving_a_table_gives_the_same_records(site, form):
+    assert site.set_up().load(FORMS[form]) == RECORDS, site.reasons()
+
+
+@pytest.mark.parametrize(
+    "content, records",
+    [
+        ('a,b\n5" nail, x \n', [{"a": '5" nail', "b": " x "}]),
+        ("Prices, March\nsku;price\n1;1,50\n", [{"sku": "1", "price": "1,50"}]),
+        ("Staff\nname,city\nAnn,Rome\n", [{"name": "Ann", "city": "Rome"}]),
+        ("GRÖSSE;2nd;#\nx;y;z\n", [{"grösse": "x", "_2nd": "y", "column_3": "z"}]),
+        ("sku\n001\n002\n", [{"sku": "001"}, {"sku": "002"}]),
+        ("a,b\n", []),
+        ("", []),
+    ],
+)
+def test_unusual_tables(site, content, records):
+    assert (site.set_up().load(content), site.reasons()) == (records, [])
+
+
+@pytest.mark.parametrize(
+    "content, cause, setting, records",
+    [
+        ("a;b,c\n1;2,3\n", 'both "," and ";"', {"Delimiter": ";"}, [{"a": "1", "b_c": "2,3"}]),
+        ("sku,2024\n1,2\n", 'line 1 has "2024"', {"HeaderLine": 1}, [{"sku": "1", "_2024": "2"}]),
+        ("a,b\nc,d,e\nf,g,h\n", "line 2 could be the header", {"HeaderLine": 2}, [{"c": "f", "d": "g", "e": "h"}]),
+        (b"a,b\n1,M\xfcller\n", "offset 7", {"Encoding": "windows-1252"}, [{"a": "1", "b": "Müller"}]),
+        ("a,b\n1,2\n".encode("utf-16-le"), "zero bytes", {"Encoding": "UTF-16LE"}, [{"a": "1", "b": "2"}]),
+        ("a,b\n1\n", "line 2: it has 1 field,", {"AllowShortRows": "TRUE"}, [{"a": "1", "b": ""}]),
+        ('a,b\n1, "x,y"\n', "line 2: a blank", {"TrimSpaces": "TRUE"}, [{"a": "1", "b": "x,y"}]),
+    ],
+)
+def test_what_is_ambiguous_names_the_setting_that_settles_it(site, content, cause, setting, records):
+    assert site.set_up().load(content) == []
+    [(name, value)], [reason] = setting.items(), site.reasons()
+    assert cause in reason and name in reason
+    site.edit("etc/sluice.xml", "</configuration>", f'<param name="{name}" value="{value}"/></configuration>')
+    site.do("errors", "retry", "--all")
+    site.run()
+    assert site.records() == records
+
+
+@pytest.mark.parametrize(
+    "content, cause",
+    [
+        ("price\n1,50\n2,50\n", 'line 2 has "1"'),
+        ("name\nSmith, John\nDoe, Jane\n", "could be the header"),
+        ("sku,name,price\n1,a,1,50\n2,b,2,50\n", "line 2: it has 4 fields, and the header has 3"),
+        ('a,b\n1,"x\r\ny"\n2,"open\n3,z\n', "line 4: a quote opens here and is never closed"),
+        ('a,b\n1,"open\n2,"z"\n', "line 2: a quote opens here, and text follows the one on line 3"),
+        ('a,b\n1,"x"y\n', "line 2: text follows a closing quote"),
+        ("a,b\n1,\x01\n", "line 2: b has a control character"),
+        ("Price,price \n1,2\n", "have the same name"),
+        ('a,b\n1,"' + "x\n" * 600_000, "longer than 1 MiB"),
+        ("a,b\n1" + "," * 20_000, "more than 16384 fields"),
+        (b"PK\x03\x04\x14\x00", "save it as CSV"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_bad_file_sends_nothing_and_is_parked_with_the_cause(site, content, cause):
+    assert site.set_up().load(content) == []
+    assert cause in site.reasons()[0]
+
+
+def test_declared_fields_find_the_header_and_give_names_and_order(site):
+    site.set_up(interfaces={"Service.Items.Fields": "SKU, UnitPrice, Note?"})
+    [record] = site.load("made,by,hand\nunit-price,Extra,sku\n1,2,3\n")
+    assert list(record.items()) == [("SKU", "3"), ("UnitPrice", "1"), ("extra", "2")]
+    site.load("sku,cost\n1,2\n")
+    assert "there is no column for UnitPrice" in site.reasons()[0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_table_that_is_written_as_csv_is_read_back(site, seed):
+    chance = random.Random(seed)
+    rows = [[str(number), *("".join(chance.choices('ab1 ,;\t"\r\n€<&', k=chance.randrange(9))) for _ in "bc")]
+            for number in range(20_000)]
+    text = io.StringIO()
+    csv.writer(text, delimiter=",;\t"[seed]).writerows([["a", "b", "c"], *rows])
+    assert site.set_up().load(text.getvalue()) == [dict(zip("abc", row)) for row in rows]
