@@ -25,4 +25,4 @@ target_link_libraries(sluice PRIVATE core)
 set_target_properties(sluice PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 install(TARGETS sluice EXPORT SluiceTargets RUNTIME DESTINATION bin)
 
-sluice_add_unit_test(core_tests SOURCES tests/test_events.cpp LIBRARIES core)
+sluice_add_unit_test(core_tests SOURCES tests/test_due.cpp tests/test_events.cpp LIBRARIES core)

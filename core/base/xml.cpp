@@ -29,35 +29,6 @@ std::string encoding_of(std::string_view bytes) {
   return key != words.end() && words.front() == "<?xml" && key + 1 != words.end() ? key[1] : "UTF-8";
 }
 
-std::optional<std::string> to_utf8(std::string_view bytes, FaultList& faults) {
-  const std::string encoding = encoding_of(bytes);
-  iconv_t opened = iconv_open("UTF-8", encoding.c_str());
-  if (reinterpret_cast<std::intptr_t>(opened) == -1) {
-    faults.add(1, fmt::format("the declared encoding \"{}\" is not known; save the file as UTF-8", encoding));
-    return std::nullopt;
-  }
-  const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, iconv_close);
-  std::string text(bytes.size() * 4, '\0');
-  char* from = const_cast<char*>(bytes.data());
-  char* to = text.data();
-  std::size_t unread = bytes.size();
-  std::size_t room = text.size();
-  iconv(converter.get(), &from, &unread, &to, &room);
-  text.resize(text.size() - room);
-  if (unread > 0 || (bytes.starts_with("<?") && !text.starts_with("<?"))) {
-    faults.add(last_line(text), fmt::format("the file is not in the encoding {}; save it in that, or name the one "
-                                            "that it has in <?xml version=\"1.0\" encoding=\"...\"?>",
-                                            encoding));
-    return std::nullopt;
-  }
-  if (const auto zero = text.find('\0'); zero != std::string::npos) {
-    faults.add(last_line(text.substr(0, zero)),
-               "the file holds zero bytes: it is damaged, or UTF-16 without a byte-order mark");
-    return std::nullopt;
-  }
-  return text;
-}
-
 std::string explain(const tinyxml2::XMLDocument& document) {
   switch (document.ErrorID()) {
     case tinyxml2::XML_ERROR_PARSING_ATTRIBUTE:
@@ -133,6 +104,35 @@ void Element::allow_only(const std::vector<std::string>& names, FaultList& fault
                                              suggestion(attribute.name, names)));
     }
   }
+}
+
+std::optional<std::string> to_utf8(std::string_view bytes, FaultList& faults) {
+  const std::string encoding = encoding_of(bytes);
+  iconv_t opened = iconv_open("UTF-8", encoding.c_str());
+  if (reinterpret_cast<std::intptr_t>(opened) == -1) {
+    faults.add(1, fmt::format("the declared encoding \"{}\" is not known; save the file as UTF-8", encoding));
+    return std::nullopt;
+  }
+  const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, iconv_close);
+  std::string text(bytes.size() * 4, '\0');
+  char* from = const_cast<char*>(bytes.data());
+  char* to = text.data();
+  std::size_t unread = bytes.size();
+  std::size_t room = text.size();
+  iconv(converter.get(), &from, &unread, &to, &room);
+  text.resize(text.size() - room);
+  if (unread > 0 || (bytes.starts_with("<?") && !text.starts_with("<?"))) {
+    faults.add(last_line(text), fmt::format("the file is not in the encoding {}; save it in that, or name the one "
+                                            "that it has in <?xml version=\"1.0\" encoding=\"...\"?>",
+                                            encoding));
+    return std::nullopt;
+  }
+  if (const auto zero = text.find('\0'); zero != std::string::npos) {
+    faults.add(last_line(text.substr(0, zero)),
+               "the file holds zero bytes: it is damaged, or UTF-16 without a byte-order mark");
+    return std::nullopt;
+  }
+  return text;
 }
 
 std::optional<Element> parse_xml(std::string_view bytes, std::string_view root, FaultList& faults) {

@@ -32,6 +32,9 @@ struct Element {
   void allow_only(const std::vector<std::string>& names, FaultList& faults) const;
 };
 
+/// From the encoding that the file marks or declares; or nothing, and a fault.
+std::optional<std::string> to_utf8(std::string_view bytes, FaultList& faults);
+
 /// The root element, which must be called `root`; or nothing, and a fault.
 std::optional<Element> parse_xml(std::string_view bytes, std::string_view root, FaultList& faults);
 

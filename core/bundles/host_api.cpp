@@ -130,7 +130,12 @@ sluice_status acquire(sluice_host* host, sluice_str name, sluice_lease* lease, s
 
 sluice_status transact(sluice_host* host, sluice_work work, sluice_error* error) {
   return guard(error, [&] {
-    engine(host).transact(self(host).offer().plugin, [&](Run& run) { abi::call(work.run, work.self, &run); });
+    engine(host).transact(self(host).offer().plugin, [&](Run& run) {
+      abi::call(work.run, work.self, &run);
+      if (run.identified) {
+        run.record("received");
+      }
+    });
   });
 }
 
@@ -141,7 +146,7 @@ sluice_status command(sluice_host* host, const sluice_str* words, std::size_t co
     for (const sluice_str word : std::span(words, count)) {
       line.emplace_back(view(word));
     }
-    abi::write(output, engine(host).run_command(line));
+    engine(host).stream_command(line, [&](std::string_view piece) { abi::write(output, piece); });
   });
 }
 

@@ -32,6 +32,7 @@ struct AdapterConfig {
   std::string topic;
   Milliseconds interval = std::chrono::seconds(10);
   Milliseconds startup_delay{};
+  std::string due;  ///< What a Due is made from, or empty.
   Settings params;
 };
 

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "config/config.hpp"
+#include "config/due.hpp"
 #include "events/topic.hpp"
 
 namespace sluice::core {
@@ -217,6 +218,11 @@ class Parser {
       const Fields fields{{"topic", [&](const auto& text) { check_topic(adapter.topic = text); }},
                           {"interval", [&](const auto& text) { adapter.interval = duration(text, Milliseconds(1)); }},
                           {"startup-delay", [&](const auto& text) { adapter.startup_delay = duration(text); }},
+                          {"due",
+                           [&](const auto& text) {
+                             const Due checked(text);
+                             adapter.due = text;
+                           }},
                           {"meta-data", [&](const auto& text) {
                              adapter.params.push_back({"meta-data", text, line_of(child)});
                            }}};

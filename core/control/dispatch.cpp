@@ -138,6 +138,26 @@ void run_program(const fs::path& home, Words words) {
   throw system_error("run", program.native());
 }
 
+/// Passes the output on, and keeps only its start, which may say why the command failed.
+class Forwarder final : public Console {
+ public:
+  Forwarder(const fs::path& home, const Sink& sink) : kept(home), sink_(sink) {}
+
+  void print(std::string_view bytes) override {
+    constexpr std::size_t enough = 2000;
+    kept.print(bytes.substr(0, enough - kept.output.size()));
+    sink_(bytes);
+  }
+
+  void complain(std::string_view bytes) override { kept.complain(bytes); }
+  void read(const std::string& path, const Sink& sink) override { kept.read(path, sink); }
+
+  Recorder kept;
+
+ private:
+  const Sink& sink_;
+};
+
 int route(Words& words, Console& console) {
   const fs::path home = take_common_options(words);
   if (words.size() == 1 && words.front() == "--version") {
@@ -209,6 +229,17 @@ std::string run_quietly(Host& host, const std::vector<std::string>& words) {
     throw failed(std::string(trim(recorder.complaints + recorder.output)));
   }
   return std::move(recorder.output);
+}
+
+void run_into(Host& host, const std::vector<std::string>& words, const Console::Sink& sink) {
+  try {
+    if (Forwarder console(host.home(), sink); execute(host, words, console) != 0) {
+      throw failed(std::string(trim(console.kept.complaints + console.kept.output)));
+    }
+  } catch (...) {
+    const Error error = current_error();
+    throw Error(error.kind(), host.engine().log.mask(error.what()));
+  }
 }
 
 }  // namespace sluice::core

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -19,5 +20,8 @@ int execute(Host& host, const std::vector<std::string>& words, Console& console)
 
 /// The same for a plugin or an intent: returns the output, and throws if the command fails.
 std::string run_quietly(Host& host, const std::vector<std::string>& words);
+
+/// The same, but the output goes to `sink` as it is printed, and secrets are masked in what is thrown.
+void run_into(Host& host, const std::vector<std::string>& words, const std::function<void(std::string_view)>& sink);
 
 }  // namespace sluice::core

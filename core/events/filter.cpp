@@ -126,6 +126,7 @@ std::partial_ordering compare(const Header& header, std::string_view operand, bo
 Filter::Filter(std::string_view text) {
   if (!trim(text).empty()) {
     *this = Parser(text).whole();
+    text_ = trim(text);
   }
 }
 

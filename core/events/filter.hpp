@@ -14,6 +14,8 @@ class Filter {
 
   /// The topic is the property "event.topics".
   bool matches(const Headers& headers, std::string_view topic) const;
+  /// As it was written.
+  const std::string& text() const { return text_; }
 
  private:
   enum class Test { all, any, negation, equal, similar, at_least, at_most };
@@ -22,6 +24,7 @@ class Filter {
   bool holds_for(const Header& header) const;
   bool fits_pattern(std::string_view value) const;
 
+  std::string text_;  // Empty in an operand.
   Test test_ = Test::all;
   std::vector<Filter> operands_;
   std::string name_;

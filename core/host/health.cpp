@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "host/host.hpp"
+#include "host/silence.hpp"
 #include "store/error_table.hpp"
 
 namespace sluice::core {
@@ -61,6 +62,10 @@ Health Host::health() {
     for (const std::string& fault : source.faults) {
       health.problems.push_back(fmt::format("{}: {}", source.name, fault));
     }
+  }
+  for (const auto& [adapter, deadline] : overdue_adapters(*this)) {
+    health.problems.push_back(
+        fmt::format("{}: input was due by {}, and none has come", adapter, format_time(deadline)));
   }
   std::size_t pending = 0;
   engine_.completer.each([&](const Completer::Pending& open) {

@@ -29,6 +29,7 @@ Host::Host(const std::filesystem::path& home, Log& log, Mode mode)
         publish(std::move(catalog));
       }) {
   engine_.run_command = [this](const std::vector<std::string>& words) { return run_quietly(*this, words); };
+  engine_.stream_command = [this](const auto& words, const auto& sink) { run_into(*this, words, sink); };
   config_ = configs_.read_file(file_faults_);
   if (!file_faults_.empty()) {
     fall_back_on_last_good();

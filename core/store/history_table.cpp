@@ -6,9 +6,13 @@ void add_history(Database& database, const std::vector<HistoryEntry>& entries, s
   if (entries.empty()) {
     return;
   }
+  constexpr std::size_t longest_timings = 4000;
+  std::string flows;
   for (const HistoryEntry& entry : entries) {
+    flows.assign(entry.flows) += '\0';
+    flows.append(entry.timings, 0, entry.timings.size() <= longest_timings ? longest_timings : 0);
     database.execute("INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", entry.time, entry.microseconds,
-                     entry.source, entry.name, entry.transaction, entry.flows, entry.outcome, entry.detail);
+                     entry.source, entry.name, entry.transaction, flows, entry.outcome, entry.detail);
   }
   database.execute("DELETE FROM history WHERE number <= ?", database.last_id() - limit);
 }
@@ -23,8 +27,10 @@ std::vector<HistoryEntry> find_history(Database& database, const HistoryQuery& q
       ORDER BY number DESC LIMIT ?4)",
                              query.text, query.since, query.until, query.limit);
   while (rows.next()) {
-    found.push_back({rows.integer(0), rows.integer(1), rows.text(2), rows.text(3), rows.text(4), rows.text(5),
-                     rows.text(6), rows.text(7)});
+    const std::string flows = rows.text(5);
+    const auto end = std::min(flows.find('\0'), flows.size());
+    found.push_back({rows.integer(0), rows.integer(1), rows.text(2), rows.text(3), rows.text(4), flows.substr(0, end),
+                     rows.text(6), rows.text(7), flows.substr(std::min(end + 1, flows.size()))});
   }
   std::ranges::reverse(found);
   return found;

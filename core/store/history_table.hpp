@@ -16,6 +16,7 @@ struct HistoryEntry {
   std::string flows;
   std::string outcome;
   std::string detail;
+  std::string timings{};  ///< Stored behind `flows` and a zero byte, unless they are very long.
 };
 
 struct HistoryQuery {

@@ -5,6 +5,7 @@
 #include <sluice/record.hpp>
 
 #include "work/run.hpp"
+#include "work/statistics.hpp"
 
 namespace sluice::core {
 namespace {
@@ -56,6 +57,7 @@ Engine::Engine(Log& host_log, Store& host_store)
       bodies(store.folder() / "bodies"),
       attempts(store),
       events(log),
+      statistics(std::make_shared<Statistics>()),
       last_arrival(store.read(core::last_arrival)),
       max_backoff(HostSettings{}.max_backoff),
       command_resource(own_resource(*this, "$command", run_commands)),

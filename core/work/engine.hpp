@@ -12,6 +12,7 @@
 namespace sluice::core {
 
 class Run;
+class Statistics;
 
 /// Triggers that must survive a crash, posted events and retried input, wait in a queue for each topic. That of
 /// an adapter's input has "@" and the adapter's name at its end, so that the input gets its extra parameters again.
@@ -35,6 +36,7 @@ struct Engine {
   Arrivals arrivals;  ///< The same.
   Attempts attempts;
   EventAdmin events;
+  const std::shared_ptr<Statistics> statistics;
 
   std::atomic<std::int64_t> last_arrival;
   std::atomic<Milliseconds> max_backoff;    ///< The configuration's, for those who must not pin a Plan.
@@ -46,6 +48,8 @@ struct Engine {
 
   /// Runs a command line, and gives its output.
   std::function<std::string(const std::vector<std::string>&)> run_command;
+  /// The same, but the output goes to a sink as it is printed, also if the command then fails.
+  std::function<void(const std::vector<std::string>&, const std::function<void(std::string_view)>&)> stream_command;
   /// Is told of each commit that stores a trigger, with the queue's name.
   std::function<void(const std::string&)> on_stored_trigger;
 

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "base/crash_point.hpp"
+#include "work/timings.hpp"
 
 namespace sluice::core {
 namespace {
@@ -84,6 +85,17 @@ void run_step(const Step& step, Run& run) {
   crash_point("step");
 }
 
+void time_step(const Step& step, Run& run) {
+  const auto began = Clock::now();
+  try {
+    run_step(step, run);
+  } catch (...) {
+    note_step(run.timings, step.text->name, Clock::now() - began, true);
+    throw;
+  }
+  note_step(run.timings, step.text->name, Clock::now() - began, false);
+}
+
 }  // namespace
 
 void interpret(const Route& route, Run& run) {
@@ -92,9 +104,10 @@ void interpret(const Route& route, Run& run) {
       continue;
     }
     run.begin_flow(flow->file->name);
+    note_flow(run.timings, flow->file->name);
     for (auto step = flow->steps.begin(); step != flow->steps.end() && !run.flow_finished; ++step) {
       if (!step->text->when || step->text->when->matches(run.headers, run.topic)) {
-        run_step(*step, run);
+        time_step(*step, run);
       }
     }
   }

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "config/due.hpp"
 #include "events/topic.hpp"
+#include "work/statistics.hpp"
 
 namespace sluice::core {
 namespace {
@@ -279,11 +281,18 @@ void Run::progress(std::uint64_t done, std::uint64_t total) {
 }
 
 void Run::record(std::string_view outcome) {
+  if (origin_ != nullptr) {
+    engine_.statistics->count(source, outcome, timings);
+    // Input that is still at its source would count anew with each attempt.
+    if (!origin_->config().due.empty() && outcome != "failed" && outcome != "halted") {
+      effects_.state[Due::state_key(source)] = std::to_string(wall_time());
+    }
+  }
   if (config_->host.history_limit > 0) {
     const auto took = std::chrono::duration_cast<std::chrono::microseconds>(Clock::now() - began_);
     effects_.history.push_back({wall_time(), took.count(), std::string(source), input.name.substr(0, 1000),
                                 std::string(headers.get("TransactionId").substr(0, 1000)), flows_, std::string(outcome),
-                                engine_.log.mask(traces_)});
+                                engine_.log.mask(traces_), std::move(timings)});
   }
 }
 

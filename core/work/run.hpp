@@ -124,6 +124,7 @@ class Run : public sluice_run {
   std::string flow;
   std::string step;
   bool flow_finished = false;
+  std::string timings;  ///< Where it has been, as work/timings.hpp spells that.
 
   // What it works on.
   Input input;

@@ -19,7 +19,8 @@ Source::~Source() {
 bool Source::follows(const SourcePlan& plan) const {
   const AdapterConfig& own = plan_.config;
   return plan.adapter.item == plan_.adapter.item && plan.values == plan_.values && plan.extras == plan_.extras &&
-         plan.queues == plan_.queues && plan.config.topic == own.topic && plan.config.interval == own.interval;
+         plan.queues == plan_.queues && plan.config.topic == own.topic && plan.config.interval == own.interval &&
+         plan.config.due == own.due;
 }
 
 void Source::unblock() {

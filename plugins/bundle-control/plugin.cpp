@@ -221,11 +221,45 @@ struct Provisioning : Installer {
   }
 };
 
+struct CheckSignature {
+  std::string file;
+
+  static void describe(Spec<CheckSignature>& spec) {
+    spec.name("plugin check-signature").summary("Checks that a TrustedKey of this site has signed a library.");
+    spec.param("file", &CheckSignature::file).positional().required().help("The library, which is not loaded.");
+  }
+
+  void execute(Call& call) const {
+    std::vector<std::string> trusted;
+    for (const Event& section : call.host().sections()) {
+      for (const Header& setting : section.properties) {
+        if (same_name(section.topic, "component/bundle-control") && lower(setting.name).starts_with("trustedkey")) {
+          trusted.push_back(setting.value);
+        }
+      }
+    }
+    Digest digest;
+    std::string tail;
+    call.read(file, [&](std::string_view piece) {
+      const std::size_t before_seal = std::max((tail += piece).size(), seal_size) - seal_size;
+      digest.add(std::string_view(tail).substr(0, before_seal));
+      tail.erase(0, before_seal);
+    });
+    try {
+      check_seal(tail, plugin_statement(digest.finish()), trusted);
+    } catch (const Error& error) {
+      throw Error(error.kind(), file + " is refused: " + error.what());
+    }
+    call.report(R"({"trusted": true})");
+  }
+};
+
 }  // namespace
 }  // namespace sluice::bundles
 
 SLUICE_PLUGIN(plugin) {
   plugin.add<sluice::bundles::BundleControl>();
   plugin.add<sluice::bundles::Provisioning>();
+  plugin.add<sluice::bundles::CheckSignature>();
   plugin.add<sluice::bundles::DeleteSources>();
 }

@@ -1,3 +1,5 @@
+find_package(Poco REQUIRED Foundation)
+
 sluice_ship_plugin(file
   SOURCES copy_activities.cpp folder_watch.cpp local_connection.cpp local_files.cpp plugin.cpp
-  LIBRARIES Sluice::transfer Threads::Threads)
+  LIBRARIES Sluice::transfer Poco::Foundation Threads::Threads)

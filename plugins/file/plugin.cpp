@@ -19,5 +19,6 @@ SLUICE_PLUGIN(plugin) {
   plugin.add<CopyFile>();
   plugin.add<CopyByReference>();
   plugin.add<ShowSequence>();
+  plugin.add<ListSequences>();
   plugin.add<SetSequence>();
 }

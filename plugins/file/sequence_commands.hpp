@@ -1,6 +1,8 @@
 // The sequences of all adapters, whichever plugin they come from.
 #pragma once
 
+#include <Poco/JSONString.h>
+
 #include <sluice/command.hpp>
 #include <sluice/transfer/name_sequence.hpp>
 
@@ -15,18 +17,26 @@ struct ShowSequence {
   }
 
   void execute(Call& call) const {
-    const Event section = find(call.host(), adapter);
-    std::string next;
-    call.host().transact([&](Run& run) { next = run.state(key_of(section)); });
-    const auto first = to_number(trim(section.properties.get("SequenceFirst"))).value_or(1);
-    call.report(R"({"next": )" + (next.empty() ? std::to_string(first) : next) + '}');
+    call.report(R"({"next": )" + next_of(call.host(), find(call.host(), adapter)) + '}');
   }
+
+  static std::string next_of(Host& host, const Event& section) {
+    std::string next;
+    host.transact([&](Run& run) { next = run.state(key_of(section)); });
+    return next.empty() ? std::to_string(to_number(trim(section.properties.get("SequenceFirst"))).value_or(1)) : next;
+  }
+
+  static bool has_sequence(const Event& section) {
+    const auto has = [&](std::string_view parameter) { return !section.properties.get(parameter).empty(); };
+    return section.topic.starts_with("adapter/") &&
+           (has("SequencePattern") || has("SequencePosition") || has("SequenceLength"));
+  }
+
+  static std::string adapter_of(const Event& section) { return section.topic.substr(section.topic.find('/') + 1); }
 
   static Event find(const Host& host, const std::string& name) {
     for (Event& section : host.sections()) {
-      const auto has = [&](std::string_view parameter) { return !section.properties.get(parameter).empty(); };
-      if (same_name(section.topic, "adapter/" + name) &&
-          (has("SequencePattern") || has("SequencePosition") || has("SequenceLength"))) {
+      if (has_sequence(section) && same_name(adapter_of(section), name)) {
         return std::move(section);
       }
     }
@@ -34,7 +44,25 @@ struct ShowSequence {
   }
 
   static std::string key_of(const Event& section) {
-    return std::string(transfer::NameSequence::key_prefix) + section.topic.substr(section.topic.find('/') + 1);
+    return std::string(transfer::NameSequence::key_prefix) + adapter_of(section);
+  }
+};
+
+struct ListSequences {
+  static void describe(Spec<ListSequences>& spec) {
+    spec.name("sequence list").summary("Lists the adapters that collect files in sequence, with their next numbers.");
+  }
+
+  void execute(Call& call) const {
+    std::string items;
+    for (const Event& section : call.host().sections()) {
+      if (ShowSequence::has_sequence(section)) {
+        items += (items.empty() ? R"({"adapter": )" : R"(, {"adapter": )") +
+                 Poco::toJSON(ShowSequence::adapter_of(section), Poco::JSON_WRAP_STRINGS) + R"(, "next": )" +
+                 ShowSequence::next_of(call.host(), section) + '}';
+      }
+    }
+    call.report('[' + items + ']');
   }
 };
 

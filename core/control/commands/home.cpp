@@ -10,6 +10,7 @@
 #include "host/serve.hpp"
 #include "store/error_table.hpp"
 #include "store/history_table.hpp"
+#include "work/timings.hpp"
 
 namespace sluice::core {
 namespace {
@@ -121,6 +122,18 @@ std::int64_t moment(const Call& call, const std::string& name, std::int64_t fall
                                call.text(name)));
 }
 
+Json steps_of_run(const HistoryEntry& entry) {
+  Json steps = Json::array();
+  std::string_view flow;
+  read_timings(
+      entry.timings, [&](std::string_view name) { flow = name; },
+      [&](const StepTiming& step) {
+        steps.push_back(
+            {{"flow", flow}, {"step", step.name}, {"microseconds", step.microseconds}, {"failed", step.failed}});
+      });
+  return steps;
+}
+
 void history(Call& call) {
   const HistoryQuery query{call.text("name"), moment(call, "since", 0), moment(call, "until", INT64_MAX),
                            call.number("limit")};
@@ -134,7 +147,8 @@ void history(Call& call) {
                     {"outcome", entry.outcome},
                     {"detail", entry.detail},
                     {"transaction_id", entry.transaction},
-                    {"microseconds", entry.microseconds}});
+                    {"microseconds", entry.microseconds},
+                    {"steps", steps_of_run(entry)}});
   }
   call.report(runs, {"time", "name", "flows", "outcome", "transaction_id", "detail"});
 }

@@ -45,6 +45,14 @@ void print_as_json(const Message& message, const Body& body, Console& console) {
   console.print(to_base64(rest) + "\"}\n");
 }
 
+void print_message(const Call& call, const Message& message, const Body& body) {
+  if (call.json) {
+    print_as_json(message, body, call.console);
+  } else {
+    body.read([&](std::string_view piece) { call.console.print(piece); });
+  }
+}
+
 void put(Call& call) {
   Engine& engine = call.host->engine();
   const std::string queue = engine.plan.config()->queue(call.text("queue")).name;
@@ -68,11 +76,7 @@ void get(Call& call) {
   call.host->engine().transact(operator_name, [&](Run& run) {
     run.take(queue, 1, [&](const Message& message, const Body& body) {
       found = true;
-      if (call.json) {
-        print_as_json(message, body, call.console);
-      } else {
-        body.read([&](std::string_view piece) { call.console.print(piece); });
-      }
+      print_message(call, message, body);
       // The message leaves the queue only once the operator has it.
       call.console.flush();
     });
@@ -80,6 +84,19 @@ void get(Call& call) {
   if (!found) {
     throw failed(fmt::format("queue {} is empty", queue));
   }
+}
+
+/// When the message that has waited longest was put.
+Json oldest_in(const Call& call, const std::string& queue) {
+  std::optional<std::int64_t> oldest;
+  call.host->engine().store.read([&](Database& database) {
+    // It is the first of some priority.
+    for (auto first = message_after(database, queue, -1); first;
+         first = message_after(database, queue, Message::place_for(first->priority() - 1, 0) - 1)) {
+      oldest = std::min(oldest.value_or(first->created), first->created);
+    }
+  });
+  return oldest ? Json(format_time(*oldest)) : Json();
 }
 
 void list(Call& call) {
@@ -92,6 +109,7 @@ void list(Call& call) {
     queues.push_back({{"name", queue.name},
                       {"depth", level.depth},
                       {"bytes", level.bytes},
+                      {"oldest", level.depth > 0 ? oldest_in(call, queue.name) : Json()},
                       {"mode", mode},
                       {"purpose", queue.purpose},
                       {"jndi_key", queue.jndi_key},
@@ -107,7 +125,7 @@ void list(Call& call) {
     other.name = name;
     add(other, level, name.starts_with('$') ? "internal" : "unconfigured");
   }
-  call.report(queues, {"name", "depth", "bytes", "mode", "max_depth", "max_bytes"});
+  call.report(queues, {"name", "depth", "bytes", "oldest", "mode", "max_depth", "max_bytes"});
 }
 
 void browse(Call& call) {
@@ -118,6 +136,57 @@ void browse(Call& call) {
                [&](const Message& message, const Body&) { messages.push_back(describe(message)); });
   });
   call.report(messages, {"id", "created", "size", "headers"});
+}
+
+Error no_such_message(const Call& call) {
+  return invalid(fmt::format("there is no message \"{}\" in queue {}", call.text("id"), call.text("queue")));
+}
+
+/// The place of the first message with the given id, and how many stand before it.
+std::pair<std::int64_t, std::uint64_t> find_by_id(const Call& call, const std::string& queue) {
+  const std::string id = call.text("id");
+  std::int64_t place = -1;
+  for (std::uint64_t ahead = 0;; ++ahead) {
+    const auto next =
+        call.host->engine().store.read([&](Database& database) { return message_after(database, queue, place); });
+    if (!next) {
+      throw no_such_message(call);
+    }
+    place = next->place;
+    if (next->id == id) {
+      return {place, ahead};
+    }
+  }
+}
+
+void peek(Call& call) {
+  const std::string queue = stored_queue(call);
+  const std::string id = call.text("id");
+  bool found = false;
+  // To browse reserves nothing, so a slow reader holds up no consumer. Urgent messages may overtake meanwhile.
+  const std::uint64_t limit = find_by_id(call, queue).second + at_a_time;
+  call.host->engine().transact(operator_name, [&](Run& run) {
+    run.browse(queue, limit, [&](const Message& message, const Body& body) {
+      if (message.id == id && !std::exchange(found, true)) {
+        print_message(call, message, body);
+      }
+    });
+  });
+  if (!found) {
+    throw no_such_message(call);
+  }
+}
+
+void remove_by_id(Call& call) {
+  const std::int64_t place = find_by_id(call, stored_queue(call)).first;
+  call.host->engine().transact(operator_name, [&](Run& run) {
+    const auto message = run.reserve_message(place);
+    if (!message) {
+      throw no_such_message(call);
+    }
+    run.remove(*message);
+  });
+  call.conclude({{"removed", 1}}, "removed 1");
 }
 
 /// Offers `act` each message that was in the queue at the start, a few hundred to a unit of work. Those that it
@@ -206,6 +275,10 @@ void add_queue_commands(Commands& commands) {
                       home,
                       {queue, number_option("limit", "Show only this many.", "100", 100'000)},
                       browse});
+  const Parameter id = argument("id", "As `sluice queue browse` shows it.");
+  commands.push_back(
+      {"queue peek", "Print one message as `queue get` would, and leave it there.", home, {queue, id}, peek});
+  commands.push_back({"queue remove", "Delete one message, for good.", home, {queue, id}, remove_by_id});
   commands.push_back({"queue drain", "Delete all messages of a queue, for good.", home, {queue}, drain});
   commands.push_back({"queue return",
                       "Send the dead letters of a queue back to where they came from.",

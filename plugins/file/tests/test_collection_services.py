@@ -53,6 +53,7 @@ def test_a_sequence_wraps_around_and_leaves_other_files(home, site):
     home.run()
     assert (order(home), list(site.files("in"))) == (["T98", "T99", "T00", "T01"], ["Txx"])
     assert home.ask("sequence", "show", "far") == {"next": 2}
+    assert home.ask("sequence", "list") == [{"adapter": "Far", "next": 2}]
     assert "ends at 99" in home.refuse("sequence", "set", "Far", 100)
     assert "no adapter" in home.refuse("sequence", "set", "Near", 1)
 
