@@ -103,8 +103,8 @@ std::string help_for(const Command& command) {
       const std::string shown = form + (param.repeats() ? "..." : "");
       usage += param.has(SLUICE_PARAM_REQUIRED) ? ' ' + shown : " [" + shown + ']';
     } else {
-      form = (short_name(param).empty() ? "" : '-' + short_name(param) + ", ") + form +
-             (param.type == SLUICE_PARAM_BOOLEAN ? "" : ' ' + placeholder(param));
+      form.insert(0, short_name(param).empty() ? "" : '-' + short_name(param) + ", ");
+      form += param.type == SLUICE_PARAM_BOOLEAN ? "" : ' ' + placeholder(param);
     }
     const bool has_default = !param.fallback.empty() && param.type != SLUICE_PARAM_BOOLEAN;
     lines += fmt::format("  {:<24} {}{}{}\n", form, param.help,

@@ -245,7 +245,8 @@ class FtpConnection final : public transfer::RemoteConnection {
     std::vector<Reply> replies(1);
     std::size_t heard = 0;
     exchange.on_line = [&](std::string_view line) {
-      if ((heard += line.size()) > longest_reply) {
+      heard += line.size();
+      if (heard > longest_reply) {
         throw error(ErrorKind::unavailable, verb, path, "the server's reply has no end");
       }
       line = line.substr(0, line.find_last_not_of("\r\n") + 1);

@@ -45,7 +45,8 @@ Response HttpConnection::send(const Request& request) {
   Response response;
   std::size_t heard = 0;
   const auto on_line = [&](std::string_view line) {
-    if ((heard += line.size()) > most_header_bytes) {
+    heard += line.size();
+    if (heard > most_header_bytes) {
       throw error(ErrorKind::failed, request.method, without_query(request.target), "the headers have no end");
     }
     response.status = curl_.info<long>(CURLINFO_RESPONSE_CODE);

@@ -271,7 +271,8 @@ struct Import : InProfile {
   void execute(sluice::Call& call) const {
     std::string bytes;
     call.read(file, [&](std::string_view piece) {
-      if ((bytes += piece).size() > std::size_t{4} << 20U) {
+      bytes += piece;
+      if (bytes.size() > std::size_t{4} << 20U) {
         throw sluice::invalid(file + " is larger than 4 MiB");
       }
     });

@@ -5,7 +5,7 @@
 namespace publishing {
 namespace {
 
-using Json = nlohmann::json;
+using JsonValue = nlohmann::json;
 
 /// Writes the text again as it is parsed. A tree would hold each decimal as a binary fraction.
 class RowFilter {
@@ -21,8 +21,8 @@ class RowFilter {
   bool number_integer(std::int64_t value) { return literal(std::to_string(value)); }
   bool number_unsigned(std::uint64_t value) { return literal(std::to_string(value)); }
   bool number_float(double /*value*/, const std::string& digits) { return literal(digits); }
-  bool string(std::string& value) { return scalar(Json(value).dump(), value); }
-  static bool binary(Json::binary_t& /*value*/) { return false; }
+  bool string(std::string& value) { return scalar(JsonValue(value).dump(), value); }
+  static bool binary(JsonValue::binary_t& /*value*/) { return false; }
   bool start_object(std::size_t /*size*/) { return open('{'); }
   bool start_array(std::size_t /*size*/) { return open('['); }
   bool end_object() { return close('}'); }
@@ -30,12 +30,12 @@ class RowFilter {
 
   bool key(std::string& name) {
     separate();
-    text += Json(name).dump() + ':';
+    text += JsonValue(name).dump() + ':';
     open_.back().member = name;
     return true;
   }
 
-  static bool parse_error(std::size_t /*place*/, const std::string& /*token*/, const Json::exception& error) {
+  static bool parse_error(std::size_t /*place*/, const std::string& /*token*/, const JsonValue::exception& error) {
     const std::string_view reason = error.what();
     throw sluice::invalid("the reply is not JSON:" + std::string(reason.substr(reason.find(']') + 1, 200)));
   }
@@ -130,7 +130,7 @@ class RowFilter {
 
 std::string filter_json_rows(std::string text, const std::string& table, sluice::PolledResults& results) {
   RowFilter filter(table, results);
-  Json::sax_parse(text, &filter);
+  JsonValue::sax_parse(text, &filter);
   if (!filter.found_table && !table.empty() && filter.text != "{}") {
     throw sluice::invalid("the reply has no array " + sluice::in_quotes(table));
   }
@@ -138,7 +138,7 @@ std::string filter_json_rows(std::string text, const std::string& table, sluice:
 }
 
 std::string to_json_object(const sluice::Headers& values) {
-  Json object = Json::object();
+  JsonValue object = JsonValue::object();
   for (const sluice::Header& value : values) {
     object[value.name] = value.value;
   }

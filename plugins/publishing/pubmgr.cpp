@@ -198,7 +198,7 @@ class Dialogue {
                                     : name == "interval" ? " (minutes)"
                                                          : "";
       const std::string label = name == "api" && !adds ? "Implementation" : std::string(field.label).append(hint);
-      const auto answer = ask(label + (value.empty() ? "" : " [" + value + ']') + ": ");
+      const auto answer = ask(std::string(label).append(value.empty() ? "" : " [" + value + ']').append(": "));
       if (!answer) {
         throw sluice::invalid("the input ended before the definition did, so nothing was changed");
       }
