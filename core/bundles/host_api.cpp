@@ -1,9 +1,11 @@
 // The C side of a Bundle.
 #include <fmt/format.h>
+#include <sluice/extensions/site_files.h>
 
 #include "base/crash_point.hpp"
 #include "bundles/bundle.hpp"
 #include "flow/check_scope.hpp"
+#include "work/receipts.hpp"
 #include "work/run.hpp"
 
 namespace sluice::core {
@@ -24,7 +26,30 @@ std::shared_ptr<const Config> config_for(sluice_host* host) {
 
 constexpr sluice_testing_api testing_api{sizeof(sluice_testing_api), [](sluice_str name) { crash_point(view(name)); }};
 
+sluice_status config_text(sluice_host* host, sluice_sink text, sluice_error* error) {
+  return guard(error, [&] { abi::write(text, config_for(host)->text); });
+}
+
+sluice_status read_xml(sluice_str name, sluice_str bytes, sluice_str root, sluice_sink text, sluice_error* error) {
+  return guard(error, [&] {
+    Faults faults;
+    FaultList list(std::string(view(name)), faults);
+    if (!parse_xml(view(bytes), view(root), list) || !faults.empty()) {
+      throw invalid(list_faults(faults));
+    }
+    abi::write(text, to_utf8(view(bytes), list).value());
+  });
+}
+
+constexpr sluice_site_files_api site_files_api{sizeof(sluice_site_files_api), config_text, read_xml};
+
 const void* extension(sluice_host* /*host*/, sluice_str name) {
+  if (view(name) == SLUICE_RECEIPTS) {
+    return &receipts_api;
+  }
+  if (view(name) == SLUICE_SITE_FILES) {
+    return &site_files_api;
+  }
   return view(name) == SLUICE_TESTING ? &testing_api : nullptr;
 }
 

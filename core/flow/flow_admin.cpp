@@ -2,9 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <sluice/record.hpp>
 #include <utility>
 
 namespace sluice::core {
+namespace {
+
+constexpr std::string_view maintenance_key = "host/maintenance";
+
+}  // namespace
 
 void mark_duplicates(std::vector<FlowEntry>& entries) {
   std::unordered_map<std::string, std::string> paths;
@@ -26,7 +32,25 @@ FlowAdmin::FlowAdmin(Store& store, const Log& log) : store_(store), log_(log) {
     for (Rows rows = database.query("SELECT name FROM paused_flows"); rows.next();) {
       paused_.insert(rows.text(0));
     }
+    if (Rows rows = database.query("SELECT value FROM state WHERE key = ?", maintenance_key); rows.next()) {
+      maintenance_ = true;
+      spared_ = RecordReader(rows.text(0)).text();
+    }
   });
+}
+
+bool FlowAdmin::is_paused(const FlowFile& file) const {
+  return paused_.contains(lower(file.name)) || (maintenance_ && !same_name(file.name, spared_) &&
+                                                std::filesystem::path(file.path).parent_path().filename() != "system");
+}
+
+void FlowAdmin::set_maintenance(bool on, const std::string& spared) {
+  store_.write([&](Database& database) {
+    on ? database.execute("REPLACE INTO state VALUES (?, ?)", maintenance_key, Blob{make_record(spared)})
+       : database.execute("DELETE FROM state WHERE key = ?", maintenance_key);
+  });
+  maintenance_ = on;
+  spared_ = spared;
 }
 
 std::vector<FlowEntry> FlowAdmin::choose(const std::vector<std::shared_ptr<const FlowFile>>& files,
@@ -43,7 +67,7 @@ std::vector<FlowEntry> FlowAdmin::choose(const std::vector<std::shared_ptr<const
           checker.check(std::make_shared<const FlowFile>(parse_flow(file->path, good->second.text, config.home))));
       entry.outdated = true;
     }
-    entry.paused = paused_.contains(lower(entry.flow->file->name));
+    entry.paused = is_paused(*entry.flow->file);
     entries.push_back(std::move(entry));
   }
   // A copy of a flow's file must not displace the original.

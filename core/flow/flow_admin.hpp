@@ -23,6 +23,9 @@ class FlowAdmin {
   /// Notes that these are in force now, and forgets the files that are gone.
   void remember(const std::vector<FlowEntry>& entries);
   void set_paused(const std::string& name, bool paused);
+  /// In maintenance, all flows are paused but those in a folder "system", and the one that is called `spared`.
+  void set_maintenance(bool on, const std::string& spared);
+  bool in_maintenance() const { return maintenance_; }
 
  private:
   struct LastGood {
@@ -30,10 +33,14 @@ class FlowAdmin {
     bool ran_here = false;  // In this life of the host.
   };
 
+  bool is_paused(const FlowFile& file) const;
+
   Store& store_;
   const Log& log_;
   std::map<std::string, LastGood> last_good_;  // By path.
   std::set<std::string> paused_;               // In lower case.
+  std::atomic<bool> maintenance_ = false;
+  std::string spared_;
 };
 
 }  // namespace sluice::core

@@ -45,6 +45,9 @@ Health Host::health() {
   if (health.problems.empty() && !configs_.file_holds(engine_.plan.config()->text)) {
     health.warnings.push_back(fmt::format("{} has changed; `sluice config apply` puts it in force", config_file));
   }
+  if (in_maintenance()) {
+    health.warnings.emplace_back("maintenance mode is on, so business flows wait; `sluice maintenance off` ends it");
+  }
   for (const std::string& folder : store_.damaged()) {
     health.problems.push_back(
         fmt::format("a damaged store was set aside in {}; remove it once it is dealt with", folder));

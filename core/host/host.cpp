@@ -186,10 +186,9 @@ void Host::publish(Catalog catalog) {
   }
 }
 
-void Host::apply_config(const std::string& text) {
-  const std::scoped_lock lock(admin_);
+void Host::check_config(const std::string& text) {
   // What a flow or a stopped plugin already lacks is no reason to refuse an update that does not make it worse.
-  const Faults before = review(config_.text).faults;
+  const Faults before = review(engine_.plan.config()->text).faults;
   Faults faults = review(text).faults;
   std::erase_if(faults, [&](const Fault& fault) {
     return (fault.file != config_file || fault.wants_plugin) && std::ranges::any_of(before, [&](const Fault& old) {
@@ -199,6 +198,11 @@ void Host::apply_config(const std::string& text) {
   if (!faults.empty()) {
     throw invalid(list_faults(faults) + "\nthe configuration was not applied");
   }
+}
+
+void Host::apply_config(const std::string& text) {
+  const std::scoped_lock lock(admin_);
+  check_config(text);
   // What is in force on a stopped home may never have run, and must be there to roll back to.
   if (file_faults_.empty()) {
     configs_.record(config_.text);
@@ -206,7 +210,8 @@ void Host::apply_config(const std::string& text) {
   // The file is what a start reads, so writing it is the decision.
   configs_.write_file(text);
   crash_point("config written");
-  config_ = configs_.parse(text, faults);
+  Faults none;
+  config_ = configs_.parse(text, none);
   file_faults_.clear();
   on_last_good_ = false;
   folder_.scan(config_);
@@ -226,6 +231,12 @@ void Host::set_paused(const std::string& flow, bool paused) {
     throw invalid(fmt::format("there is no flow \"{}\"{}", flow, suggestion(flow, known)));
   }
   flows_.set_paused(flow, paused);
+  replan();
+}
+
+void Host::set_maintenance(bool on, const std::string& spared_flow) {
+  const std::scoped_lock lock(admin_);
+  flows_.set_maintenance(on, spared_flow);
   replan();
 }
 

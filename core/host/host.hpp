@@ -49,9 +49,13 @@ class Host {
 
   /// Checks this text as the configuration, or else the file, and the flow files as they are now.
   Review review(const std::optional<std::string>& text = {});
+  /// Invalid unless this configuration can replace the one in force.
+  void check_config(const std::string& text);
   /// Checks a configuration whole, and then writes it to the file and puts it in force.
   void apply_config(const std::string& text);
   void set_paused(const std::string& flow, bool paused);
+  void set_maintenance(bool on, const std::string& spared_flow);
+  bool in_maintenance() const { return flows_.in_maintenance(); }
   Health health();
   /// False if a configured adapter cannot work, because of a fault or a missing plugin.
   bool all_adapters_run();

@@ -1,6 +1,31 @@
 #include "registry/secrets.hpp"
 
 namespace sluice::core {
+namespace {
+
+/// The password in a text such as "ftp://till:PASSWORD@host" or "jdbc:odbc:Shop;PWD=PASSWORD", or nothing.
+std::string_view password_in_url(std::string_view text) {
+  // People leave / and @ in a password unescaped, so it is taken to reach up to the last @.
+  if (const auto scheme = text.find("://"); scheme != std::string_view::npos) {
+    const std::string_view rest = text.substr(scheme + 3);
+    const auto colon = rest.find_first_of(":/");
+    const auto at = rest.rfind('@');
+    if (at != std::string_view::npos && colon < at && rest[colon] == ':') {
+      return rest.substr(colon + 1, at - colon - 1);
+    }
+  }
+  const std::string lowered = lower(text);
+  for (const std::string_view key : {"password=", "pwd="}) {
+    const auto found = lowered.find(key);
+    if (found != std::string::npos && lowered.find_first_of("?;") < found) {
+      const std::string_view rest = text.substr(found + key.size());
+      return rest.substr(0, rest.find_first_of("&;"));
+    }
+  }
+  return {};
+}
+
+}  // namespace
 
 SecretNames::SecretNames(const Catalog& catalog) {
   const auto collect = [&](const auto& items) {
@@ -27,13 +52,19 @@ bool SecretNames::contains(std::string_view name) const {
          declared_.contains(lowered.substr(0, lowered.find_last_not_of("0123456789") + 1));
 }
 
+bool SecretNames::hides(std::string_view name, std::string_view value) const {
+  return (contains(name) && !is_reference(value)) || !password_in_url(value).empty();
+}
+
 void SecretNames::mark(Config& config, Log& log) const {
   const auto mark_each = [&](auto& owners) {
     for (auto& owner : owners) {
       for (Setting& setting : owner.params) {
-        setting.secret |= contains(setting.name);
+        const std::string password(password_in_url(setting.value));
+        setting.secret |= contains(setting.name) || !password.empty();
         if (setting.secret) {
           log.add_secret(setting.value);
+          log.add_secret(password);
         }
       }
     }
@@ -49,6 +80,7 @@ void SecretNames::mask(const FlowFile& flow, Log& log) const {
       if (setting.secret || contains(setting.name)) {
         log.add_secret(setting.value);
       }
+      log.add_secret(std::string(password_in_url(setting.value)));
     }
   }
 }

@@ -14,6 +14,8 @@ class SecretNames {
   explicit SecretNames(const Catalog& catalog);
 
   bool contains(std::string_view name) const;
+  /// Whether this value, as a file spells it, would give a secret away.
+  bool hides(std::string_view name, std::string_view value) const;
   /// Marks the configuration's secrets, and has the log mask them.
   void mark(Config& config, Log& log) const;
   void mask(const FlowFile& flow, Log& log) const;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "work/receipts.hpp"
+
 namespace sluice::core {
 namespace {
 
@@ -77,6 +79,7 @@ void set_aside(Run& run, const std::string& reason, bool as_dead_letter) {
 bool try_to_set_aside(Run& run, const std::string& reason, bool as_dead_letter, const std::function<void()>& settle) {
   try {
     set_aside(run, reason, as_dead_letter);
+    note_failure(run, reason);
     settle();
   } catch (...) {
     if (current_error().kind() == ErrorKind::unavailable) {

@@ -1,6 +1,7 @@
 // What a run does with queues and the error store.
 #include <fmt/format.h>
 
+#include "work/receipts.hpp"
 #include "work/run.hpp"
 
 namespace sluice::core {
@@ -154,7 +155,7 @@ bool Run::take_input(std::string_view key) {
   strictly_ordered = declared != nullptr && declared->mode == SLUICE_QUEUE_SEQUENTIAL;
   release_input();
   QueueCursor& cursor = batch_.input_cursors_[queue];
-  while ((message = claim_next(queue, cursor, strictly_ordered)) && has_expired(*message)) {
+  while ((message = claim_next(queue, cursor, strictly_ordered)) && has_expired(*message) && !accepts_expired(*this)) {
     // It goes to the error store in a run of its own, whatever becomes of this one.
     Run expiry(batch_, source);
     expiry.input.key = message_key(message->place);

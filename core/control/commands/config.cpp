@@ -22,9 +22,9 @@ std::string text_of_version(const Call& call) {
 void show(Call& call) {
   Engine& engine = call.host->engine();
   const SecretNames secrets(engine.plan.get()->catalog);
-  const std::string text = mask_params(
-      call.has("version") ? text_of_version(call) : engine.plan.config()->text,
-      [&](std::string_view name, std::string_view value) { return secrets.contains(name) && !is_reference(value); });
+  const std::string text =
+      mask_params(call.has("version") ? text_of_version(call) : engine.plan.config()->text,
+                  [&](std::string_view name, std::string_view value) { return secrets.hides(name, value); });
   if (text.empty()) {
     throw failed("the configuration is not well-formed; see `sluice check`");
   }
@@ -52,13 +52,21 @@ void put_in_force(Call& call, const std::string& text) {
   call.conclude({{"version", version}}, fmt::format("version {} is in force", version));
 }
 
-void apply(Call& call) {
+std::string offered_config(Call& call) {
   if (!call.has("file")) {
-    return put_in_force(call, read_small_file(call.home / config_file));
+    return read_small_file(call.home / config_file);
   }
   std::string text;
   call.console.read(call.text("file"), [&](std::string_view piece) { append_small(text, piece, call.text("file")); });
-  put_in_force(call, text);
+  return text;
+}
+
+void apply(Call& call) {
+  if (!call.has("dry-run")) {
+    return put_in_force(call, offered_config(call));
+  }
+  call.host->check_config(offered_config(call));
+  call.conclude({{"ok", true}}, "no faults; nothing was changed");
 }
 
 void rollback(Call& call) {
@@ -89,7 +97,8 @@ void add_config_commands(Commands& commands) {
       {"config apply",
        "Check a configuration and put it in force, whole or not at all.",
        Needs::home,
-       {argument("file", "It replaces etc/sluice.xml; - is standard input. Default: that file, as edited.", 0)},
+       {argument("file", "It replaces etc/sluice.xml; - is standard input. Default: that file, as edited.", 0),
+        flag("dry-run", "Only check it.")},
        apply,
        "No restart is needed, and no queued message is deleted."});
   commands.push_back(

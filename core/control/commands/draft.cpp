@@ -90,9 +90,8 @@ void open_draft(Call& call) {
     throw invalid("there is no file " + file.name);
   }
   const SecretNames secrets(call.host->engine().plan.get()->catalog);
-  const std::string text = to_draft(*file.bytes, [&](std::string_view name, std::string_view value) {
-    return secrets.contains(name) && !is_reference(value);
-  });
+  const std::string text =
+      to_draft(*file.bytes, [&](std::string_view name, std::string_view value) { return secrets.hides(name, value); });
   if (call.json) {
     call.report({{"file", file.name}, {"revision", file.revision()}, {"text", text}});
   } else {

@@ -84,6 +84,17 @@ void set_paused(Call& call, bool paused) {
                 fmt::format("{} {}", paused ? "paused" : "resumed", call.text("flow")));
 }
 
+void maintenance(Call& call) {
+  if (const std::string mode = lower(call.text("mode")); !mode.empty()) {
+    if (mode != "on" && mode != "off") {
+      throw UsageError("MODE is on or off");
+    }
+    call.host->set_maintenance(mode == "on", call.text("spare"));
+  }
+  const bool on = call.host->in_maintenance();
+  call.conclude({{"maintenance", on}}, fmt::format("maintenance mode is {}", on ? "on" : "off"));
+}
+
 }  // namespace
 
 void add_flow_commands(Commands& commands) {
@@ -103,6 +114,13 @@ void add_flow_commands(Commands& commands) {
                       "Runs that are under way finish. Other flows on the same topic wait too."});
   commands.push_back(
       {"flow resume", "Let a paused flow go on.", Needs::home, {flow}, [](Call& call) { set_paused(call, false); }});
+  commands.push_back({"maintenance",
+                      "Pause all business flows, or let them go on.",
+                      Needs::home,
+                      {argument("mode", "on or off. Without it, say which it is.", 0),
+                       option("spare", "One more flow that goes on running.")},
+                      maintenance,
+                      "Flows in a folder called system go on, and so do bridges. The mode lasts across restarts."});
 }
 
 }  // namespace sluice::core

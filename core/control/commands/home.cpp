@@ -25,6 +25,7 @@ void init(Call& call) {
   }
   create_folder(home / "datatrans");
   create_folder(home / "flows");
+  create_folder(home / "etc/new");
   const fs::path flows = shipped_data_folder() / "flows";
   std::error_code none;
   for (const auto& entry : fs::recursive_directory_iterator(flows, none)) {
@@ -94,7 +95,7 @@ void status(Call& call) {
   }
   std::size_t intents = 0;
   engine.completer.each([&](const Completer::Pending&) { ++intents; });
-  call.status = health.problems.empty() ? 0 : 1;
+  call.status = health.problems.empty() || call.has("even-if-unhealthy") ? 0 : 1;
   call.report({{"running", true},
                {"healthy", health.problems.empty()},
                {"problems", health.problems},
@@ -176,7 +177,7 @@ void add_home_commands(Commands& commands) {
   commands.push_back({"status",
                       "Say whether a host is running and healthy, and if not, why.",
                       Needs::running_host,
-                      {},
+                      {flag("even-if-unhealthy", "Exit with 0 if a host is running.")},
                       status,
                       "The exit status is 0 only if it is both."});
   commands.push_back({"history",
