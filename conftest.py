@@ -14,3 +14,10 @@ def home(tmp_path):
 @pytest.fixture
 def relay(home):
     return home.relay()
+
+
+@pytest.fixture
+def managed(tmp_path):
+    from head_office import ManagedSite
+
+    return ManagedSite(tmp_path / "home")
