@@ -1,9 +1,12 @@
 find_package(LibXml2 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED)
 
 sluice_ship_plugin(messaging
   SOURCES
+    audit.cpp
     charset.cpp
+    control_rule.cpp
     destination_adapter.cpp
     dispatcher.cpp
     file_to_message.cpp
@@ -19,4 +22,4 @@ sluice_ship_plugin(messaging
     segment_set.cpp
     segments.cpp
     xml.cpp
-  LIBRARIES Sluice::payload LibXml2::LibXml2 OpenSSL::Crypto)
+  LIBRARIES Sluice::payload LibXml2::LibXml2 nlohmann_json::nlohmann_json OpenSSL::Crypto)

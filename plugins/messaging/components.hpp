@@ -5,6 +5,8 @@
 
 namespace messaging {
 
+void add_audit(sluice::Plugin& plugin);
+void add_control_rule(sluice::Plugin& plugin);
 void add_destination_adapter(sluice::Plugin& plugin);
 void add_dispatcher(sluice::Plugin& plugin);
 void add_file_to_message(sluice::Plugin& plugin);

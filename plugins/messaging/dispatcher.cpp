@@ -1,6 +1,7 @@
 #include <map>
 
 #include "components.hpp"
+#include "control_rule.hpp"
 #include "queue_reader.hpp"
 #include "vocabulary.hpp"
 
@@ -33,20 +34,24 @@ std::string topic_of(const sluice::Run& run) {
 }
 
 /// Gives the message the expiry time that its headers ask for. Invalid if that has passed.
-void apply_ttl(const sluice::Run& run, sluice::Envelope& message) {
+void apply_ttl(sluice::Run& run, sluice::Envelope& message) {
+  if (message.expires != 0 && message.expires <= wall_time()) {
+    throw expired(run, sluice::invalid("the message expired before it could run"));
+  }
   const auto expires = expiry_time(run.header(header::ttl), run.header(header::expiry), message.created);
   if (expires == 0) {
     return;
   }
   if (expires <= wall_time()) {
-    throw bad_header(header::ttl, run.header(header::ttl), "has expired; set Expiry to OFF to run the message anyway");
+    throw expired(run, bad_header(header::ttl, run.header(header::ttl),
+                                  "has expired; set Expiry to OFF to run the message anyway"));
   }
   message.expires = message.expires == 0 ? expires : std::min(message.expires, expires);
   message.headers.set({header::ttl, std::to_string(expires), sluice::HeaderType::int64});
   message.headers.set({header::expiry, "ON"});
 }
 
-struct Dispatcher : QueueReader {
+struct Dispatcher : QueueReader, ControlRule {
   bool validate_location = true;
   std::string purpose_list;
   sluice::Prefixed<sluice::Queue> work_queues;
@@ -67,36 +72,69 @@ struct Dispatcher : QueueReader {
     spec.param("WorkQueue", &Dispatcher::work_queues)
         .help("`WorkQueue.X` takes the messages whose ResourceType, else TransportType, else MessagePurpose, is X.");
     spec.param("DefaultWorkQueue", &Dispatcher::default_work_queue).help("Takes all other messages.");
+    ControlRule::describe(spec);
   }
 
   void configure(sluice::Host& host) {
     QueueReader::configure(host);
     purposes = sluice::split(purpose_list, ", \t\r\n");
+    check_rule(host, queue.name);
+    if (answers() && !(work_queues.empty() && default_work_queue.name.empty())) {
+      throw sluice::invalid("a dispatcher with a ReplyQueue runs its messages itself, and can have no work queues");
+    }
   }
 
   void poll(bool /*due*/) { full_.clear(); }
 
   bool next(sluice::Run& run) {
+    if (conclude_one(run)) {
+      return true;
+    }
+    if (const auto left = time_to_wait(); left.count() > 0) {
+      wake_within(left);
+      return false;
+    }
+    expect_input(run);
     if (!take(run)) {
       return look_after_files(run);
     }
+    const std::string password = take_password(run);
     const std::string topic = topic_of(run);
     validate(run);
     sluice::Envelope message = run.input_message().value_or(sluice::Envelope{});
     apply_ttl(run, message);
+    holding_up_only(run, topic, [&] { admit(run, topic, password); });
     if (run.header(header::purpose) == message_forward && has_arrived(run)) {
       message.headers.remove(header::destination_name);
       run.remove_header(header::destination_name);
     }
     if (const std::string_view target = work_queue(run); !target.empty() && target != queue.name) {
-      move(run, std::move(message), target, topic);
+      holding_up_only(run, topic, [&] { move(run, std::move(message), target); });
     } else {
       run.raise(topic);
     }
     return true;
   }
 
+  void settle(sluice::Run& run, bool set_aside) {
+    QueueReader::settle(run, set_aside);
+    answer(run, set_aside);
+  }
+
  private:
+  /// The host holds input back by topic, so with one, a message that must wait holds up only its own kind.
+  template <class Function>
+  static void holding_up_only(sluice::Run& run, const std::string& topic, Function function) {
+    try {
+      function();
+    } catch (const sluice::Error& error) {
+      if (error.kind() == sluice::ErrorKind::unavailable) {
+        run.raise(topic);
+      }
+      throw;
+    }
+  }
+
   void validate(const sluice::Run& run) const {
     if (validate_location) {
       check_location(run);
@@ -121,7 +159,7 @@ struct Dispatcher : QueueReader {
 
   /// It stays the same message, with its id, which a reply refers to. What a resource mapping adds is left for the
   /// work queue's reader to add, from the configuration of that moment.
-  void move(sluice::Run& run, sluice::Envelope message, std::string_view target, const std::string& topic) {
+  void move(sluice::Run& run, sluice::Envelope message, std::string_view target) {
     for (const char* name : {header::purpose, header::transport, header::resource_type, header::transaction_id}) {
       if (const auto value = run.header(name); !value.empty()) {
         message.headers.add({name, std::string(value)});
@@ -135,8 +173,6 @@ struct Dispatcher : QueueReader {
     } catch (const sluice::Error& error) {
       if (error.kind() == sluice::ErrorKind::unavailable) {
         full_.emplace(target, error);
-        // The host holds input back by topic, so with one this message holds up only its own kind.
-        run.raise(topic);
       }
       throw;
     }

@@ -5,6 +5,8 @@
 SLUICE_PLUGIN(plugin) {
   // This must come before threads use the library.
   xmlInitParser();
+  messaging::add_audit(plugin);
+  messaging::add_control_rule(plugin);
   messaging::add_destination_adapter(plugin);
   messaging::add_dispatcher(plugin);
   messaging::add_file_to_message(plugin);

@@ -62,7 +62,8 @@ struct BrowseQueue : QueueActivity {
                       "\" created=\"" + to_string(message.created) + "\" expires=\"" + to_string(message.expires) +
                       "\">\n    " + text_element("id", message.id) + '\n';
     for (const sluice::Header& header : message.headers) {
-      xml += "    <header>" + text_element("name", header.name) + text_element("value", header.value) + "</header>\n";
+      const std::string value = sluice::same_name(header.name, header::control_password) ? "********" : header.value;
+      xml += "    <header>" + text_element("name", header.name) + text_element("value", value) + "</header>\n";
     }
     return xml + "  </message>\n";
   }

@@ -45,7 +45,7 @@ bool QueueReader::look_after_files(sluice::Run& run) {
     return false;
   }
   if (const auto left = *review_due_ - Clock::now(); left.count() > 0) {
-    source_->wake(std::chrono::ceil<std::chrono::milliseconds>(left));
+    wake_within(std::chrono::ceil<std::chrono::milliseconds>(left));
     return false;
   }
   const auto again = park_overdue_files(run, queue.name);

@@ -33,6 +33,8 @@ class QueueReader : public LocalStore, public FailurePolicy {
   /// True if it used the run, to park the files that have waited too long.
   bool look_after_files(sluice::Run& run);
 
+  void wake_within(std::chrono::milliseconds delay) const { source_->wake(delay); }
+
   static void check_location(const sluice::Run& run);
 
   /// Whether DestinationName is just the address with which the previous hop sent the message here.

@@ -22,6 +22,8 @@ using std::chrono::milliseconds;
 constexpr std::uint64_t most_segments = 100'000;
 constexpr std::size_t longest_file_id = 200;
 constexpr std::string_view timeout_note = "messaging/segment-timeout";
+constexpr std::string_view incomplete_note = "messaging/incomplete";
+constexpr std::string_view abandoned_note = "messaging/abandoned";
 
 /// What every segment says about its file.
 struct Manifest {
@@ -156,6 +158,14 @@ std::string discrepancy(Run& run, const Body& whole, const Manifest& manifest) {
              : "header Checksum says " + manifest.checksum + ", but the segments give " + checksum;
 }
 
+void abandon(Run& run, std::string_view queue, const sluice::Envelope& envelope, const Body& body,
+             const std::string& reason) {
+  run.park(queue, envelope, body, reason);
+  run.set_note(abandoned_note, std::string(run.note(abandoned_note)) +
+                                   sluice::make_record(envelope.headers.get(header::purpose),
+                                                       envelope.headers.get(header::transaction_id), reason));
+}
+
 bool complete(Run& run, const std::string& key, const Assembly& assembly, SegmentSet& segments) {
   collect(run, key, segments);
   const Body whole = segments.joined();
@@ -166,11 +176,12 @@ bool complete(Run& run, const std::string& key, const Assembly& assembly, Segmen
     // Nobody can tell which segment is bad. All of them are parked as one, and the file can be sent afresh.
     sluice::Envelope envelope = envelope_for(run, 1);
     envelope.headers.set({header::segment_count, "1", HeaderType::int32});
-    run.park(run.input_queue(), envelope, whole, fault);
+    abandon(run, run.input_queue(), envelope, whole, fault);
     run.set_state(key, "");
     return false;
   }
   assembly.save(run, key);
+  run.set_note(incomplete_note, "");
   run.body().assign(whole);
   for (const char* name : {header::file_id, header::segment_index, header::segment_count, header::segment_ranges,
                            header::file_size, header::checksum}) {
@@ -192,7 +203,7 @@ void park_incomplete(Run& run, std::string_view queue, const std::string& key, c
                              to_string(assembly.manifest.count) +
                              " segments did not come in time, and the first of them is " + to_string(first);
   run.identify(envelope.headers.get(header::destination_name));
-  run.park(queue, envelope, segments.joined(), reason);
+  abandon(run, queue, envelope, segments.joined(), reason);
   run.trace(reason);
 }
 
@@ -226,6 +237,7 @@ bool is_segment(const Run& run) {
 }
 
 bool assemble(Run& run, milliseconds timeout) {
+  run.set_note(incomplete_note, "yes");
   const Manifest manifest = read_manifest(run);
   const std::string key = file_key(run);
   Assembly assembly = Assembly::load(run, key).value_or(Assembly::begin(manifest));
@@ -260,6 +272,19 @@ bool assemble(Run& run, milliseconds timeout) {
   assembly.save(run, key);
   run.trace("waits for " + to_string(assembly.missing) + " of " + to_string(manifest.count) + " segments");
   return false;
+}
+
+bool lacks_segments(const Run& run) { return !run.note(incomplete_note).empty(); }
+
+std::vector<AbandonedFile> abandoned_files(const Run& run) {
+  std::vector<AbandonedFile> files;
+  for (sluice::RecordReader fields(run.note(abandoned_note)); !fields.done();) {
+    AbandonedFile& file = files.emplace_back();
+    file.envelope.headers.set({header::purpose, std::string(fields.text())});
+    file.envelope.headers.set({header::transaction_id, std::string(fields.text())});
+    file.reason = fields.text();
+  }
+  return files;
 }
 
 std::optional<milliseconds> assembly_timeout(const Run& run) {

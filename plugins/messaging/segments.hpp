@@ -14,6 +14,17 @@ bool is_segment(const sluice::Run& run);
 /// Adds the run's message to its file. True if that completes it: the run's body is then the whole file, verified.
 bool assemble(sluice::Run& run, std::chrono::milliseconds timeout);
 
+/// True if `assemble` has left a file incomplete in this run.
+bool lacks_segments(const sluice::Run& run);
+
+struct AbandonedFile {
+  sluice::Envelope envelope;  ///< Only its MessagePurpose and TransactionId.
+  std::string reason;
+};
+
+/// The files that this run has parked, because they are damaged or overdue.
+std::vector<AbandonedFile> abandoned_files(const sluice::Run& run);
+
 /// How soon `park_overdue_files` is due because of what this run assembled.
 std::optional<std::chrono::milliseconds> assembly_timeout(const sluice::Run& run);
 

@@ -8,6 +8,9 @@ namespace messaging {
 
 namespace header {
 constexpr const char* checksum = "Checksum";
+constexpr const char* control_password = "ControlPassword";
+constexpr const char* control_status = "ControlStatus";
+constexpr const char* control_user = "ControlUser";
 constexpr const char* correlation_id = "JMSCorrelationID";
 constexpr const char* description = "Description";
 constexpr const char* destination_name = "DestinationName";

@@ -1,0 +1,242 @@
+#include "control_rule.hpp"
+
+#include <sluice/extensions/receipts.h>
+
+#include <sluice/extension.hpp>
+#include <sluice/record.hpp>
+#include <sluice/services/users.hpp>
+
+#include "audit.hpp"
+#include "components.hpp"
+#include "segments.hpp"
+#include "vocabulary.hpp"
+
+namespace messaging {
+namespace {
+
+using sluice::Headers;
+using sluice::Run;
+using sluice::abi::str;
+
+constexpr std::string_view status_note = "messaging/status";
+constexpr const char* control_reply = "ControlReply";
+
+const sluice_receipts_api& receipts(const Run& run) {
+  return sluice::extension<sluice_receipts_api>(run.host(), SLUICE_RECEIPTS);
+}
+
+/// The headers that say what a message acts on. A ResourceCmd that sets values may set secrets.
+std::string subject_of(const Headers& headers) {
+  std::string subject;
+  for (const char* name : {"ResourceCmd", "Command", "BundleName", "DestinationPath", header::destination_name}) {
+    if (const auto value = headers.get(name); !value.empty() && value.find('=') == std::string_view::npos) {
+      subject.append(subject.empty() ? "" : " ").append(value.substr(0, 200));
+    }
+  }
+  return subject;
+}
+
+/// What the reply and the audit record say of a message.
+Headers facts_of(const Run& run, const sluice::Envelope& message) {
+  const auto fact = [&](const char* name) {
+    const auto own = message.headers.get(name);
+    return std::string((own.empty() ? run.header(name) : own).substr(0, 1000));
+  };
+  const auto correlation = message.headers.get(header::correlation_id);
+  return {{audit::id, message.id},
+          {audit::purpose, fact(header::purpose)},
+          {audit::subject, subject_of(message.headers)},
+          {audit::user, fact(header::control_user)},
+          {header::transaction_id, fact(header::transaction_id)},
+          {header::correlation_id, correlation.empty() ? message.id : std::string(correlation.substr(0, 1000))}};
+}
+
+Headers reply_headers(const Run& run, const Headers& request, std::string_view status) {
+  Headers headers{{header::control_status, std::string(status)}, {header::location_id, run.host().location_id()}};
+  for (const char* name : {audit::purpose, header::transaction_id, header::correlation_id}) {
+    if (const auto value = request.get(name); !value.empty()) {
+      headers.set({name, std::string(value)});
+    }
+  }
+  return headers;
+}
+
+struct RequireRole {
+  std::string role;
+
+  static void describe(sluice::Spec<RequireRole>& spec) {
+    spec.name("SLUICE_REQUIRE_ROLE").summary("Refuses a control message unless its sender has a role.");
+    spec.details("The dispatcher has checked ControlUser and ControlPassword. Any other input is refused.");
+    spec.param("RequiredRole", &RequireRole::role).required().locked().help("The role.");
+  }
+
+  void run(Run& run) const {
+    const std::string user(run.note(user_note));
+    if (user.empty()) {
+      throw denied(run, "this message needs the headers ControlUser and ControlPassword");
+    }
+    for (sluice::RecordReader held(run.note(roles_note)); !held.done();) {
+      if (sluice::same_name(held.text(), sluice::trim(role))) {
+        return;
+      }
+    }
+    throw denied(run, "the user " + sluice::in_quotes(user) + " lacks the role " + sluice::in_quotes(role));
+  }
+};
+
+}  // namespace
+
+void add_control_rule(sluice::Plugin& plugin) { plugin.add<RequireRole>(); }
+
+sluice::Error denied(Run& run, const std::string& reason) {
+  run.set_note(status_note, "DENIED");
+  return sluice::invalid(reason);
+}
+
+sluice::Error expired(Run& run, const sluice::Error& error) {
+  run.set_note(status_note, "EXPIRED");
+  return error;
+}
+
+void ControlRule::check_rule(const sluice::Host& host, const std::string& queue) {
+  const auto mode_of = [&](const std::string& name) {
+    return host.find_queue(name).value_or(sluice::QueueInfo{}).mode;
+  };
+  if (answers() && (reply_queue.name == queue || mode_of(reply_queue.name) == sluice::QueueMode::topic)) {
+    throw sluice::invalid("ReplyQueue must be a queue, and not the one that is read");
+  }
+  for (const auto& [purpose, role] : roles) {
+    if (sluice::trim(role).empty()) {
+      throw sluice::invalid("Role." + purpose + " is empty; give a role, or NONE");
+    }
+  }
+  outcomes_ = "$messaging/outcomes/" + queue;
+  sequential_ = mode_of(queue) == sluice::QueueMode::sequential;
+}
+
+bool ControlRule::conclude_one(Run& run) {
+  if (!answers() || !run.take_input(outcomes_)) {
+    return false;
+  }
+  const Headers request = run.headers();
+  const auto refusal = request.find("Refusal");
+  run.identify(request.get(audit::id));
+  conclude(run, request, refusal != nullptr ? "FAILED" : "DONE", request.get("Refusal"), false);
+  awaited_until_ = {};
+  return true;
+}
+
+std::chrono::milliseconds ControlRule::time_to_wait() const {
+  using namespace std::chrono;
+  return answers() ? ceil<milliseconds>(awaited_until_ - steady_clock::now()) : milliseconds{};
+}
+
+void ControlRule::expect_input(Run& run) const {
+  // On a sequential queue, a refusal would halt all that follow.
+  if (answers() && !sequential_) {
+    receipts(run).accept_expired(run.handle());
+  }
+}
+
+std::string ControlRule::take_password(Run& run) const {
+  if (!asks_for_credentials()) {
+    return {};
+  }
+  std::string password(run.header(header::control_password));
+  sluice::abi::call(receipts(run).forget_header, run.handle(), str(header::control_password));
+  return password;
+}
+
+void ControlRule::admit(Run& run, const std::string& topic, const std::string& password) const {
+  if (asks_for_credentials()) {
+    check_credentials(run, password);
+  }
+  if (!answers()) {
+    return;
+  }
+  audit::reserve(run);
+  // Other input waits for its flow. An order must not lie there unanswered, and take effect months later.
+  if (!receipts(run).has_flows(run.handle(), str(topic))) {
+    throw sluice::invalid("no flow subscribes to " + topic);
+  }
+}
+
+void ControlRule::check_credentials(Run& run, const std::string& password) const {
+  if (const std::string user(run.header(header::control_user)); !user.empty()) {
+    const auto login = sluice::Users(run.host()).authenticate(user, password);
+    if (!login) {
+      throw denied(run, "ControlUser or ControlPassword is wrong");
+    }
+    std::string held;
+    for (const std::string& role : login->roles) {
+      sluice::append_field(held, role);
+    }
+    run.set_note(user_note, user);
+    run.set_note(roles_note, held);
+  }
+  const auto own = std::ranges::find_if(
+      roles, [&](const auto& one) { return sluice::same_name(one.first, run.header(header::purpose)); });
+  const std::string role(sluice::trim(own != roles.end() ? own->second : default_role));
+  if (!role.empty() && !sluice::same_name(role, "NONE")) {
+    RequireRole{role}.run(run);
+  }
+}
+
+void ControlRule::answer(Run& run, bool set_aside) {
+  if (!answers() || run.input_queue() == outcomes_) {
+    return;
+  }
+  const sluice_receipts_api& api = receipts(run);
+  const auto message = run.input_message();
+  if (set_aside) {
+    const std::string status(run.note(status_note));
+    const std::string reason(sluice::abi::view(api.failure(run.handle())));
+    return conclude(run, facts_of(run, message.value_or(sluice::Envelope{})), status.empty() ? "FAILED" : status,
+                    reason, false);
+  }
+  for (const auto& [envelope, reason] : abandoned_files(run)) {
+    conclude(run, facts_of(run, message.value_or(envelope)), "FAILED", reason, false);
+  }
+  if (!message || lacks_segments(run)) {
+    return;
+  }
+  const Headers request = facts_of(run, *message);
+  const auto facts = request.to_abi();
+  bool commands = false;
+  sluice::abi::call(api.report_commands, run.handle(), str(outcomes_), sluice_headers{facts.data(), facts.size()},
+                    &commands);
+  const Headers marks = reply_headers(run, request, commands ? "ACCEPTED" : "DONE");
+  const auto views = marks.to_abi();
+  std::uint64_t own_replies = 0;
+  sluice::abi::call(api.mark_puts, run.handle(), str(reply_queue.name), sluice_headers{views.data(), views.size()},
+                    &own_replies);
+  if (commands) {
+    // Bounded, so that a command which is stuck cannot keep out the message that would cure it.
+    awaited_until_ = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+    return;
+  }
+  try {
+    conclude(run, request, "DONE", "", own_replies > 0);
+  } catch (const sluice::Error& error) {
+    if (error.kind() != sluice::ErrorKind::unavailable) {
+      throw;
+    }
+    // The reply waits for room. To undo the run could have a script run again.
+    run.put(outcomes_, {request}, run.new_body());
+  }
+}
+
+void ControlRule::conclude(Run& run, const Headers& request, std::string_view status, std::string_view reason,
+                           bool replied) const {
+  // Two sites that are wired to each other's control queues must not answer each other for ever.
+  if (!replied && request.get(audit::purpose) != control_reply) {
+    sluice::Envelope reply{reply_headers(run, request, status)};
+    reply.headers.set({header::purpose, control_reply});
+    sluice::Body text = run.new_body();
+    text.append(std::string(status) + (reason.empty() ? "" : ": ") + std::string(reason) + '\n');
+    run.put(reply_queue.name, reply, text);
+  }
+  audit::record(run, request, status, reason, audit_limit);
+}
+
+}  // namespace messaging

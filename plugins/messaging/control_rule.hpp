@@ -1,0 +1,68 @@
+// The rule for every control message, whatever its flow: who may send it, and that it is answered and recorded.
+#pragma once
+
+#include <sluice/adapter.hpp>
+
+namespace messaging {
+
+/// Notes for the flows of a message whose credentials were right: the user, and a record of the roles.
+constexpr std::string_view user_note = "messaging/user";
+constexpr std::string_view roles_note = "messaging/roles";
+
+/// Makes an error the reason for the status DENIED, or EXPIRED.
+sluice::Error denied(sluice::Run& run, const std::string& reason);
+sluice::Error expired(sluice::Run& run, const sluice::Error& error);
+
+/// The part of a dispatcher that applies the rule. One that has no ReplyQueue and asks for no role does nothing.
+class ControlRule {
+ public:
+  sluice::Queue reply_queue;
+  sluice::Prefixed<std::string> roles;
+  std::string default_role;
+  std::uint32_t audit_limit = 10'000;
+
+  template <class T>
+  static void describe(sluice::Spec<T>& spec) {
+    spec.param("ReplyQueue", &ControlRule::reply_queue)
+        .help("Makes the messages control messages: each is answered on this queue, and recorded for `sluice audit`.");
+    spec.param("Role", &ControlRule::roles)
+        .help("`Role.X` is the role that the ControlUser of a message with the MessagePurpose X must have, or NONE.");
+    spec.param("DefaultRole", &ControlRule::default_role).help("The same for all other purposes.");
+    spec.param("AuditLimit", &ControlRule::audit_limit).range(1, 1'000'000).help("How many audit records are kept.");
+  }
+
+ protected:
+  bool answers() const { return !reply_queue.name.empty(); }
+
+  void check_rule(const sluice::Host& host, const std::string& queue);
+
+  /// Uses the run to answer a message whose commands have run, if there is one.
+  bool conclude_one(sluice::Run& run);
+
+  /// How much longer the next message should wait for the commands of the last one.
+  std::chrono::milliseconds time_to_wait() const;
+
+  /// Before the input is taken.
+  void expect_input(sluice::Run& run) const;
+
+  /// Takes the password out of the input, before anything can fail and pass it on.
+  std::string take_password(sluice::Run& run) const;
+
+  /// Invalid unless the message may run. Unavailable if the users cannot be asked.
+  void admit(sluice::Run& run, const std::string& topic, const std::string& password) const;
+
+  /// Last in each run.
+  void answer(sluice::Run& run, bool set_aside);
+
+ private:
+  bool asks_for_credentials() const { return answers() || !roles.empty() || !default_role.empty(); }
+  void check_credentials(sluice::Run& run, const std::string& password) const;
+  void conclude(sluice::Run& run, const sluice::Headers& request, std::string_view status, std::string_view reason,
+                bool replied) const;
+
+  std::string outcomes_;  // The queue on which the host reports that a message's commands have run.
+  bool sequential_ = false;
+  std::chrono::steady_clock::time_point awaited_until_;
+};
+
+}  // namespace messaging
