@@ -38,9 +38,23 @@
     <jndi-key>jms/XPDinteg_ServerDeadletterQ</jndi-key>
   </queue>
 
-  <!-- Control messages run straight from their queue, so they never wait behind data. -->
+  <!-- Control messages run straight from their queue, so they never wait behind data. Each gets a reply.
+       To require credentials, make a user with `sluice user add`, and add a parameter such as DefaultRole=admin. -->
   <adapter type="XPDINTEG_QUEUE_DISPATCHER" name="Control">
-    <configuration><param name="JndiDestinationKey" value="CtrlQ"/></configuration>
+    <configuration>
+      <param name="JndiDestinationKey" value="CtrlQ"/>
+      <param name="ReplyQueue" value="ResOutQ"/>
+    </configuration>
+  </adapter>
+
+  <!-- A sluice.xml, users.xml or micro-acl.xml that is copied to etc/new is put in force. -->
+  <adapter type="XPDINTEG_FILE_SYSTEM_ADAPTER" name="NewSettings">
+    <polling>
+      <interval>60000</interval>
+      <meta-data>(?i).*\.xml</meta-data>
+      <topic>sluice/settings/dropped</topic>
+    </polling>
+    <configuration><param name="SourcePath" value="etc/new"/></configuration>
   </adapter>
 
   <!-- Requests are sorted into work queues, so that a slow kind of work holds up no other. -->

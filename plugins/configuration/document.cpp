@@ -1,0 +1,193 @@
+#include "document.hpp"
+
+namespace sluice::configuration {
+namespace {
+
+using Element = SiteXml::Element;
+
+constexpr std::string_view mask = "********";
+constexpr const char* inbound = "resource-mapping";
+constexpr const char* outbound = "outbound-mapping";
+
+/// A queue, topic, adapter, mapping or component.
+struct Entry {
+  std::string sort;
+  std::string name;
+  Element* element;
+};
+
+void collect_entries(Element& wrapper, bool outward, std::vector<Entry>& entries) {
+  for (Element* child : SiteXml::children(wrapper)) {
+    const std::string sort = lower(child->Name());
+    if (sort == inbound) {
+      const std::string direction = lower(SiteXml::get(*child, "direction"));
+      const bool out = direction.empty() ? outward : direction == "outbound";
+      entries.push_back({out ? outbound : inbound, SiteXml::get(*child, "type"), child});
+    } else if (sort == "adapter" || sort == "component") {
+      entries.push_back({sort, SiteXml::get(*child, "name"), child});
+    } else if (sort == "queue" || sort == "topic") {
+      entries.push_back({sort, SiteXml::get(*child, "purpose"), child});
+    } else {
+      collect_entries(*child, outward || sort.starts_with("outbound"), entries);
+    }
+  }
+}
+
+std::vector<Entry> entries_of(Element& root) {
+  std::vector<Entry> entries;
+  collect_entries(root, false, entries);
+  return entries;
+}
+
+void collect_parameters(const Entry& entry, Element& parent, std::vector<Parameter>& all) {
+  for (Element* child : SiteXml::children(parent)) {
+    if (const auto* value = SiteXml::find(*child, "value"); SiteXml::is(*child, "param") && value != nullptr) {
+      all.push_back({entry.sort + '/' + entry.name, entry.sort == "adapter" ? SiteXml::get(*entry.element, "type") : "",
+                     SiteXml::get(*child, "name"), value->Value(), child});
+    }
+    collect_parameters(entry, *child, all);
+  }
+}
+
+/// Each mask stands for any text.
+bool could_hide(std::string_view shown, std::string_view real) {
+  auto at = shown.find(mask);
+  if (!real.starts_with(shown.substr(0, at))) {
+    return false;
+  }
+  real.remove_prefix(at);
+  for (shown.remove_prefix(at + mask.size()); (at = shown.find(mask)) != std::string_view::npos;) {
+    const auto found = real.find(shown.substr(0, at));
+    if (found == std::string_view::npos) {
+      return false;
+    }
+    real.remove_prefix(found + at);
+    shown.remove_prefix(at + mask.size());
+  }
+  return real.ends_with(shown);
+}
+
+void set_value(Element& param, const std::string& value) {
+  const auto* given = SiteXml::find(param, "value");
+  param.SetAttribute(given != nullptr ? given->Name() : "value", value.c_str());
+}
+
+Element* find_child(Element& parent, std::string_view name) {
+  const auto children = SiteXml::children(parent);
+  const auto found = std::ranges::find_if(children, [&](const Element* one) { return SiteXml::is(*one, name); });
+  return found != children.end() ? *found : nullptr;
+}
+
+Element& child_or_new(Element& parent, const std::string& name) {
+  Element* found = find_child(parent, name);
+  return found != nullptr ? *found : *parent.InsertNewChildElement(name.c_str());
+}
+
+void remove_element(Element* element, const Change& change) {
+  if (element == nullptr) {
+    throw change.fault("there is nothing of that name to remove");
+  }
+  element->Parent()->DeleteChild(element);
+}
+
+/// For what is written as <name>value</name>.
+void change_element(Element& parent, const Change& change) {
+  const std::string name = lower(change.path.back());
+  if (!change.value) {
+    return remove_element(find_child(parent, name), change);
+  }
+  if (name.empty() || name.find_first_not_of("abcdefghijklmnopqrstuvwxyz-") != std::string::npos) {
+    throw change.fault(in_quotes(name) + " is not a setting such as max-depth");
+  }
+  child_or_new(parent, name).SetText(change.value->c_str());
+}
+
+void change_parameter(const Entry& entry, const Change& change) {
+  std::vector<Parameter> all;
+  collect_parameters(entry, *entry.element, all);
+  const auto found =
+      std::ranges::find_if(all, [&](const auto& one) { return same_name(one.name, change.path.back()); });
+  Element* param = found != all.end() ? found->element : nullptr;
+  if (!change.value) {
+    return remove_element(param, change);
+  }
+  if (param == nullptr) {
+    Element& parent = entry.sort == "adapter" ? child_or_new(*entry.element, "configuration") : *entry.element;
+    param = parent.InsertNewChildElement("param");
+    param->SetAttribute("name", change.path.back().c_str());
+  }
+  set_value(*param, *change.value);
+}
+
+Element* new_entry(Element& root, const std::string& sort, const std::string& name) {
+  const bool mapping = sort == inbound || sort == outbound;
+  Element* element = root.InsertNewChildElement(mapping ? inbound : sort.c_str());
+  element->SetAttribute(mapping ? "type" : sort == "component" ? "name" : "purpose", name.c_str());
+  if (sort == outbound) {
+    element->SetAttribute("direction", "outbound");
+  }
+  return element;
+}
+
+}  // namespace
+
+std::string text_in_force(const Host& host) {
+  std::string text;
+  abi::call(extension<sluice_site_files_api>(host, SLUICE_SITE_FILES).config_text, host.handle(), abi::into(text));
+  return text;
+}
+
+std::vector<Parameter> Document::parameters() {
+  std::vector<Parameter> all;
+  for (const Entry& entry : entries_of(root())) {
+    collect_parameters(entry, *entry.element, all);
+  }
+  return all;
+}
+
+bool Document::restore_secrets(Document& before) {
+  const auto known = before.parameters();
+  bool restored = false;
+  for (const Parameter& param : parameters()) {
+    if (param.value.find(mask) == std::string::npos) {
+      continue;
+    }
+    const auto old = std::ranges::find_if(known, [&](const Parameter& one) { return one.has_place_of(param); });
+    if (old == known.end() || !could_hide(param.value, old->value)) {
+      throw fault(*param.element, param.name + " is masked, and the site has no such value to keep; give the value");
+    }
+    set_value(*param.element, old->value);
+    restored = true;
+  }
+  return restored;
+}
+
+void Document::apply(const Change& change) {
+  const std::string sort = change.path.empty() ? "" : lower(change.path.front());
+  const bool known = sort == "component" || sort == "adapter" || sort == "queue" || sort == inbound || sort == outbound;
+  if (!known || (change.path.size() != 3 && (change.path.size() != 2 || change.value))) {
+    throw change.fault(
+        "a path is component, adapter, queue, resource-mapping or outbound-mapping; /NAME; and /SETTING");
+  }
+  const auto entries = entries_of(root());
+  const auto found = std::ranges::find_if(
+      entries, [&](const Entry& one) { return one.sort == sort && same_name(one.name, change.path[1]); });
+  if (found == entries.end() && (sort == "adapter" || !change.value)) {
+    throw change.fault("there is no " + sort + ' ' + in_quotes(change.path[1]));
+  }
+  const Entry entry = found != entries.end() ? *found : Entry{sort, "", new_entry(root(), sort, change.path[1])};
+  const std::string setting = lower(change.path.back());
+  if (change.path.size() == 2) {
+    remove_element(entry.element, change);
+  } else if (sort == "queue") {
+    change_element(*entry.element, change);
+  } else if (sort == "adapter" &&
+             (setting == "topic" || setting == "interval" || setting == "startup-delay" || setting == "meta-data")) {
+    Element* listener = find_child(*entry.element, "listener");
+    change_element(listener != nullptr ? *listener : child_or_new(*entry.element, "polling"), change);
+  } else {
+    change_parameter(entry, change);
+  }
+}
+
+}  // namespace sluice::configuration

@@ -1,0 +1,36 @@
+// A configuration as text, to compare and to edit. Whether it makes sense is for the host to say.
+#pragma once
+
+#include <sluice/site_file.hpp>
+
+namespace sluice::configuration {
+
+/// The one that is in force, with its secrets.
+std::string text_in_force(const Host& host);
+
+struct Parameter {
+  std::string owner;  ///< Such as "adapter/Send" or "component/host".
+  std::string type;   ///< Of its adapter.
+  std::string name;
+  std::string value;
+  SiteXml::Element* element;
+
+  bool has_place_of(const Parameter& other) const {
+    return same_name(owner, other.owner) && same_name(type, other.type) && same_name(name, other.name);
+  }
+};
+
+class Document : public SiteXml {
+ public:
+  Document(const Host& host, std::string name, std::string_view bytes)
+      : SiteXml(host, std::move(name), bytes, "sluice") {}
+
+  std::vector<Parameter> parameters();
+
+  /// Gives each value that was sent back masked the one that it hides. False if there is none.
+  bool restore_secrets(Document& before);
+
+  void apply(const Change& change);
+};
+
+}  // namespace sluice::configuration

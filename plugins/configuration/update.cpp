@@ -1,0 +1,351 @@
+#include "update.hpp"
+
+#include <sys/mman.h>
+
+#include <random>
+#include <sluice/record.hpp>
+#include <thread>
+
+#include "document.hpp"
+#include "links.hpp"
+
+namespace sluice::configuration {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::milliseconds;
+using Steady = std::chrono::steady_clock;
+
+constexpr std::string_view pending_key = "configuration/pending";
+constexpr std::string_view applied_key = "configuration/applied";
+constexpr std::string_view probation_key = "configuration/probation";
+constexpr std::string_view staged_note = "configuration/staged";
+
+milliseconds since_1970() {
+  return std::chrono::duration_cast<milliseconds>(std::chrono::system_clock::now().time_since_epoch());
+}
+
+/// The text goes through memory, because it holds secrets.
+void offer_to_host(const Host& host, std::string_view text, bool dry_run) {
+  const Descriptor file(::memfd_create("configuration", MFD_CLOEXEC));
+  if (!file) {
+    throw system_error("hand over", "the configuration");
+  }
+  write_all(file.get(), text, "the configuration");
+  std::vector<std::string> words{"config", "apply", "/proc/self/fd/" + std::to_string(file.get())};
+  if (dry_run) {
+    words.emplace_back("--dry-run");
+  }
+  host.command(words);
+}
+
+template <class Texts>
+std::string record_of(const Texts& texts) {
+  std::string record;
+  for (const std::string& text : texts) {
+    append_field(record, text);
+  }
+  return record;
+}
+
+std::vector<std::string> texts_in(std::string_view record) {
+  std::vector<std::string> texts;
+  for (RecordReader fields(record); !fields.done();) {
+    texts.emplace_back(fields.text());
+  }
+  return texts;
+}
+
+/// One that is pending, or on probation.
+struct Update {
+  std::string id;
+  std::string base;  ///< What it replaces. On probation: the last configuration that was proven.
+  std::string text;
+  milliseconds time;  ///< When it was staged, or applied.
+  milliseconds revert_after;
+  bool needs_confirmation;
+  std::string reply_queue;
+  std::vector<std::string> queues;     ///< Whose links count.
+  std::vector<std::string> parts;      ///< Of those links, as they were before.
+  std::vector<std::string> addresses;  ///< The same.
+  std::vector<std::string> requests;   ///< For each sender to tell of a revert, a record of the headers to do it with.
+
+  static std::optional<Update> load(Run& run, std::string_view key) {
+    const std::string stored = run.state(key);
+    if (stored.empty()) {
+      return std::nullopt;
+    }
+    RecordReader fields(stored);
+    const auto next = [&] { return std::string(fields.text()); };
+    return Update{next(),
+                  next(),
+                  next(),
+                  milliseconds(fields.number()),
+                  milliseconds(fields.number()),
+                  fields.number() != 0,
+                  next(),
+                  texts_in(next()),
+                  texts_in(next()),
+                  texts_in(next()),
+                  texts_in(next())};
+  }
+
+  void save(Run& run, std::string_view key) const {
+    run.set_state(key,
+                  make_record(id, base, text, time.count(), revert_after.count(), int{needs_confirmation}, reply_queue,
+                              record_of(queues), record_of(parts), record_of(addresses), record_of(requests)));
+  }
+
+  /// The first part of the link that does not work, or nothing.
+  std::string broken_part(const Host& host) const {
+    const Links links = Links::working(host, queues);
+    const auto broken = std::ranges::find_if(parts, [&](const auto& part) { return !links.parts.contains(part); });
+    return broken != parts.end() ? *broken : "";
+  }
+};
+
+/// Keeps an update and a revert from crossing.
+struct Turn {
+  std::mutex mutex;
+};
+
+void tell_of_revert(Run& run, const Update& update, const std::string& reason) {
+  const std::string text = "the configuration was reverted, because " + reason;
+  run.host().log(LogLevel::warning, text);
+  run.post({"sluice/config/REVERTED", {{"Reason", reason}}});
+  if (!run.host().find_queue(update.reply_queue)) {
+    return;
+  }
+  Body body = run.new_body();
+  body.append("REVERTED: " + text + '\n');
+  for (const std::string& request : update.requests) {
+    const auto ids = texts_in(request);
+    run.put(update.reply_queue,
+            {{{"MessagePurpose", "ControlReply"},
+              {"RequestPurpose", "ConfigUpdate"},
+              {"ControlStatus", "REVERTED"},
+              {"LocationId", run.host().location_id()},
+              {"TransactionId", ids.at(0)},
+              {"JMSCorrelationID", ids.at(1)}}},
+            body);
+  }
+}
+
+/// Follows one probation, on the lane of its intent.
+class Watch {
+ public:
+  explicit Watch(Host& host) : host_(host) {}
+
+  void follow() {
+    while (!look()) {
+      for (const auto until = Steady::now() + 500ms; Steady::now() < until; std::this_thread::sleep_for(100ms)) {
+        if (host_.stopping()) {
+          throw unavailable("the watch goes on at the next start");
+        }
+      }
+    }
+  }
+
+ private:
+  /// True once the probation is over.
+  bool look() {
+    const std::scoped_lock lock(host_.shared<Turn>().mutex);
+    std::optional<Update> update;
+    bool overtaken = false;
+    host_.transact([&](Run& run) {
+      update = Update::load(run, probation_key);
+      const auto next = Update::load(run, pending_key);
+      overtaken = next && next->text == text_in_force(host_);
+    });
+    if (!update || overtaken) {
+      return !update;
+    }
+    const auto now = Steady::now();
+    if (std::exchange(id_, update->id) != update->id) {
+      // After a restart the link needs time to come up, and the wall clock may have been set to anything.
+      const milliseconds left = update->time + update->revert_after - since_1970();
+      deadline_ =
+          now + std::clamp<milliseconds>(left, std::min<milliseconds>(update->revert_after, 30s), update->revert_after);
+      last_broken_ = now;
+    }
+    if (const std::string in_force = text_in_force(host_); in_force != update->text) {
+      return conclude(*update, in_force == update->base ? "the update failed, or was rolled back at the site" : "");
+    }
+    const std::string broken = update->broken_part(host_);
+    last_broken_ = broken.empty() ? last_broken_ : now;
+    if (broken.empty() && !update->needs_confirmation &&
+        (now >= deadline_ || now - last_broken_ >= std::min<milliseconds>(update->revert_after / 2, 10s))) {
+      return conclude(*update, "");
+    }
+    if (now < deadline_) {
+      return false;
+    }
+    offer_to_host(host_, update->base, false);
+    return conclude(*update,
+                    broken.empty() ? "the update was not confirmed in time" : broken + " did not work in time");
+  }
+
+  bool conclude(const Update& update, const std::string& revert_reason) {
+    host_.transact([&](Run& run) {
+      run.set_state(probation_key, "");
+      if (revert_reason.empty()) {
+        run.post({"sluice/config/KEPT", {}});
+      } else {
+        tell_of_revert(run, update, revert_reason);
+      }
+    });
+    return true;
+  }
+
+  Host& host_;
+  std::string id_;
+  Steady::time_point deadline_;
+  Steady::time_point last_broken_;
+};
+
+struct Probation {
+  static constexpr std::string_view name = "configuration.probation";
+
+  static void complete(Host& host, Intents& intents) {
+    intents.each([&](const Intent&) { Watch(host).follow(); });
+  }
+};
+
+void begin_probation(Run& run, Update update) {
+  const auto earlier = Update::load(run, probation_key);
+  const Links now = Links::configured(run.host(), update.queues);
+  // A bridge that listens at the wrong address looks well. Only head office can tell.
+  update.needs_confirmation |= !std::ranges::includes(now.addresses, update.addresses);
+  if (earlier && earlier->text == update.base) {
+    update.base = earlier->base;
+    update.needs_confirmation |= earlier->needs_confirmation;
+    update.parts.insert(update.parts.end(), earlier->parts.begin(), earlier->parts.end());
+    update.requests.insert(update.requests.begin(), earlier->requests.begin(), earlier->requests.end());
+  }
+  if (update.revert_after == 0ms || update.base == update.text ||
+      (update.parts.empty() && !update.needs_confirmation)) {
+    return run.set_state(probation_key, "");
+  }
+  update.time = since_1970();
+  update.save(run, probation_key);
+  run.add_intent(Probation::name,
+                 {.target = "#probation", .summary = "watch the link after a change of configuration"});
+}
+
+struct ApplyUpdate {
+  std::string id;
+
+  static void describe(Spec<ApplyUpdate>& spec) {
+    spec.name("configuration apply");
+    spec.param("id", &ApplyUpdate::id).positional().required();
+  }
+
+  void execute(Call& call) const {
+    Host& host = call.host();
+    const std::scoped_lock lock(host.shared<Turn>().mutex);
+    std::optional<Update> update;
+    bool applied = false;
+    host.transact([&](Run& run) {
+      update = Update::load(run, pending_key);
+      applied = run.state(applied_key) == id;
+    });
+    if (applied) {
+      return;
+    }
+    if (!update || update->id != id) {
+      throw invalid("this update has been refused or overtaken; send it again");
+    }
+    put_in_force(host, *update);
+    host.transact([&](Run& run) {
+      run.set_state(pending_key, "");
+      run.set_state(applied_key, id);
+      begin_probation(run, *update);
+    });
+  }
+
+  static void put_in_force(Host& host, const Update& update) {
+    try {
+      if (const std::string in_force = text_in_force(host); in_force != update.base && in_force != update.text) {
+        throw invalid("the configuration has been changed at the site since this update was checked; send it again");
+      }
+      offer_to_host(host, update.text, false);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::unavailable) {
+        host.transact([](Run& run) { run.set_state(pending_key, ""); });
+      }
+      throw;
+    }
+  }
+};
+
+struct ConfirmCommand {
+  static void describe(Spec<ConfirmCommand>& spec) {
+    spec.name("config confirm").summary("Keep an update that would otherwise be reverted.");
+  }
+
+  void execute(Call& call) const {
+    const std::scoped_lock lock(call.host().shared<Turn>().mutex);
+    bool confirmed = false;
+    call.host().transact([&](Run& run) { confirmed = confirm_update(run); });
+    call.report(confirmed ? R"({"confirmed":true})" : R"({"confirmed":false})");
+  }
+};
+
+}  // namespace
+
+void add_update(Plugin& plugin) {
+  plugin.add<Probation>();
+  plugin.add<ApplyUpdate>();
+  plugin.add<ConfirmCommand>();
+}
+
+std::string base_for_update(Run& run) {
+  // One whose command an operator has discarded must not hold up all later ones.
+  const auto earlier = Update::load(run, pending_key);
+  if (earlier && run.note(staged_note).empty() && std::chrono::abs(since_1970() - earlier->time) < 5min) {
+    throw unavailable("an earlier update of the configuration is still being applied");
+  }
+  return text_in_force(run.host());
+}
+
+void stage_update(Run& run, const std::string& base, const std::string& text, const Terms& terms) {
+  if (const auto staged = run.note(staged_note); !staged.empty()) {
+    if (staged != text) {
+      throw invalid("a run can make only one update of the configuration");
+    }
+    return;
+  }
+  const Host& host = run.host();
+  offer_to_host(host, text, true);
+  std::vector<std::string> queues{"CtrlQ", terms.reply_queue};
+  if (const auto own = host.find_queue(run.input_queue());
+      own && own->name != host.find_queue("CtrlQ").value_or(QueueInfo{}).name) {
+    queues.push_back(own->name);
+  }
+  // Somebody at the site may be mending a link that is down, and must not be sent back to the broken configuration.
+  const Links links = terms.by_message ? Links::configured(host, queues) : Links{Links::working(host, queues).parts};
+  const Envelope request = run.input_message().value_or(Envelope{});
+  const auto correlation = request.headers.get("JMSCorrelationID");
+  const Update update{std::to_string(since_1970().count()) + '-' + std::to_string(std::random_device()()),
+                      base,
+                      text,
+                      since_1970(),
+                      terms.revert_after,
+                      terms.needs_confirmation,
+                      terms.reply_queue,
+                      queues,
+                      {links.parts.begin(), links.parts.end()},
+                      {links.addresses.begin(), links.addresses.end()},
+                      {make_record(run.header("TransactionId"), correlation.empty() ? request.id : correlation)}};
+  update.save(run, pending_key);
+  run.set_note(staged_note, text);
+  run.command_after_commit({"configuration", "apply", update.id});
+}
+
+bool confirm_update(Run& run) {
+  const auto update = Update::load(run, probation_key);
+  run.set_state(probation_key, "");
+  return update && update->text == text_in_force(run.host());
+}
+
+}  // namespace sluice::configuration
