@@ -1,6 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <sluice location-id="head-office">
   <queue purpose="ToStores"/>
+  <queue purpose="Orders"/>
   <queue purpose="FromStores"><duplicate-window>14d</duplicate-window></queue>
 
   <adapter type="XPDINTEG_FILE_SYSTEM_ADAPTER" name="Prices">
@@ -13,6 +14,14 @@
       <param name="Url" value="${env:BROKER_URL}"/>
       <param name="Queue1" value="ToStores"/>
       <param name="Address1" value="stores/&lt;header.LocationId&gt;/requests"/>
+    </configuration>
+  </adapter>
+
+  <adapter type="SLUICE_MQTT_SENDER" name="Control">
+    <configuration>
+      <param name="Url" value="${env:BROKER_URL}"/>
+      <param name="Queue1" value="Orders"/>
+      <param name="Address1" value="stores/&lt;header.LocationId&gt;/control"/>
     </configuration>
   </adapter>
 

@@ -2,7 +2,25 @@
 <!-- Every store has this same file. -->
 <sluice location-id="${env:STORE}">
   <queue purpose="ReqInQ"><duplicate-window>14d</duplicate-window></queue>
-  <queue purpose="ResOutQ"/>
+  <queue purpose="CtrlQ"><duplicate-window>14d</duplicate-window></queue>
+  <queue purpose="ResOutQ"><jndi-key>jms/XPDinteg_ResOutQ</jndi-key></queue>
+
+  <component name="bundle-control"><param name="TrustedKey1" value="${env:OFFICE_KEY}"/></component>
+
+  <adapter type="SLUICE_MQTT_RECEIVER" name="Orders">
+    <configuration>
+      <param name="Url" value="${env:BROKER_URL}"/>
+      <param name="Address1" value="stores/&lt;LocationId&gt;/control"/>
+      <param name="Queue1" value="CtrlQ"/>
+    </configuration>
+  </adapter>
+
+  <adapter type="XPDINTEG_QUEUE_DISPATCHER" name="Control">
+    <configuration>
+      <param name="JndiDestinationKey" value="CtrlQ"/>
+      <param name="ReplyQueue" value="ResOutQ"/>
+    </configuration>
+  </adapter>
 
   <adapter type="SLUICE_MQTT_RECEIVER" name="In">
     <configuration>
