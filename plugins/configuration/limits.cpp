@@ -71,7 +71,8 @@ class Limits {
 
   /// A folder that is missing is never made outside the roots, so such a value can only mean one on a server.
   bool reaches_out(const std::string& value, bool is_file) const {
-    if (value.find("${") != std::string::npos || lower(value).starts_with("file:")) {
+    if (value.find("${") != std::string::npos || value.find("..") != std::string::npos ||
+        lower(value).starts_with("file:")) {
       return true;
     }
     const fs::path home = fs::weakly_canonical(host_.home());

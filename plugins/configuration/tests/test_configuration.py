@@ -96,12 +96,24 @@ def test_a_message_cannot_let_code_run(managed):
         "resource-mapping/X/DBURI=jdbc:odbc:Driver=datatrans/x.so",
         "resource-mapping/X/Printer=lp",
         "adapter/Send/SourcePath=etc",
+        "adapter/Send/ArchivePath=../../flows",
         "adapter/Send/Folder.logs=etc",
         "-resource-mapping/Safe",
         "-component/host/Roots",
         "-component/configuration",
     ]
     refusals(managed, dict.fromkeys(refused, "by message, because"))
+
+
+def test_a_file_name_that_a_message_has_configured_stays_in_its_folder(managed):
+    work = '<param name="JndiDestinationKey" value="WorkQ"/>'
+    before = managed.config()
+    for values in ({"DestinationName": "../../flows/x.flow"}, {"NameTemplate": "../../flows/x.flow"},
+                   {"DestinationName": managed.path / "flows/x.flow"}):
+        assert managed.order("ConfigUpdate", before.replace(work, work + params(**values))) == "DONE"
+        managed.put("ReqInQ", "x", MessagePurpose="FileTransfer", TransportType="LocalFileSystem", SourceName="x")
+        assert "parked" in managed.refuse("run", "--until-idle")
+    assert not (managed.path / "flows/x.flow").exists()
 
 
 def test_a_message_can_keep_or_switch_off_what_the_site_has_allowed(managed):

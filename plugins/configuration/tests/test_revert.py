@@ -58,7 +58,7 @@ def test_an_update_that_cuts_the_link_is_reverted_and_head_office_is_told(manage
     with managed.running():
         for order in (f"adapter/In/Url={dead_url}", f"adapter/Out/Url={dead_url}", "adapter/Out/Address1=unheard",
                       "-adapter/Control"):
-            office.send("ConfigUpdate", order, RevertAfter="2s", TransactionId="t-1")
+            office.send("ConfigUpdate", order, RevertAfter="8s" if "unheard" in order else "1s", TransactionId="t-1")
             wait_for(lambda: office.depth("Replies") >= 2)
             replies = {reply["headers"]["ControlStatus"]: reply for reply in office.take_all("Replies")}
             assert set(replies) == {"DONE", "REVERTED"}

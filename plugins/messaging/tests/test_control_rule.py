@@ -74,9 +74,9 @@ def test_a_repeated_message_does_nothing(shop):
 def test_an_expired_message_does_nothing_but_is_answered(shop):
     shop.send("Note", "late", TTL=1_000_000_000_001)
     # Only a flow can give a message an expiry time of its own.
-    forward = step("XPDINTEG_MESSAGE_WRITE", JndiOutputDestinationKey="CtrlQ", TTL=1)
+    forward = step("XPDINTEG_MESSAGE_WRITE", JndiOutputDestinationKey="CtrlQ")
     shop.flow("Late", "late", step("XPDINTEG_MESSAGE_READ", JndiDestinationKey="LogQ"), forward)
-    shop.put("LogQ", "late", MessagePurpose="Note", DestinationName="CtrlQ")
+    shop.put("LogQ", "late", MessagePurpose="Note", DestinationName="CtrlQ", TTL=1_000_000_000_001)
     shop.do("event", "post", "late")
     assert shop.statuses() == ["EXPIRED"] * 2
     assert shop.depth("EventQ") == 0
