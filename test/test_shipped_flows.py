@@ -5,7 +5,8 @@ import pytest
 from harness import PROJECT
 from probes import PLUGINS
 
-EXAMPLES = {"examples/line-count": "line-count", "examples/tickets": "tickets"}
+EXAMPLES = {"examples/credit-request": "credit-request", "examples/line-count": "line-count",
+            "examples/tickets": "tickets"}
 
 
 def relative(paths):

@@ -3,6 +3,7 @@ find_library(CSV_LIBRARY csv REQUIRED)
 sluice_ship_plugin(import
   SOURCES
     consumers.cpp
+    csv_binding.cpp
     csv_dialect.cpp
     csv_reader.cpp
     csv_rows.cpp

@@ -5,6 +5,7 @@
 #include <sluice/payload/xml_text.hpp>
 #include <sluice/plugin.hpp>
 
+#include "csv_binding.hpp"
 #include "csv_reader.hpp"
 #include "intake.hpp"
 
@@ -232,4 +233,5 @@ SLUICE_PLUGIN(plugin) {
   plugin.add<FlatFileConsumer>();
   plugin.add<XmlFileConsumer>();
   plugin.add<InterfaceTableConsumer>();
+  sluice::provide_body_binding<CsvBinding>(plugin);
 }

@@ -1,7 +1,7 @@
 # find_package(Sluice) gives:
 #   sluice_add_plugin     builds a plugin
 #   Sluice::sdk           the headers, which sluice_add_plugin adds by itself
-#   Sluice::payload       character sets and XML; it needs libxml2's development files
+#   Sluice::payload       character sets, XML and binary fields; it needs libxml2's development files
 #   Sluice::transfer      the engine behind the file adapters and activities; it needs Poco's development files
 #   Sluice::sluice        the host, for tests
 if(CMAKE_CXX_COMPILER_LOADED)

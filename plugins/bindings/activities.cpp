@@ -1,0 +1,346 @@
+// The adapter and the two activities. Between reading and writing, a message's own headers are headers of the run.
+#include <libxml/parser.h>
+
+#include "bound_message.hpp"
+#include "components.hpp"
+
+namespace sluice::bindings {
+namespace {
+
+constexpr Kind payload_kinds = Kind::file | Kind::message | Kind::text;
+constexpr const char* own_ccsid = "OwnCCSID";
+constexpr const char* own_encoding = "OwnEncoding";
+
+using Number = std::optional<std::int32_t>;
+
+void set_number(Run& run, std::string_view name, std::int32_t number) {
+  run.set_header(name, std::to_string(number), HeaderType::int32);
+}
+
+Number number_in(const Headers& headers, std::string_view name) {
+  const Header* header = headers.find(name);
+  const auto number = header != nullptr ? to_number<std::int32_t>(trim(header->value)) : std::nullopt;
+  if (header != nullptr && !number) {
+    throw invalid("header " + header->name + ": " + in_quotes(header->value) + " is not a whole number");
+  }
+  return number;
+}
+
+/// "MQRFH2." for the first header with that title, and "MQRFH2_2." for the second.
+std::string prefix_of(const std::vector<ChainedHeader>& chain, const ChainedHeader& header) {
+  const auto same_title = [&](const ChainedHeader& other) { return other.bound.title == header.bound.title; };
+  const auto earlier = std::count_if(chain.data(), &header, same_title);
+  return header.bound.title + (earlier > 0 ? '_' + std::to_string(earlier + 1) : "") + '.';
+}
+
+/// Removes the run's headers that have a prefix, and returns them without it.
+Headers take_fields(Run& run, const Headers& all, const std::string& prefix) {
+  Headers fields;
+  for (const Header& header : all) {
+    if (same_name(std::string_view(header.name).substr(0, prefix.size()), prefix)) {
+      fields.set({header.name.substr(prefix.size()), header.value, header.type});
+      run.remove_header(header.name);
+    }
+  }
+  return fields;
+}
+
+void show_headers(Run& run, const BoundMessage& message) {
+  const Headers before = run.headers();
+  std::string chain;
+  for (const ChainedHeader& header : message.headers) {
+    const std::string prefix = prefix_of(message.headers, header);
+    take_fields(run, before, prefix);
+    for (const Header& field : header.bound.fields) {
+      run.set_header(prefix + field.name, field.value, field.type);
+    }
+    set_number(run, prefix + own_ccsid, header.declared.ccsid);
+    set_number(run, prefix + own_encoding, header.declared.encoding);
+    chain.append(chain.empty() ? "" : ", ").append(abi::view(header.binding->name));
+  }
+  chain.empty() ? run.remove_header("HeaderChain") : run.set_header("HeaderChain", chain);
+}
+
+void show_body_format(Run& run, const BoundMessage& message) {
+  run.set_header("BodyFormat", message.declared.name);
+  for (const auto& [name, number] :
+       {std::pair("BodyCCSID", message.declared.ccsid), std::pair("BodyEncoding", message.declared.encoding)}) {
+    // Only in a header does 0 say something.
+    number != 0 || !message.headers.empty() ? set_number(run, name, number) : run.remove_header(name);
+  }
+  run.set_header("BusinessException", message.business_exception ? "true" : "false", HeaderType::boolean);
+}
+
+void load_whole_input(Run& run) {
+  if (run.kind() == Kind::event) {
+    run.read_input();
+  }
+  if (run.kind() == Kind::message && to_number(run.header("SegmentCount")).value_or(1) > 1) {
+    throw invalid("the message is one segment of several; join them first, with XPDINTEG_MESSAGE_TO_FILE");
+  }
+}
+
+/// How a message begins.
+struct Opening {
+  std::string first_header;
+  Number header_ccsid;
+  Number header_encoding;
+  std::string body_format;
+  Number body_ccsid;
+  Number body_encoding;
+
+  template <class T>
+  static void describe(Spec<T>& spec) {
+    using O = Opening;
+    spec.param("FirstHeader", &O::first_header).help("The header binding that the bytes begin with, such as mq-md.");
+    spec.param("HeaderCCSID", &O::header_ccsid).help("Its character set. Without it, its bytes tell.");
+    spec.param("HeaderEncoding", &O::header_encoding).help("Its byte order, 273 or 546. Without it, its bytes tell.");
+    spec.param("BodyFormat", &O::body_format).help("Without FirstHeader: the format of the bytes, such as MQSTR.");
+    spec.param("BodyCCSID", &O::body_ccsid).help("Without FirstHeader: their character set.");
+    spec.param("BodyEncoding", &O::body_encoding).help("Without FirstHeader: their byte order.");
+  }
+
+  Bytes read_headers(BoundMessage& message, const Bytes& bytes) const {
+    return message.read_headers(
+        bytes, trim(first_header),
+        trim(first_header).empty()
+            ? DataFormat{std::string(trim(body_format)), body_ccsid.value_or(0), body_encoding.value_or(0)}
+            : DataFormat{"", header_ccsid.value_or(0), header_encoding.value_or(0)});
+  }
+};
+
+struct WithBodyBinding {
+  std::string binding;
+  Prefixed<std::string> options;
+
+  template <class T>
+  static void describe(Spec<T>& spec) {
+    spec.takes(Kind::event | payload_kinds).gives(payload_kinds);
+    spec.param("Binding", &WithBodyBinding::binding)
+        .locked()
+        .help("A body binding, such as csv, or a file NAME.layout. Without it, only MQSTR text is converted.");
+    spec.param("Option", &WithBodyBinding::options).help("The body binding's setting x.");
+  }
+
+  static void check(Host& host, std::string& name) {
+    name = std::string(trim(name));
+    if (name.ends_with(FixedLength::suffix)) {
+      FixedLength::check(host, name);
+    }
+  }
+
+  BoundMessage new_message(Host& host) const {
+    BoundMessage message(host);
+    for (const auto& [name, value] : options) {
+      message.options.set({name, value});
+    }
+    return message;
+  }
+};
+
+struct BindingRead : Opening, WithBodyBinding {
+  std::string selector;
+  Prefixed<std::string> function_bindings;
+
+  static void describe(Spec<BindingRead>& spec) {
+    spec.name("SLUICE_BINDING_READ").summary("Reads binary headers into headers of the run, and the body into XML.");
+    spec.details("It sets HeaderChain, BodyFormat, BodyCCSID, BodyEncoding and BusinessException too.");
+    Opening::describe(spec);
+    spec.param("Selector", &BindingRead::selector).locked().help("A function selector, which sets FunctionName.");
+    spec.param("FunctionBinding", &BindingRead::function_bindings)
+        .help("The body binding if the Selector gives the function x.");
+    WithBodyBinding::describe(spec);
+  }
+
+  void configure(Host& host) {
+    if (selector.empty() && !function_bindings.empty()) {
+      throw invalid("FunctionBinding." + function_bindings.front().first + " needs a Selector");
+    }
+    check(host, binding);
+    std::ranges::for_each(function_bindings, [&](auto& one) { check(host, one.second); });
+  }
+
+  void run(Run& run) const {
+    load_whole_input(run);
+    ByteSource source(run);
+    BoundMessage message = new_message(run.host());
+    const Bytes body = read_headers(message, source.bytes());
+    std::string_view chosen = binding;
+    if (!selector.empty()) {
+      const std::string function = message.select(selector, body);
+      run.set_header("FunctionName", function);
+      for (const auto& [name, its_binding] : function_bindings) {
+        chosen = same_name(name, function) ? its_binding : chosen;
+      }
+    }
+    run.body().clear();
+    message.read_body(chosen, body, [&](std::string_view piece) { run.body().append(piece); });
+    for (const char* spent : {"FirstHeader", "HeaderCCSID", "HeaderEncoding"}) {
+      run.remove_header(spent);
+    }
+    show_headers(run, message);
+    show_body_format(run, message);
+  }
+};
+
+/// Its parameters are locked so that they outrank the headers of their names, which tell how the input was.
+struct BindingWrite : WithBodyBinding {
+  std::optional<std::string> chain;
+  Number header_ccsid;
+  Number header_encoding;
+  std::optional<std::string> body_format;
+  Number body_ccsid;
+  Number body_encoding;
+  std::optional<bool> business_exception;
+
+  static void describe(Spec<BindingWrite>& spec) {
+    using W = BindingWrite;
+    spec.name("SLUICE_BINDING_WRITE").summary("Writes XML as a binary body, behind binary headers.");
+    spec.details("What is not given is as SLUICE_BINDING_READ has left it in the headers of the run.");
+    spec.param("HeaderChain", &W::chain).locked().help("The header bindings, such as mq-md, mq-rfh2; or NONE.");
+    spec.param("HeaderCCSID", &W::header_ccsid).locked().range(1, 65535).help("The character set of the headers.");
+    spec.param("HeaderEncoding", &W::header_encoding).locked().range(1, 4095).help("Their byte order, 273 or 546.");
+    spec.param("BodyFormat", &W::body_format).locked().help("The format of the body, unless its binding names one.");
+    spec.param("BodyCCSID", &W::body_ccsid).locked().help("Its character set.");
+    spec.param("BodyEncoding", &W::body_encoding).locked().help("Its byte order.");
+    spec.param("BusinessException", &W::business_exception).locked().help("The body is a reply that reports a fault.");
+    WithBodyBinding::describe(spec);
+  }
+
+  void configure(Host& host) { check(host, binding); }
+
+  void run(Run& run) const {
+    load_whole_input(run);
+    const Headers given = run.headers();
+    BoundMessage message = new_message(run.host());
+    take_headers(run, given, message);
+    describe_body(given, message);
+    ByteSource source(run);
+    Body body = run.new_body();
+    message.write_body(binding, source.bytes(), [&](std::string_view piece) { body.append(piece); });
+    run.body().assign(message.write_headers());
+    run.body().append(body);
+    show_body_format(run, message);
+    run.remove_header("HeaderChain");
+    // A reader that is given these headers needs to be told nothing.
+    run.remove_header("FirstHeader");
+    if (!message.headers.empty()) {
+      const ChainedHeader& first = message.headers.front();
+      run.set_header("FirstHeader", abi::view(first.binding->name));
+      set_number(run, "HeaderCCSID", first.own.ccsid);
+      set_number(run, "HeaderEncoding", first.own.encoding);
+    }
+  }
+
+ private:
+  void take_headers(Run& run, const Headers& given, BoundMessage& message) const {
+    for (const std::string& name : split(chain.value_or(std::string(given.get("HeaderChain"))), ", ")) {
+      if (!same_name(name, "NONE")) {
+        message.headers.push_back(ChainedHeader::named(run.host(), name));
+      }
+    }
+    DataFormat before = DataFormat().completed();
+    for (ChainedHeader& header : message.headers) {
+      Headers& fields = header.bound.fields = take_fields(run, given, prefix_of(message.headers, header));
+      header.declared.ccsid = header_ccsid.value_or(number_in(fields, own_ccsid).value_or(before.ccsid));
+      header.declared.encoding = header_encoding.value_or(number_in(fields, own_encoding).value_or(before.encoding));
+      fields.remove(own_ccsid);
+      fields.remove(own_encoding);
+      before = header.own = header.declared.completed(before.ccsid, before.encoding);
+    }
+  }
+
+  void describe_body(const Headers& given, BoundMessage& message) const {
+    const Number ccsid = body_ccsid ? body_ccsid : number_in(given, "BodyCCSID");
+    const Number encoding = body_encoding ? body_encoding : number_in(given, "BodyEncoding");
+    const DataFormat last = message.headers.empty() ? DataFormat() : message.headers.back().own;
+    message.declared = {std::string(trim(body_format.value_or(std::string(given.get("BodyFormat"))))),
+                        ccsid.value_or(0), encoding.value_or(0)};
+    // What nobody has said stays open, for the binding to choose.
+    message.format = message.declared.completed(ccsid ? last.ccsid : 0, encoding ? last.encoding : 0);
+    message.business_exception = business_exception.value_or(same_name(given.get("BusinessException"), "true"));
+  }
+};
+
+class SelectorAdapter : public Opening {
+ public:
+  static void describe(Spec<SelectorAdapter>& spec) {
+    spec.name("SLUICE_SELECTOR_ADAPTER").gives(Kind::message);
+    spec.summary("Reads the binary headers of each message on a queue, and raises TOPIC/FUNCTION as a selector says.");
+    spec.details("It sets FunctionName and the fields of the headers, and leaves the body to SLUICE_BINDING_READ.");
+    spec.param("JndiDestinationKey", &SelectorAdapter::queue_).required().help("The queue to read.");
+    spec.param("Selector", &SelectorAdapter::selector_).help("The function selector.");
+    Opening::describe(spec);
+  }
+
+  void configure(Host& host) {
+    const QueueInfo info = host.find_queue(queue_.name).value_or(QueueInfo{});
+    if (info.mode == QueueMode::topic) {
+      throw invalid(in_quotes(queue_.name) + " is a topic; read one of its subscriptions");
+    }
+    consumers_ = info.consumers;
+  }
+
+  void start(Source source) const { source.set_workers(consumers_); }
+
+  bool next(Run& run) {
+    if (!run.take_input(queue_.name)) {
+      return false;
+    }
+    ByteSource source(run);
+    BoundMessage message(run.host());
+    const Bytes body = opening_of(run).read_headers(message, source.bytes());
+    const std::string function = message.select(selector_, body);
+    show_headers(run, message);
+    run.set_header("FunctionName", function);
+    // The first of these only tells us the configured topic.
+    run.raise();
+    run.raise(std::string(run.topic()) + '/' + function);
+    return true;
+  }
+
+ private:
+  /// Our settings fill in the headers that a message lacks, so that its flow reads it as we do.
+  Opening opening_of(Run& run) const {
+    const Headers given = run.headers();
+    const auto text = [&](const char* name, const std::string& setting) {
+      if (given.find(name) == nullptr && !setting.empty()) {
+        run.set_header(name, setting);
+      }
+      return std::string(run.header(name));
+    };
+    const auto number = [&](const char* name, Number setting) {
+      text(name, setting ? std::to_string(*setting) : "");
+      return given.find(name) != nullptr ? number_in(given, name) : setting;
+    };
+    return {text("FirstHeader", first_header),         number("HeaderCCSID", header_ccsid),
+            number("HeaderEncoding", header_encoding), text("BodyFormat", body_format),
+            number("BodyCCSID", body_ccsid),           number("BodyEncoding", body_encoding)};
+  }
+
+  Queue queue_;
+  std::string selector_ = "body-format";
+  std::uint32_t consumers_ = 1;
+};
+
+struct BodyFormatSelector {
+  static constexpr std::string_view name = "body-format";
+
+  static std::string select(const BindingMessage& message, const Bytes& /*body*/) {
+    return message.format.name.empty() ? "NONE" : message.format.name;
+  }
+};
+
+}  // namespace
+}  // namespace sluice::bindings
+
+SLUICE_PLUGIN(plugin) {
+  using namespace sluice::bindings;
+  xmlInitParser();
+  plugin.add<BindingRead>();
+  plugin.add<BindingWrite>();
+  plugin.add<SelectorAdapter>();
+  sluice::provide_function_selector<BodyFormatSelector>(plugin);
+  add_decode_command(plugin);
+  add_mq_headers(plugin);
+}

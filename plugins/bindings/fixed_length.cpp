@@ -1,0 +1,233 @@
+// Reads and writes records as a layout declares them.
+#include <map>
+#include <sluice/payload/file_cache.hpp>
+#include <sluice/payload/xml.hpp>
+#include <sluice/payload/xml_text.hpp>
+
+#include "components.hpp"
+#include "numbers.hpp"
+
+namespace sluice::bindings {
+namespace {
+
+using FieldType = LayoutField::Type;
+
+std::shared_ptr<const Layout> layout_named(Host& host, std::string_view name) {
+  return host.shared<payload::FileCache<Layout>>().get(host.home() / name);
+}
+
+/// Completes the message's format from the layout.
+std::shared_ptr<const Layout> layout_for(Host& host, BindingMessage& message) {
+  if (message.options.size() > 1) {
+    throw invalid("a layout takes no options, such as " + message.options[0].name);
+  }
+  auto layout = layout_named(host, message.options.get("Layout"));
+  message.format = message.format.completed(layout->format.ccsid, layout->format.encoding);
+  return layout;
+}
+
+void note_exception(BindingMessage& message, const LayoutField& field, std::string_view value) {
+  message.business_exception |= field.exception_unless && value != *field.exception_unless;
+}
+
+class RecordsReader {
+ public:
+  RecordsReader(BindingMessage& message, const Bytes& body)
+      : message_(message), reader_(body, message.format), style_(message.format) {}
+
+  void read(const Layout& layout, const payload::Sink& sink) {
+    std::string root = '<' + (layout.wrapper.empty() ? layout.record.name : layout.wrapper);
+    if (!layout.xml_namespace.empty()) {
+      payload::append_escaped(root += " xmlns=\"", layout.xml_namespace, true);
+      root += '"';
+    }
+    sink(root + (layout.wrapper.empty() ? ">" : ">\n"));
+    expect_lines(layout);
+    if (layout.wrapper.empty()) {
+      sink(record(layout) + "</" + layout.record.name + '>');
+      if (const auto left = reader_.left(); left > 0) {
+        reader_.bytes(0);
+        throw reader_.fault("the record ends here, and " + std::to_string(left) + " more bytes follow");
+      }
+      return;
+    }
+    for (std::uint64_t number = 1; reader_.left() > 0; ++number) {
+      const auto fields = payload::concerning("record " + std::to_string(number), [&] { return record(layout); });
+      sink('<' + layout.record.name + '>' + fields + "</" + layout.record.name + ">\n");
+    }
+    sink("</" + layout.wrapper + '>');
+  }
+
+ private:
+  /// Lines may have passed through an editor, which adds a mark, changes their ends and leaves empty ones.
+  void expect_lines(const Layout& layout) {
+    if (!layout.line_end.empty()) {
+      payload::FieldWriter writer(message_.format);
+      line_ends_ = {writer.encoded("\r"), writer.encoded("\n")};
+      if (style_.ebcdic) {
+        line_ends_.emplace_back("\x15");
+      }
+      skip(std::string(payload::utf8_mark));
+    }
+  }
+
+  bool skip(const std::string& bytes) {
+    return reader_.peek(bytes.size()) == bytes && !reader_.bytes(bytes.size()).empty();
+  }
+
+  bool skip_line_end() {
+    return std::ranges::any_of(line_ends_, [&](const std::string& end) { return skip(end); });
+  }
+
+  std::string record(const Layout& layout) {
+    std::string xml;
+    members(layout.record, xml);
+    if (!line_ends_.empty() && reader_.left() > 0 && !skip_line_end()) {
+      reader_.bytes(0);
+      throw reader_.fault("a line end belongs here, after the record's " + std::to_string(layout.record.length) +
+                          " bytes");
+    }
+    while (skip_line_end()) {
+    }
+    return xml;
+  }
+
+  void members(const LayoutField& group, std::string& xml) {
+    for (const LayoutField& field : group.members) {
+      for (std::size_t done = 0; done < field.count; ++done) {
+        payload::concerning(field.name.empty() ? "padding" : std::string_view(field.name), [&] { one(field, xml); });
+      }
+    }
+  }
+
+  void one(const LayoutField& field, std::string& xml) {
+    if (field.type == FieldType::padding) {
+      reader_.bytes(field.length);
+    } else if (field.type == FieldType::group) {
+      members(field, xml += '<' + field.name + '>');
+      xml += "</" + field.name + '>';
+    } else {
+      const std::string value = field.type == FieldType::text    ? text(field)
+                                : field.type == FieldType::bytes ? payload::to_hex(reader_.bytes(field.length))
+                                                                 : read_number(reader_, field, style_);
+      note_exception(message_, field, value);
+      payload::append_element(xml, field.name, value);
+    }
+  }
+
+  std::string text(const LayoutField& field) {
+    std::string value = reader_.characters(field.length);
+    const std::string padding = field.fill + '\0';
+    field.align_right ? value.erase(0, value.find_first_not_of(padding))
+                      : value.erase(value.find_last_not_of(padding) + 1);
+    if (!payload::is_xml_text(value)) {
+      throw reader_.fault("it has a control character, which XML cannot hold; is the CCSID right, or is it <bytes>?");
+    }
+    if (!line_ends_.empty() && value.find_first_of("\r\n") != std::string::npos) {
+      throw reader_.fault("the line ends inside this field; has it lost the blanks at its end?");
+    }
+    return value;
+  }
+
+  BindingMessage& message_;
+  payload::FieldReader reader_;
+  DecimalStyle style_;
+  std::vector<std::string> line_ends_;
+};
+
+class RecordsWriter {
+ public:
+  RecordsWriter(BindingMessage& message, const Layout& layout)
+      : message_(message), layout_(layout), writer_(message.format), style_(message.format) {}
+
+  std::string record(xmlNode* element) {
+    if (const auto name = payload::as_text(element->name); name != layout_.record.name) {
+      throw invalid('<' + std::string(name) + "> stands where <" + layout_.record.name + "> belongs");
+    }
+    members(layout_.record, element);
+    writer_.bytes(writer_.encoded(layout_.line_end));
+    return writer_.take();
+  }
+
+ private:
+  void members(const LayoutField& group, xmlNode* parent) {
+    std::map<std::string_view, std::vector<xmlNode*>> given;
+    for (xmlNode* child : payload::children_of(parent)) {
+      given[payload::as_text(child->name)].push_back(child);
+    }
+    for (const LayoutField& field : group.members) {
+      if (field.type == FieldType::padding) {
+        field.fill.empty() ? writer_.bytes(std::string(field.length, '\0'))
+                           : writer_.text("", field.length, field.fill);
+        continue;
+      }
+      const auto elements = std::move(given[field.name]);
+      given.erase(field.name);
+      if (elements.size() != field.count) {
+        throw invalid("there are " + std::to_string(elements.size()) + " of <" + field.name + ">, and the layout has " +
+                      std::to_string(field.count));
+      }
+      for (xmlNode* element : elements) {
+        payload::concerning(field.name, [&] { one(field, element); });
+      }
+    }
+    if (!given.empty()) {
+      throw invalid("the layout has no field for <" + std::string(given.begin()->first) + '>');
+    }
+  }
+
+  void one(const LayoutField& field, xmlNode* element) {
+    if (field.type == FieldType::group) {
+      return members(field, element);
+    }
+    const std::string value = payload::text_of(element);
+    note_exception(message_, field, value);
+    if (field.type == FieldType::text) {
+      if (!layout_.line_end.empty() && value.find_first_of("\r\n") != std::string::npos) {
+        throw invalid("it has a line end, which would split the record");
+      }
+      writer_.text(value, field.length, field.fill, field.align_right);
+    } else if (field.type != FieldType::bytes) {
+      write_number(writer_, field, style_, value);
+    } else if (const std::string bytes = payload::from_hex(value); bytes.size() == field.length) {
+      writer_.bytes(bytes);
+    } else {
+      throw invalid("it has " + std::to_string(bytes.size()) + " bytes, and not " + std::to_string(field.length));
+    }
+  }
+
+  BindingMessage& message_;
+  const Layout& layout_;
+  payload::FieldWriter writer_;
+  DecimalStyle style_;
+};
+
+}  // namespace
+
+void FixedLength::check(Host& host, std::string_view layout) { layout_named(host, layout); }
+
+void FixedLength::read(Host& host, BindingMessage& message, const Bytes& body, const payload::Sink& xml) {
+  const auto layout = layout_for(host, message);
+  if (const auto& name = message.format.name;
+      !name.empty() && !layout->format.name.empty() && name != layout->format.name) {
+    throw invalid("offset " + std::to_string(body.start()) + ": the body has the format " + name +
+                  ", and the layout is for " + layout->format.name);
+  }
+  RecordsReader(message, body).read(*layout, xml);
+}
+
+void FixedLength::write(Host& host, BindingMessage& message, const Bytes& xml, const payload::Sink& body) {
+  const auto layout = layout_for(host, message);
+  message.format.name = layout->format.name.empty() ? message.format.name : layout->format.name;
+  RecordsWriter writer(message, *layout);
+  const bool single = layout->wrapper.empty();
+  const auto outline =
+      payload::read_records(xml.feed(), single ? layout->record.name : "*", [&](xmlNode* element, auto line) {
+        body(payload::concerning("line " + std::to_string(line), [&] { return writer.record(element); }));
+      });
+  if (const std::string& root = single ? layout->record.name : layout->wrapper; outline.root != root) {
+    throw invalid('<' + outline.root + "> stands where <" + root + "> belongs");
+  }
+}
+
+}  // namespace sluice::bindings

@@ -1,0 +1,39 @@
+import csv
+import io
+import random
+
+import pytest
+from harness import step
+
+
+def test_decode_shows_the_records_of_a_file(site):
+    records = site.decode("csv", '\ufeff"sku";name;price\r\n00123;"a;b";1,50\r\n00124;"x\r\ny";')
+    assert [[field.text for field in record] for record in records] == [
+        ["00123", "a;b", "1,50"], ["00124", "x\r\ny", None]]
+    assert "set Delimiter" in site.cannot_decode("csv", "a;b,c\n1;2,3\n")
+    assert site.decode("csv", b"a;b,c\n\xfc;2,3\n", "-o", "Delimiter=;", "--ccsid", 1252).findtext("record/a") == "ü"
+    assert "csv has only" in site.cannot_decode("csv", "a\n", "-o", "Delimter=;")
+    assert "line 2: it has 3 fields" in site.cannot_decode("csv", "a,b\n1,2,3\n")
+
+
+@pytest.mark.parametrize("seed, delimiter", enumerate(",;\t"))
+def test_any_table_is_read_and_written_back(site, seed, delimiter):
+    chance = random.Random(seed)
+    rows = [["a", "b", "c"]]
+    rows += [[str(-number), *("x" + "".join(chance.choices('a=1 ,;\t"\r\n€<&', k=chance.randrange(9))) for _ in "bc")]
+             for number in range(5000)]
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter).writerows(rows)
+    site.there_and_back(Binding="csv", **{"Option.Delimiter": delimiter.replace("\t", "TAB")})
+    [result] = site.results(text.getvalue())
+    assert list(csv.reader(io.StringIO(result.decode(), newline=""), delimiter=delimiter)) == rows
+
+
+def test_written_csv_starts_no_formula_and_has_the_columns_of_all_records(site):
+    site.through(step("SLUICE_BINDING_WRITE", Binding="csv", **{"Option.ByteOrderMark": "TRUE"}))
+    rows = '<row><column name="=a">=1+1</column></row><row><b>-1.50</b><column name="=a">-1+1</column></row>' \
+           '<row><b>\t@x</b></row>'
+    assert site.results(f"<resultset>{rows}</resultset>", "<a><r><b><c/></b></r></a>", "<r><sku>1</sku></r>") == [
+        "\ufeff'=a,b\r\n'=1+1,\r\n'-1+1,-1.50\r\n,\"'\t@x\"\r\n".encode()]
+    nested, bare = site.reasons()
+    assert "not flat" in nested and "must be a record" in bare

@@ -1,0 +1,163 @@
+import random
+from decimal import Decimal
+from xml.etree import ElementTree
+
+import pytest
+from harness import attributes, step
+from mq_messages import CODECS, Form, mqmd
+
+LAYOUT = "etc/a.layout"
+
+
+def declare(site, fields, **values):
+    site.write(LAYOUT, f"<layout{attributes({'name': 'r', **values})}>\n{fields}</layout>")
+
+
+class RandomField:
+    """A declaration, and an encoder for it that owes nothing to Sluice's."""
+
+    def __init__(self, chance, name, form):
+        self.chance, self.form = chance, form
+        self.type = chance.choice(["text", "integer", "packed", "zoned", "zoned", "bytes"])
+        self.given = {"name": name}
+        if self.type in ("text", "bytes", "integer"):
+            self.given["length"] = chance.randint(1, 8)
+        else:
+            self.given["digits"] = chance.randint(1, 31)
+        if self.type == "text":
+            self.given |= chance.choice([{}, {"align": "right", "fill": "*"}])
+        elif self.type != "bytes":
+            self.signed = chance.random() < 0.7
+            self.given |= {"signed": self.signed, "scale": chance.randint(0, min(4, self.given.get("digits", 4)))}
+            if self.type != "zoned":
+                self.given["byte-order"] = chance.choice(["message", "big", "little"])
+            elif self.signed:
+                self.given["sign"] = chance.choice(["leading", "trailing"]) + chance.choice(["", "-separate"])
+                self.given["overpunch"] = chance.choice(["letters", "zone"])
+
+    def sample(self):
+        """A value as text and as bytes."""
+        length, codec = self.given.get("length"), CODECS[self.form.ccsid]
+        if self.type == "bytes":
+            raw = self.chance.randbytes(length)
+            return raw.hex().upper(), raw
+        if self.type == "text":
+            text = "".join(self.chance.choices("Aé<&0", k=self.chance.randint(0, length // 2)))
+            pad = text.encode(codec).rjust if "fill" in self.given else text.encode(codec).ljust
+            return text, pad(length, self.given.get("fill", " ").encode(codec))
+        top = 2 ** (8 * length - self.signed) - 1 if length else 10 ** self.given["digits"] - 1
+        bottom = -top - bool(length) if self.signed else 0
+        number = self.chance.choice([0, top, bottom, self.chance.randint(bottom, top)])
+        return f"{Decimal(str(number) + 'e-' + str(self.given['scale'])):f}", getattr(self, self.type)(number)
+
+    def little(self):
+        return {"little": True, "big": False, "message": self.form.encoding == 546}[self.given["byte-order"]]
+
+    def integer(self, number):
+        return number.to_bytes(self.given["length"], "little" if self.little() else "big", signed=self.signed)
+
+    def packed(self, number):
+        sign = "F" if not self.signed else "D" if number < 0 else "C"
+        return bytes.fromhex(str(abs(number)).zfill(self.given["digits"] | 1) + sign)[::-1 if self.little() else 1]
+
+    def zoned(self, number):
+        codec, sign = CODECS[self.form.ccsid], self.given.get("sign", "")
+        raw, place = bytearray(str(abs(number)).zfill(self.given["digits"]).encode(codec)), -sign.startswith("trailing")
+        if sign.endswith("separate"):
+            mark = ("-" if number < 0 else "+").encode(codec)
+            return bytes(raw + mark if place else mark + raw)
+        if sign and raw[place] >= 0xF0:
+            raw[place] &= 0xDF if number < 0 else 0xCF
+        elif sign and self.given["overpunch"] == "zone":
+            raw[place] |= 0x40 if number < 0 else 0
+        elif sign:
+            raw[place] = (b"}JKLMNOPQR" if number < 0 else b"{ABCDEFGHI")[raw[place] & 15]
+        return bytes(raw)
+
+
+@pytest.mark.parametrize("seed, ccsid", enumerate(CODECS))
+def test_any_layout_reads_exact_values_and_writes_back_the_same_bytes(site, seed, ccsid):
+    chance, form = random.Random(seed), Form("", ccsid, [273, 546][seed % 2])
+    fields = [RandomField(chance, f"f{number}", form) for number in range(40)]
+    declare(site, "".join(f"<{field.type}{attributes(field.given)}/>" for field in fields), records="all")
+    records = [[field.sample() for field in fields] for _ in range(200)]
+    content = mqmd(Form(), form) + b"".join(raw for record in records for _, raw in record)
+    site.there_and_back(FirstHeader="mq-md", Binding=LAYOUT)
+    assert site.results(content) == [content], site.reasons()
+    seen = ElementTree.fromstring(site.take_all("Seen")[0]["body"])
+    assert [[field.text or "" for field in record] for record in seen] == [[text for text, _ in one] for one in records]
+
+
+def test_a_layout_gives_the_format_of_a_message_that_has_none(site):
+    declare(site, """<text name="Status" length="2" exception-unless="OK"/><padding length="1"/>
+                     <group name="Line" count="2"><integer name="Count" length="2"/><padding length="1" fill=" "/>
+                       <packed name="Price" digits="4" scale="2"/></group>""",
+            ccsid=37, format="SALE", namespace="urn:shop", **{"byte-order": "little"})
+    lines = bytes.fromhex("00" "0100" "40" "00150C" "FEFF" "40" "09999D")
+    site.there_and_back(Binding=LAYOUT)
+    good, bad = site.send(b"\xd6\xd2" + lines, b"\xc5\xf1" + lines)
+    assert good["body"] == b"\xd6\xd2" + lines
+    assert (good["headers"]["BodyFormat"], good["headers"]["BodyCCSID"]) == ("SALE", 37)
+    ok, refused = site.take_all("Seen")
+    assert ok["body"].decode() == ('<r xmlns="urn:shop"><Status>OK</Status>'
+                                   '<Line><Count>1</Count><Price>1.50</Price></Line>'
+                                   "<Line><Count>-2</Count><Price>-99.99</Price></Line></r>")
+    assert [one["headers"]["BusinessException"] for one in (ok, refused, bad)] == [False, True, True]
+    assert "the layout is for SALE" in site.cannot_decode("mq-md", mqmd(Form(), Form("OTHER")), "--body", LAYOUT)
+
+
+def test_lines_are_read_as_editors_leave_them(site):
+    declare(site, '<zoned name="n" digits="3" signed="false"/><text name="t" length="4"/>', records="all",
+            **{"line-end": "CRLF"})
+    site.there_and_back(Binding=LAYOUT)
+    forms = ["001ab  \n002cdef", "\ufeff001ab  \r\n002cdef\r\n\r\n", "001ab\n002cdef\n", "001ab   \n"]
+    assert site.results(*forms) == [b"001ab  \r\n002cdef\r\n"] * 2
+    short, long = site.reasons()
+    assert "record 1: t: offset 3: the line ends inside" in short and "offset 7: a line end belongs here" in long
+
+
+@pytest.mark.parametrize(
+    "content, fault",
+    [
+        ("6162 01", "p: offset 2: the input ends at offset 3"),
+        ("6162 012C 3132 00", "offset 6: the record ends here, and 1 more"),
+        ("6162 0A2C 3132", "p: offset 2: 0A2C is not a packed decimal"),
+        ("6162 0123 3132", "0123 is not a packed"),
+        ("6162 112C 3132", "112C is not a packed decimal of 2 digits"),
+        ("6162 012C 2032", "z: offset 4: 2032 is not an unsigned zoned"),
+        ("6162 012C 314A", "314A is not an unsigned zoned"),
+        ("0162 012C 3132", "t: offset 0: it has a control character"),
+        ("61FF 012C 3132", "offset 1 are not valid UTF-8"),
+    ],
+)
+def test_bad_bytes_are_invalid_with_their_field_and_offset(site, content, fault):
+    declare(site, '<text name="t" length="2"/><packed name="p" digits="2"/><zoned name="z" digits="2" signed="false"/>')
+    assert fault in site.cannot_decode(LAYOUT, bytes.fromhex(content))
+
+
+def test_a_value_is_never_cut_or_rounded(site):
+    declare(site, '<text name="t" length="2"/><integer name="i" length="1" scale="1"/>')
+    site.through(step("SLUICE_BINDING_WRITE", Binding=LAYOUT))
+    cases = {"<t>éa</t><i>0</i>": "does not fit in 2 bytes", "<t/><i>12.8</i>": "does not fit in 1 byte",
+             "<t/><i>0.15</i>": "more than 1 decimal", "<t/><i>1,5</i>": "not a number",
+             "<t/><i>1e1</i>": "not a number", "<t/>": "0 of <i>", "<t/><i>1</i><x/>": "no field for <x>"}
+    assert site.results(*(f"<r>{case}</r>" for case in cases), "<r><i> -12.80 </i><t>a</t></r>") == [b"a \x80"]
+    assert [part for part, reason in zip(cases.values(), site.reasons()) if part in reason] == list(cases.values())
+
+
+@pytest.mark.parametrize(
+    "fields, fault",
+    [
+        ('<float name="a" length="4"/>', "<float> is not one of"),
+        ('<text name="a"/>', "<text> needs a length"),
+        ('<text name="a" length="1" scale="2"/>', '<text> has no attribute "scale"'),
+        ('<integer name="a" length="9"/>', "<integer> needs a length from 1 to 8"),
+        ('<zoned name="a b" digits="1"/>', "<zoned> needs a name"),
+        ('<text name="a" length="1"/><text name="a" length="1"/>', "<text> repeats the name a"),
+        ('<text name="a" length="9999" count="9999"/>', "<text> makes the record longer"),
+    ],
+)
+def test_check_finds_a_mistake_in_a_layout(site, fields, fault):
+    declare(site, fields)
+    site.through(step("SLUICE_BINDING_READ", Binding=LAYOUT))
+    assert f"a.layout:2: {fault}" in site.refuse("check")

@@ -1,0 +1,119 @@
+#include "csv_binding.hpp"
+
+#include <map>
+#include <sluice/payload/fields.hpp>
+#include <sluice/payload/xml.hpp>
+
+#include "csv_reader.hpp"
+#include "interfaces.hpp"
+
+namespace sluice::importing {
+namespace {
+
+struct CsvOptions : CsvSettings {
+  bool byte_order_mark = false;
+
+  explicit CsvOptions(const BindingMessage& message) {
+    encoding = payload::charset_of(message.format);
+    for (const Header& option : message.options) {
+      payload::concerning(option.name, [&] { set(lower(option.name), option.value); });
+    }
+  }
+
+ private:
+  void set(const std::string& name, const std::string& value) {
+    const auto truth = [&] { return to_truth(value) ? *to_truth(value) : throw invalid("it must be TRUE or FALSE"); };
+    if (name == "delimiter") {
+      delimiter = value;
+    } else if (name == "encoding") {
+      encoding = value;
+    } else if (name == "headerline") {
+      header_line = to_number<std::uint32_t>(value);
+      if (header_line.value_or(0) == 0) {
+        throw invalid("it must be the number of a line");
+      }
+    } else if (name == "trimspaces") {
+      trim_spaces = truth();
+    } else if (name == "allowshortrows") {
+      allow_short_rows = truth();
+    } else if (name == "byteordermark") {
+      byte_order_mark = truth();
+    } else {
+      throw invalid("csv has only Delimiter, Encoding, HeaderLine, TrimSpaces, AllowShortRows and ByteOrderMark");
+    }
+  }
+};
+
+/// The columns of all records, in the order in which they first appear.
+class ColumnList {
+ public:
+  const Cells& names() const { return names_; }
+
+  /// As many cells as there are columns so far.
+  Cells cells_of(xmlNode* record, std::uint64_t line) {
+    constexpr std::size_t most_columns = 16'384;
+    std::map<std::size_t, std::string> values;
+    for (xmlNode* field : payload::children_of(record)) {
+      const std::string tag(payload::as_text(field->name));
+      const std::string name = tag == "column" ? payload::attribute_of(field, "name").value_or(tag) : tag;
+      const auto [entry, fresh] = places_.emplace(name, names_.size());
+      if (fresh) {
+        names_.push_back(name);
+      }
+      const bool repeated = !values.emplace(entry->second, payload::text_of(field)).second;
+      if (repeated || xmlFirstElementChild(field) != nullptr || names_.size() > most_columns) {
+        throw invalid("line " + std::to_string(line) + ": " + name +
+                      " is repeated, holds elements, or is a column too many, so the record is not flat");
+      }
+    }
+    if (values.empty() && (record->properties != nullptr || !trim(payload::text_of(record)).empty())) {
+      throw invalid("line " + std::to_string(line) +
+                    ": each child of the root must be a record, with an element a field");
+    }
+    Cells cells(names_.size());
+    for (auto& [place, value] : values) {
+      cells[place] = std::move(value);
+    }
+    return cells;
+  }
+
+ private:
+  Cells names_;
+  std::map<std::string, std::size_t> places_;
+};
+
+}  // namespace
+
+void CsvBinding::read(Host& /*host*/, BindingMessage& message, const Bytes& body, const payload::Sink& xml) {
+  const CsvOptions options(message);
+  CsvReader reader(options, {});
+  xml("<records>\n");
+  reader.read(body.feed(), [&](const CsvRow& row) {
+    xml(payload::concerning("line " + std::to_string(row.line), [&] { return reader.to_xml(row); }) + '\n');
+  });
+  xml("</records>");
+}
+
+void CsvBinding::write(Host& /*host*/, BindingMessage& message, const Bytes& xml, const payload::Sink& body) {
+  const CsvOptions options(message);
+  const char delimiter = options.given_delimiter().value_or(',');
+  payload::Converter converter(payload::utf8, options.encoding, "choose another Encoding");
+  std::uint64_t offset = 0;
+  const auto emit = [&](std::string_view text) {
+    converter.feed(text, offset, body);
+    offset += text.size();
+  };
+  // The header needs the columns of the last record too, so the document is read twice.
+  ColumnList columns;
+  payload::read_records(xml.feed(), "*", [&](xmlNode* record, auto line) { columns.cells_of(record, line); });
+  if (!columns.names().empty()) {
+    emit(options.byte_order_mark ? payload::utf8_mark : "");
+    emit(csv_line(columns.names(), delimiter));
+    payload::read_records(xml.feed(), "*", [&](xmlNode* record, auto line) {
+      emit(csv_line(columns.cells_of(record, line), delimiter));
+    });
+  }
+  converter.finish(body);
+}
+
+}  // namespace sluice::importing
