@@ -1,13 +1,14 @@
 // The adapter and the two activities. Between reading and writing, a message's own headers are headers of the run.
 #include <libxml/parser.h>
 
+#include <sluice/payload/whole_input.hpp>
+
 #include "bound_message.hpp"
 #include "components.hpp"
 
 namespace sluice::bindings {
 namespace {
 
-constexpr Kind payload_kinds = Kind::file | Kind::message | Kind::text;
 constexpr const char* own_ccsid = "OwnCCSID";
 constexpr const char* own_encoding = "OwnEncoding";
 
@@ -71,15 +72,6 @@ void show_body_format(Run& run, const BoundMessage& message) {
   run.set_header("BusinessException", message.business_exception ? "true" : "false", HeaderType::boolean);
 }
 
-void load_whole_input(Run& run) {
-  if (run.kind() == Kind::event) {
-    run.read_input();
-  }
-  if (run.kind() == Kind::message && to_number(run.header("SegmentCount")).value_or(1) > 1) {
-    throw invalid("the message is one segment of several; join them first, with XPDINTEG_MESSAGE_TO_FILE");
-  }
-}
-
 /// How a message begins.
 struct Opening {
   std::string first_header;
@@ -115,7 +107,7 @@ struct WithBodyBinding {
 
   template <class T>
   static void describe(Spec<T>& spec) {
-    spec.takes(Kind::event | payload_kinds).gives(payload_kinds);
+    spec.takes(Kind::event | payload::data_kinds).gives(payload::data_kinds);
     spec.param("Binding", &WithBodyBinding::binding)
         .locked()
         .help("A body binding, such as csv, or a file NAME.layout. Without it, only MQSTR text is converted.");
@@ -161,7 +153,7 @@ struct BindingRead : Opening, WithBodyBinding {
   }
 
   void run(Run& run) const {
-    load_whole_input(run);
+    payload::load_whole_input(run);
     ByteSource source(run);
     BoundMessage message = new_message(run.host());
     const Bytes body = read_headers(message, source.bytes());
@@ -210,7 +202,7 @@ struct BindingWrite : WithBodyBinding {
   void configure(Host& host) { check(host, binding); }
 
   void run(Run& run) const {
-    load_whole_input(run);
+    payload::load_whole_input(run);
     const Headers given = run.headers();
     BoundMessage message = new_message(run.host());
     take_headers(run, given, message);

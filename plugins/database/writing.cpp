@@ -1,4 +1,6 @@
 // Three activities turn their input into <dbxml> and choose a database, and a fourth runs the statements there.
+#include <sluice/payload/whole_input.hpp>
+
 #include "components.hpp"
 #include "prepared_sql.hpp"
 #include "rows_xml.hpp"
@@ -32,12 +34,7 @@ class ToStatements : public SourceParams {
  protected:
   /// Loads the input, and leaves the chosen database for XPDINTEG_DB_WRITE.
   Dialect open(sluice::Run& run) const {
-    if (run.kind() == Kind::event) {
-      run.read_input();
-    }
-    if (run.kind() == Kind::message && sluice::to_number(run.header("SegmentCount")).value_or(1) > 1) {
-      throw sluice::invalid("the message is one segment of several; join them first, with XPDINTEG_MESSAGE_TO_FILE");
-    }
+    sluice::payload::load_whole_input(run);
     const DataSource source = choose(run);
     if (promises_once_ && !source.keeps_markers()) {
       throw sluice::invalid("this step writes exactly once, so its input cannot send it to " + source.uri +

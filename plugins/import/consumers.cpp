@@ -2,6 +2,7 @@
 #include <libxml/parser.h>
 
 #include <sluice/payload/charset.hpp>
+#include <sluice/payload/whole_input.hpp>
 #include <sluice/payload/xml_text.hpp>
 #include <sluice/plugin.hpp>
 
@@ -12,7 +13,7 @@
 namespace sluice::importing {
 namespace {
 
-constexpr Kind any_data = Kind::file | Kind::message | Kind::text;
+using payload::data_kinds;
 
 class Consumer : public Interfaces, public Intake::Settings {
  public:
@@ -34,12 +35,7 @@ class Consumer : public Interfaces, public Intake::Settings {
   /// Makes the checks, and loads the input.
   Route admit(Run& run, bool flat) const {
     Route found = checked_route(run, flat);
-    if (run.kind() == Kind::event) {
-      run.read_input();
-    }
-    if (run.kind() == Kind::message && to_number(run.header("SegmentCount")).value_or(1) > 1) {
-      throw invalid("the message is one segment of several; join them first, with XPDINTEG_MESSAGE_TO_FILE");
-    }
+    payload::load_whole_input(run);
     return found;
   }
 
@@ -73,7 +69,7 @@ class Consumer : public Interfaces, public Intake::Settings {
 
 struct FlatFileConsumer : Consumer, CsvSettings {
   static void describe(Spec<FlatFileConsumer>& spec) {
-    spec.name("SLUICE_FLAT_FILE_CONSUMER").alias("FLATFILECONSUMER").takes(Kind::event | any_data).gives(any_data);
+    spec.name("SLUICE_FLAT_FILE_CONSUMER").alias("FLATFILECONSUMER").takes(Kind::event | data_kinds).gives(data_kinds);
     spec.summary("Imports CSV: each record becomes an XML message on the queue of its system and service.");
     spec.details("It passes its input on, and sets the headers RecordCount and RejectCount.");
     CsvSettings::describe(spec);
@@ -102,7 +98,7 @@ struct XmlFileConsumer : Consumer {
   std::string record_element;
 
   static void describe(Spec<XmlFileConsumer>& spec) {
-    spec.name("SLUICE_XML_FILE_CONSUMER").alias("XMLFILECONSUMER").takes(Kind::event | any_data).gives(any_data);
+    spec.name("SLUICE_XML_FILE_CONSUMER").alias("XMLFILECONSUMER").takes(Kind::event | data_kinds).gives(data_kinds);
     spec.summary("Imports XML: the document, or each of its records, goes to the queue of its system and service.");
     spec.details("It passes its input on, and sets the headers RecordCount and RejectCount.");
     spec.param("RecordElement", &XmlFileConsumer::record_element)
@@ -174,7 +170,7 @@ struct XmlFileConsumer : Consumer {
 
 struct InterfaceTableConsumer : Consumer {
   static void describe(Spec<InterfaceTableConsumer>& spec) {
-    spec.name("SLUICE_INTERFACE_TABLE_CONSUMER").takes(Kind::event | Kind::rows | any_data).gives(Kind::text);
+    spec.name("SLUICE_INTERFACE_TABLE_CONSUMER").takes(Kind::event | Kind::rows | data_kinds).gives(Kind::text);
     spec.summary("Imports the result of a query: each row becomes an XML message, as a record of CSV does.");
     spec.details("It passes the result on as SIMPLE_XML, and sets the headers RecordCount and RejectCount.");
     Consumer::describe(spec);

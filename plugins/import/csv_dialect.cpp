@@ -52,7 +52,7 @@ class Reading {
     Reading reading(delimiter, std::move(rows), 0);
     std::optional<std::pair<std::size_t, std::size_t>> chosen;
     for (; reading.at_ < std::min(reading.rows_.size(), fixed ? 1 : most_title_rows); ++reading.at_) {
-      if (declared.size() > 1 && is_wide(reading.header()) &&
+      if (std::ranges::count(declared, false, &Field::optional) > 0 && is_wide(reading.header()) &&
           missing_fields(reading.header().cells, declared).empty()) {
         reading.named_ = true;
         return reading;
@@ -85,6 +85,9 @@ class Reading {
     if (const auto figure = std::ranges::find_if(header().cells, is_figure); figure != header().cells.end()) {
       return line + " has " + in_quotes(*figure) + " where the name of a column belongs";
     }
+    if (is_above_header()) {
+      return line + " could be the header, or a title above it";
+    }
     if (at_ == 0) {
       return {};
     }
@@ -112,6 +115,23 @@ class Reading {
   }
 
  private:
+  /// True if the next row is all words, and one of them stands above a column of figures.
+  bool is_above_header() const {
+    if (rows_.size() < at_ + 3 || has_figure(rows_[at_ + 1])) {
+      return false;
+    }
+    const Cells& next = rows_[at_ + 1].cells;
+    for (std::size_t place = 0; place < next.size(); ++place) {
+      const auto figure_here = [&](const CsvRow& row) {
+        return place < row.cells.size() && is_figure(row.cells[place]);
+      };
+      if (!next[place].empty() && std::ranges::all_of(std::span(rows_).subspan(at_ + 2), figure_here)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   std::size_t fits() const {
     const std::size_t width = width_of(header().cells);
     return static_cast<std::size_t>(std::ranges::count_if(std::span(rows_).subspan(at_ + 1), [&](const CsvRow& row) {
@@ -126,6 +146,29 @@ class Reading {
   std::size_t at_;
   bool named_ = false;  // The header has the declared fields.
 };
+
+void refuse_if_in_doubt(const Reading& reading) {
+  if (const std::string doubt = reading.doubt(); !doubt.empty()) {
+    throw invalid(doubt + "; set HeaderLine to the line that names the columns");
+  }
+}
+
+/// For a text that no delimiter splits.
+CsvDialect one_column(std::string_view sample, bool whole, CsvDialect dialect, const CsvSettings& settings,
+                      const Fields& declared) {
+  Rows rows = sample_rows(sample, whole, dialect);
+  if (settings.header_line || rows.empty()) {
+    return dialect;
+  }
+  const auto named =
+      std::ranges::find_if(rows, [&](const CsvRow& row) { return missing_fields(row.cells, declared).empty(); });
+  if (declared.empty()) {
+    refuse_if_in_doubt(Reading(dialect.delimiter, std::move(rows), 0));
+  } else if (named != rows.end()) {
+    dialect.header_line = named->line;
+  }
+  return dialect;
+}
 
 /// Excel writes and obeys a first line such as "sep=;".
 std::optional<char> announced_delimiter(std::string_view sample) {
@@ -169,7 +212,8 @@ CsvDialect find_dialect(std::string_view sample, bool whole, const CsvSettings& 
     }
   }
   if (readings.empty()) {
-    return {given.value_or(','), settings.trim_spaces.value_or(false), first_line};
+    return one_column(sample, whole, {given.value_or(','), settings.trim_spaces.value_or(false), first_line}, settings,
+                      declared);
   }
   std::ranges::stable_sort(readings, std::greater(), &Reading::rank);
   const Reading& best = readings.front();
@@ -177,8 +221,8 @@ CsvDialect find_dialect(std::string_view sample, bool whole, const CsvSettings& 
     throw invalid("both " + delimiter_name(best.delimiter()) + " and " + delimiter_name(readings[1].delimiter()) +
                   " could separate the fields of line " + std::to_string(best.header().line) + "; set Delimiter");
   }
-  if (const std::string doubt = best.doubt(); !doubt.empty() && !settings.header_line && !best.named()) {
-    throw invalid(doubt + "; set HeaderLine to the line that names the columns");
+  if (!settings.header_line && !best.named()) {
+    refuse_if_in_doubt(best);
   }
   return {best.delimiter(), settings.trim_spaces.value_or(best.is_padded()), best.header().line};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sluice/payload/whole_input.hpp>
 #include <sluice/payload/xpath.hpp>
 #include <sluice/plugin.hpp>
 
@@ -11,18 +12,11 @@ struct WholeBody {
 
   template <class T>
   static void describe(Spec<T>& spec) {
-    spec.takes(Kind::file | Kind::message | Kind::text);
+    spec.takes(payload::data_kinds);
     spec.param("MaxSize", &WholeBody::max_size)
         .locked()
         .range(1, std::int64_t{256} << 20U)
         .help("The most bytes of input. As XML, it takes about ten times as much memory.");
-  }
-
-  /// A part of a file could pass for the whole.
-  static void refuse_segment(const Run& run) {
-    if (run.kind() == Kind::message && to_number(run.header("SegmentCount")).value_or(1) > 1) {
-      throw invalid("the message is one segment of several; join them first, with XPDINTEG_MESSAGE_TO_FILE");
-    }
   }
 };
 

@@ -4,11 +4,28 @@
 #include <pcre2.h>
 
 #include <array>
+#include <utility>
 
 namespace sluice::xml {
 namespace {
 
 constexpr std::uint32_t most_kibibytes_for_a_match = 32 << 10;
+constexpr auto compile_options = PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C | PCRE2_AUTO_CALLOUT;
+
+/// PCRE2's own limit starts afresh at each position, so ` +$` on a megabyte of blanks would run for hours.
+/// This one counts each step, and each byte that is passed in either direction.
+struct Effort {
+  std::uint64_t left;
+  std::size_t position = 0;
+
+  static int spend(pcre2_callout_block* step, void* self) {
+    auto& effort = *static_cast<Effort*>(self);
+    const std::size_t last = std::exchange(effort.position, step->current_position);
+    const std::uint64_t cost = 1 + std::max(last, effort.position) - std::min(last, effort.position);
+    effort.left -= std::min(cost, effort.left);
+    return effort.left > 0 ? 0 : PCRE2_ERROR_MATCHLIMIT;
+  }
+};
 
 PCRE2_SPTR as_units(std::string_view text) { return reinterpret_cast<PCRE2_SPTR>(text.data()); }
 
@@ -38,8 +55,7 @@ RegularExpression::RegularExpression(const std::string& pattern) {
   pcre2_set_newline(settings.get(), PCRE2_NEWLINE_ANYCRLF);
   int error = 0;
   PCRE2_SIZE offset = 0;
-  code_.reset(pcre2_compile(as_units(pattern), pattern.size(), PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C, &error,
-                            &offset, settings.get()),
+  code_.reset(pcre2_compile(as_units(pattern), pattern.size(), compile_options, &error, &offset, settings.get()),
               pcre2_code_free);
   if (!code_) {
     throw invalid(in_quotes(pattern) + " is not a regular expression: " + pcre_message(error) + " at offset " +
@@ -59,6 +75,8 @@ RegularExpression::Replaced RegularExpression::replace_all(std::string_view text
   const std::unique_ptr<pcre2_match_context, void (*)(pcre2_match_context*)> limits(pcre2_match_context_create(nullptr),
                                                                                     pcre2_match_context_free);
   pcre2_set_heap_limit(limits.get(), most_kibibytes_for_a_match);
+  Effort effort{100'000'000 + 200 * text.size()};
+  pcre2_set_callout(limits.get(), Effort::spend, &effort);
   const std::string with = substitution(replacement);
   std::string result;
   PCRE2_SIZE length = text.size() + text.size() / 4 + 256;

@@ -40,7 +40,7 @@ class SearchAndReplace : public WholeBody, public WithNamespaces {
   }
 
   void run(Run& run) const {
-    refuse_segment(run);
+    payload::load_whole_input(run);
     const std::uint64_t count = expression_ ? replace_text(run) : replace_nodes(run);
     run.set_header("ReplacementCount", std::to_string(count), HeaderType::int64);
   }

@@ -50,7 +50,7 @@ class ValidateTransform : public WholeBody {
 
   void run(Run& run) const {
     if (input_.empty()) {
-      refuse_segment(run);
+      payload::load_whole_input(run);
     } else {
       // Without O_NONBLOCK, a pipe of that name would wait for a writer before it could be refused.
       const Descriptor file = open_file(input_, O_RDONLY | O_NONBLOCK);

@@ -29,7 +29,7 @@ struct XPathHeaders : WholeBody, WithNamespaces {
   }
 
   void run(Run& run) const {
-    refuse_segment(run);
+    payload::load_whole_input(run);
     const payload::XmlDocument document(run.body(), max_size);
     const payload::XPath paths(document, namespaces);
     for (const auto* list : {&required, &optional}) {

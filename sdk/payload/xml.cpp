@@ -73,6 +73,8 @@ class TreeBuilder {
   void split(std::string_view name, const RecordVisitor& visit) {
     record_name_ = name;
     visit_ = &visit;
+    // The parser would keep each xml:id to the end.
+    parser_->loadsubset |= XML_SKIP_IDS;
   }
 
   /// Returns the encoding.

@@ -60,6 +60,8 @@ def test_unusual_tables(site, content, records):
         ("a;b,c\n1;2,3\n", 'both "," and ";"', {"Delimiter": ";"}, [{"a": "1", "b_c": "2,3"}]),
         ("sku,2024\n1,2\n", 'line 1 has "2024"', {"HeaderLine": 1}, [{"sku": "1", "_2024": "2"}]),
         ("a,b\nc,d,e\nf,g,h\n", "line 2 could be the header", {"HeaderLine": 2}, [{"c": "f", "d": "g", "e": "h"}]),
+        ("Prices, March\na,b\n1,2\n", "or a title above it", {"HeaderLine": 2}, [{"a": "1", "b": "2"}]),
+        ("Withdrawn\nsku\n001\n", "or a title above it", {"HeaderLine": 2}, [{"sku": "001"}]),
         (b"a,b\n1,M\xfcller\n", "offset 7", {"Encoding": "windows-1252"}, [{"a": "1", "b": "Müller"}]),
         ("a,b\n1,2\n".encode("utf-16-le"), "zero bytes", {"Encoding": "UTF-16LE"}, [{"a": "1", "b": "2"}]),
         ("a,b\n1\n", "line 2: it has 1 field,", {"AllowShortRows": "TRUE"}, [{"a": "1", "b": ""}]),
@@ -79,6 +81,7 @@ def test_what_is_ambiguous_names_the_setting_that_settles_it(site, content, caus
 @pytest.mark.parametrize(
     "content, cause",
     [
+        ("001\n002\n", 'line 1 has "001"'),
         ("price\n1,50\n2,50\n", 'line 2 has "1"'),
         ("name\nSmith, John\nDoe, Jane\n", "could be the header"),
         ("sku,name,price\n1,a,1,50\n2,b,2,50\n", "line 2: it has 4 fields, and the header has 3"),

@@ -37,6 +37,12 @@ def test_text_that_cannot_be_searched_is_invalid(site):
     assert [word for word, reason in zip(expected, site.reasons(), strict=True) if word in reason] == expected
 
 
+def test_an_expression_that_would_scan_the_text_once_for_each_byte_gives_up(site):
+    replace(site, " +$", "<NONE>")
+    assert site.results(" " * 1_000_000 + "x ", "a b " * 500_000) == [("a b " * 500_000).rstrip().encode()]
+    assert "limit" in site.reasons()[0]
+
+
 def test_a_path_sets_elements_and_attributes_to_a_text(site):
     replace(site, "//s:till | //s:till/s:old | //@id | /*/text()", "<Till>", SearchStringType="XPATH",
             **{"Namespace.s": "urn:s"})

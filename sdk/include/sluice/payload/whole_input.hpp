@@ -1,0 +1,21 @@
+#pragma once
+
+#include <sluice/run.hpp>
+
+namespace sluice::payload {
+
+/// The kinds whose body is the data itself.
+inline constexpr Kind data_kinds = Kind::file | Kind::message | Kind::text;
+
+/// For a step that looks inside its input: reads what an event refers to, and refuses a segment, which could pass for
+/// a whole file.
+inline void load_whole_input(Run& run) {
+  if (run.kind() == Kind::event) {
+    run.read_input();
+  }
+  if (run.kind() == Kind::message && to_number(run.header("SegmentCount")).value_or(1) > 1) {
+    throw invalid("the message is one segment of several; join them first, with XPDINTEG_MESSAGE_TO_FILE");
+  }
+}
+
+}  // namespace sluice::payload
