@@ -1,0 +1,18 @@
+find_package(Boost 1.74 REQUIRED)
+find_package(OpenSSL REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# The pages are part of the library, so that they are updated with it.
+file(GLOB_RECURSE assets CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} console/*)
+add_custom_command(OUTPUT assets.inc
+  COMMAND ${CMAKE_COMMAND} -P embed.cmake ${CMAKE_CURRENT_BINARY_DIR}/assets.inc openapi.json ${assets}
+  DEPENDS embed.cmake openapi.json ${assets}
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+
+sluice_ship_plugin(web
+  SOURCES assets.cpp channel.cpp commands.cpp exchange.cpp gate.cpp listener.cpp messages.cpp metrics.cpp operations.cpp
+          plugin.cpp site.cpp upload.cpp ${CMAKE_CURRENT_BINARY_DIR}/assets.inc
+  LIBRARIES Boost::headers OpenSSL::SSL nlohmann_json::nlohmann_json Threads::Threads)
+target_include_directories(web PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+# Most hosts never serve a request, so it is built to be small.
+target_compile_options(web PRIVATE $<$<CONFIG:Release>:-Os>)

@@ -1,0 +1,77 @@
+// What the console reads of the API's answers. openapi.json has the whole.
+
+interface Session { name: string; roles: string[]; location_id: string; editing: boolean }
+
+interface Status {
+  healthy: boolean; problems: string[]; warnings: string[]; version: string; started: string; parked: number;
+  sources: { name: string; type: string; last_success: string | null; activity: string[] }[];
+}
+
+interface Tally { name: string; runs: number; failures: number; microseconds: number }
+
+interface Stats {
+  flows: (Tally & { steps: Tally[] })[];
+  sources: { name: string; outcomes: Record<string, number>; faults: string[]; overdue: boolean }[];
+  disk: { free: number; size: number };
+}
+
+interface Sample { time: number; done: number; failed: number; backlog: number }
+
+interface Run {
+  time: string; name: string; source: string; flows: string; outcome: string; detail: string; transaction_id: string;
+  microseconds: number; steps: { flow: string; step: string; microseconds: number; failed: boolean }[];
+}
+
+interface Queue {
+  name: string; purpose: string; mode: string; depth: number; bytes: number; oldest: string | null;
+  max_depth: number | null;
+}
+
+type MessageHeaders = Record<string, string | number | boolean>;
+
+interface Envelope { id: string; created: string; size: number; priority: number; headers: MessageHeaders }
+
+interface Flow {
+  name: string; state: string; guarantee: string | null; file: string; triggers: string[]; last_good: boolean;
+  faults: string[];
+}
+
+interface FlowDetail extends Flow {
+  because: string; when: string | null; adapters: string[];
+  steps: { name: string; activity: string; when: string | null; parameters: Record<string, string> }[];
+}
+
+interface Draft { file: string; revision: string; text: string }
+
+interface Fault { line: number; message: string }
+
+interface Entry {
+  id: number; time: string; state: string; name: string; source: string; flow: string; step: string; reason: string;
+  queue: string;
+}
+
+interface EntryDetail extends Entry { size: number; headers: MessageHeaders }
+
+interface SitePlugin { name: string; version: string; state: string; shipped: boolean; notes: string[] }
+
+interface PluginDetail extends SitePlugin {
+  can_roll_back: boolean; activities?: string[]; adapters?: string[]; flows?: string[];
+}
+
+interface Declaration {
+  name: string; aliases: string[]; plugin: string; summary: string; details: string; guarantee: string;
+  takes: string[] | null; gives: string[] | null;
+  parameters: {
+    name: string; type: string; help: string; default: string | null; choices: string[]; required: boolean;
+    secret: boolean; locked: boolean; numbered: boolean; prefixed: boolean;
+  }[];
+}
+
+interface Version { version: number; time: string; in_force: boolean }
+
+interface PolledEvent {
+  category: string; event: string; api: string; key: string; manual: string; interval: string;
+  last_check: number | null; pending: boolean; guarantee: string;
+}
+
+interface Sequence { adapter: string; next: number }

@@ -1,0 +1,95 @@
+import { get, url } from "../api.js";
+import { h } from "../dom.js";
+import { duration, moment } from "../format.js";
+import { refresh } from "../view.js";
+import { badge, card, empty, field, heading, link, muted } from "../widgets.js";
+
+const limit = 200;
+const periods = [["", "Any time"], ["1h", "The last hour"], ["1d", "The last day"], ["7d", "The last week"]];
+
+/** Each bar begins where the one before it ends. @param {Run} run */
+function waterfall({ steps }) {
+  const total = steps.reduce((sum, step) => sum + step.microseconds, 0) || 1;
+  const several = new Set(steps.map((step) => step.flow)).size > 1;
+  let elapsed = 0;
+  return h("ol", { class: "waterfall" }, steps.map((step) => {
+    const style = `margin-left: ${(99 * elapsed) / total}%; width: ${(99 * step.microseconds) / total}%`;
+    elapsed += step.microseconds;
+    return h("li", { class: step.failed && "bad" },
+      h("span", {}, several && `${step.flow} / `, step.step, step.failed && " (failed)"),
+      h("div", {}, h("i", { style })), muted(duration(step.microseconds)));
+  }));
+}
+
+/** @param {Run} run */
+function runItem(run) {
+  const flows = [...new Set(run.steps.map((step) => step.flow))];
+  return h("li", {},
+    h("div", { class: "line" }, badge(run.outcome),
+      flows.length > 0 ? flows.map((name) => link(url`#/flows/${name}`, name)) : run.flows,
+      muted(`by ${run.source} at ${moment(run.time)}, in ${duration(run.microseconds)}`),
+      ["parked", "halted"].includes(run.outcome) && link("#/errors", "Error store")),
+    run.detail && h("p", { class: "detail" }, run.detail),
+    run.steps.length > 0 && waterfall(run));
+}
+
+/** The runs of each transaction, with the latest transaction first. @param {Run[]} runs */
+function journeys(runs) {
+  /** @type {Map<string | Run, Run[]>} */
+  const found = new Map();
+  for (const run of runs) {
+    const key = run.transaction_id || run;
+    const earlier = found.get(key) ?? [];
+    found.delete(key);
+    found.set(key, [...earlier, run]);
+  }
+  return [...found.values()].reverse();
+}
+
+/** @param {Run[]} runs @param {boolean} open */
+function journey(runs, open) {
+  const last = runs[runs.length - 1];
+  return h("details", { class: "journey", open },
+    h("summary", {}, h("b", {}, runs[0].name), badge(last.outcome),
+      muted([...new Set(runs.map((run) => run.flows).filter(Boolean))].join(" → ")), h("time", {}, moment(last.time))),
+    h("ol", { class: "timeline" }, runs.map(runItem)),
+    last.transaction_id && h("p", { class: "muted" }, "Transaction ", h("code", {}, last.transaction_id)));
+}
+
+/** A transaction id or a whole name first, and else any name with that text in it. @param {string} text @param {string} since */
+async function find(text, since) {
+  /** @type {(name: string) => Promise<Run[]>} */
+  const ask = (name) => get(url`/history?name=${name}&since=${since}&limit=${limit}`);
+  const exact = await ask(text);
+  return exact.length > 0 || !text ? exact : ask(`*${text.replaceAll("[", "[[]")}*`);
+}
+
+/** @param {import("../view.js").View} view */
+export function search(view) {
+  const [text, period] = [view.query.get("q") ?? "", view.query.get("since") ?? ""];
+  const input = h("input", { type: "search", name: "q", value: text, placeholder: "prices.csv, sales-*, …" });
+  const select = h("select", {}, periods.map(([value, title]) => h("option", { value, selected: value === period }, title)));
+  /** @param {Event} event */
+  function onsubmit(event) {
+    event.preventDefault();
+    const hash = url`#/search?q=${input.value.trim()}&since=${select.value}`;
+    hash === location.hash ? refresh() : (location.hash = hash);
+  }
+  view.show(
+    heading("Where is my file?", "Each run that it went through, with the time of every step."),
+    h("form", { class: "filters", role: "search", onsubmit },
+      field("Name, pattern or transaction id", input), field("When", select), h("button", { class: "primary" }, "Search")),
+    view.live(async () => {
+      const runs = await find(text, period);
+      if (runs.length === 0) {
+        return card(null, text
+          ? empty(`No run has handled “${text}”`, ["It may not have come yet, or be older than the history. The ",
+            link("#/", "overview"), " says if an adapter's input is waiting."])
+          : empty("No runs in this time", "Each file and message is listed here once a flow has handled it."));
+      }
+      const found = journeys(runs);
+      return card(text ? "Matches" : "Latest", found.map((one, place) => journey(one, text !== "" && place === 0)),
+        runs.length === limit && h("p", { class: "muted" }, `Only the newest ${limit} runs are shown.`));
+    }, false));
+  input.focus();
+}

@@ -1,0 +1,130 @@
+#include "operations.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "assets.hpp"
+
+namespace web {
+namespace {
+
+constexpr std::uint64_t longest_json_body = std::uint64_t{2} << 20U;
+
+Field to_field(const std::string& name, const Json& declared, bool required) {
+  return {name, declared.value("x-option", name), required};
+}
+
+Operation to_operation(const std::string& path, std::string method, const Json& declared) {
+  std::ranges::transform(method, method.begin(), [](char letter) { return static_cast<char>(std::toupper(letter)); });
+  Operation operation{declared.at("operationId"), std::move(method), sluice::split(path, "/"), declared.at("x-role")};
+  operation.access = declared.value("x-access", "");
+  operation.edits = declared.value("x-edits", false);
+  operation.command = sluice::split(declared.value("x-command", ""), " ");
+  for (const Json& parameter : declared.value("parameters", Json::array())) {
+    if (parameter.value("in", "") == "query") {
+      operation.query.push_back(to_field(parameter.at("name"), parameter, parameter.value("required", false)));
+    }
+  }
+  const Json body = declared.value("requestBody", Json::object());
+  if (body.contains("x-upload")) {
+    operation.upload = body.at("x-upload").get<std::string>();
+  }
+  const Json schema = body.value(Json::json_pointer("/content/application~1json/schema"), Json::object());
+  const Json properties = schema.value("properties", Json::object());
+  const Words required = schema.value("required", Words());
+  for (const auto& property : properties.items()) {
+    operation.properties.push_back(
+        to_field(property.key(), property.value(), std::ranges::count(required, property.key()) > 0));
+  }
+  return operation;
+}
+
+bool has_path(const Operation& operation, const Words& segments) {
+  return std::ranges::equal(operation.segments, segments, [](const std::string& pattern, const std::string& segment) {
+    return pattern.starts_with('{') || pattern == segment;
+  });
+}
+
+void check_fields(const Json& given, const std::vector<Field>& fields, const std::string& sort) {
+  for (const auto& item : given.items()) {
+    if (std::ranges::count(fields, item.key(), &Field::name) == 0) {
+      throw Refusal(400, "unknown " + sort + ' ' + sluice::in_quotes(item.key()));
+    }
+  }
+  for (const Field& field : fields) {
+    if (field.required && !given.contains(field.name)) {
+      throw Refusal(400, "the " + sort + ' ' + sluice::in_quotes(field.name) + " is missing");
+    }
+  }
+}
+
+}  // namespace
+
+Operations::Operations() {
+  const Json document = Json::parse(asset("openapi.json"));
+  for (const auto& path : document.at("paths").items()) {
+    for (const auto& method : path.value().items()) {
+      all_.push_back(to_operation(path.key(), method.key(), method.value()));
+    }
+  }
+}
+
+const Operation* Operations::find(Exchange& exchange, Words& arguments) const {
+  Words segments = sluice::split(exchange.path, "/");
+  std::ranges::transform(segments, segments.begin(), percent_decode);
+  std::string allowed;
+  for (const Operation& operation : all_) {
+    if (!has_path(operation, segments)) {
+      continue;
+    }
+    if (operation.method != exchange.method) {
+      allowed += (allowed.empty() ? "" : ", ") + operation.method;
+      continue;
+    }
+    for (std::size_t place = 0; place < segments.size(); ++place) {
+      if (operation.segments[place].starts_with('{')) {
+        arguments.push_back(segments[place]);
+      }
+    }
+    return &operation;
+  }
+  if (!allowed.empty()) {
+    exchange.response_headers.set({"Allow", allowed});
+    throw Refusal(405, "this path takes " + allowed);
+  }
+  return nullptr;
+}
+
+Json read_query(std::string_view query, const std::vector<Field>& fields) {
+  Json given = Json::object();
+  for (std::string pair : sluice::split(query, "&")) {
+    std::ranges::replace(pair, '+', ' ');
+    const auto equals = pair.find('=');
+    if (equals != std::string::npos && equals + 1 < pair.size()) {
+      given[percent_decode(pair.substr(0, equals))] = percent_decode(pair.substr(equals + 1));
+    }
+  }
+  check_fields(given, fields, "parameter");
+  return given;
+}
+
+Json read_properties(Exchange& exchange, const std::vector<Field>& fields) {
+  std::string text;
+  exchange.read_body(longest_json_body, [&](std::string_view piece) { text += piece; });
+  // No body is deep or has many values, and one that does must cost neither the stack nor much time.
+  Json given = Json::parse(
+      text,
+      [parts = 0](int depth, Json::parse_event_t, Json&) mutable {
+        if (depth > 2 || ++parts > 2000) {
+          throw Refusal(400, "the body is nested too deeply, or has too many values");
+        }
+        return true;
+      },
+      false);
+  if (!given.is_object()) {
+    throw Refusal(400, "the body must be a JSON object, in UTF-8");
+  }
+  check_fields(given, fields, "property");
+  return given;
+}
+
+}  // namespace web

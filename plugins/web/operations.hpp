@@ -1,0 +1,51 @@
+// The routes are read from openapi.json, so that the document and the server cannot disagree.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+
+#include "exchange.hpp"
+
+namespace web {
+
+using Json = nlohmann::ordered_json;
+using Words = std::vector<std::string>;
+
+/// A parameter of the query, or a property of a JSON body.
+struct Field {
+  std::string name;
+  std::string option;  ///< Of the command. Empty for one of its arguments.
+  bool required = false;
+};
+
+struct Operation {
+  std::string id;
+  std::string method;
+  Words segments;        ///< Of its path. One in braces stands for any.
+  std::string role;      ///< "none" for anybody, "user" for whoever is logged in, or the role that they must have.
+  std::string access{};  ///< To the queue in its path: "put", "take" or "browse".
+  bool edits = false;    ///< It changes the site's own files.
+  Words command{};
+  std::vector<Field> query{};
+  std::vector<Field> properties{};
+  std::optional<std::string> upload{};  ///< What stands before the name of the body's file, in the command's last word.
+};
+
+class Operations {
+ public:
+  Operations();
+
+  /// The one that the request is for, with the variable segments of its path in `arguments`. Null if no operation has
+  /// that path, and a Refusal if none has it with that method.
+  const Operation* find(Exchange& exchange, Words& arguments) const;
+
+ private:
+  std::vector<Operation> all_;
+};
+
+/// As an object of strings, without the blank ones. A Refusal if it has any other than these, or lacks one.
+Json read_query(std::string_view query, const std::vector<Field>& fields);
+/// Reads a body that is a JSON object. The same goes for its properties.
+Json read_properties(Exchange& exchange, const std::vector<Field>& fields);
+
+}  // namespace web

@@ -1,0 +1,95 @@
+// The server is an adapter, so that it is checked, started, reported on and replaced as any other is.
+#include <sluice/plugin.hpp>
+
+#include "call.hpp"
+#include "listener.hpp"
+#include "site.hpp"
+
+namespace web {
+namespace {
+
+class Server : public Settings {
+ public:
+  static void describe(sluice::Spec<Server>& spec) {
+    constexpr std::int64_t year = milliseconds(std::chrono::days(366)).count();
+    spec.name("SLUICE_WEB_SERVER").summary("Serves the REST adapter, the admin API, metrics and the web console.");
+    spec.details("Its polling interval is the time between the points of the console's charts.");
+    spec.own_topics().gives(sluice::Kind::none);
+    spec.param("Address", &Server::address).help("The IP address to listen on; 0.0.0.0 or :: for all.");
+    spec.param("Port", &Server::port).range(1, 65535).help("The port to listen on.");
+    spec.param("CertificateFile", &Server::certificate_file).help("A certificate chain in PEM form. It turns TLS on.");
+    spec.param("KeyFile", &Server::key_file).help("The certificate's key, if that is not in the same file.");
+    spec.param("AllowPlainHttp", &Server::allow_plain_http).help("Serve other machines without TLS.");
+    spec.param("AllowEditing", &Server::allow_editing).help("Admins may change flows and the configuration.");
+    spec.param("RequestQueue", &Server::request_queue).help("Where /api/v1/requests puts its messages.");
+    spec.param("ControlQueue", &Server::control_queue).help("The same for /api/v1/control. Only admins may use it.");
+    spec.param("MaxBodySize", &Server::max_body_size).help("The most bytes in a message or a plugin.");
+    spec.param("MaxConnections", &Server::max_connections).range(1, 1000).help("Further clients wait their turn.");
+    spec.param("MaxRate", &Server::max_rate).range(1, 1'000'000).help("Requests a second from one address.");
+    spec.param("Timeout", &Server::timeout)
+        .range(100, 3'600'000)
+        .help("How long a client may take over its headers, and over each 8 KiB of a body.");
+    spec.param("SessionLifetime", &Server::session_lifetime).range(1, year).help("How long a login lasts.");
+    spec.param("KeyLifetime", &Server::key_lifetime)
+        .range(1, year)
+        .help("An Idempotency-Key is remembered for at least this long.");
+  }
+
+  void configure() const {
+    if (!is_loopback(address) && !secure() && !allow_plain_http) {
+      throw sluice::invalid("passwords would cross the network in the clear; set CertificateFile, or AllowPlainHttp");
+    }
+    if (!key_file.empty() && !secure()) {
+      throw sluice::invalid("KeyFile needs a CertificateFile");
+    }
+    load_tls(*this);
+  }
+
+  void start(sluice::Source source) {
+    source_ = source;
+    tls_stamp_ = tls_stamp();
+    site_.emplace(source.host(), *this);
+    listener_.emplace(*this, [this](Exchange& exchange, const Refusal* refusal) { site_->serve(exchange, refusal); });
+    source.report(url());
+    source.host().log(sluice::LogLevel::info, "the console is at " + url());
+  }
+
+  void poll(bool due) {
+    if (!due) {
+      return;
+    }
+    site_->sample();
+    forget_old_keys(source_->host(), key_lifetime, ++share_of_keys_);
+    if (const auto stamp = tls_stamp(); stamp != tls_stamp_) {
+      listener_->reload_tls();
+      tls_stamp_ = stamp;
+    }
+  }
+
+  bool next(sluice::Run& /*run*/) { return false; }
+
+ private:
+  using Stamp = std::pair<std::filesystem::file_time_type, std::filesystem::file_time_type>;
+
+  Stamp tls_stamp() const {
+    std::error_code absent;
+    return {last_write_time(certificate_file, absent), last_write_time(key_file, absent)};
+  }
+
+  std::string url() const {
+    const std::string host = address.find(':') != std::string::npos ? '[' + address + ']' : address;
+    return (secure() ? "https://" : "http://") + host + ':' + std::to_string(port) + '/';
+  }
+
+  std::optional<sluice::Source> source_;
+  Stamp tls_stamp_;
+  // From the clock, so that a host which is often restarted gets to them all.
+  std::uint8_t share_of_keys_ = static_cast<std::uint8_t>(wall_time());
+  std::optional<Site> site_;
+  std::optional<Listener> listener_;  // Last, since its threads use all the rest.
+};
+
+}  // namespace
+}  // namespace web
+
+SLUICE_PLUGIN(plugin) { plugin.add<web::Server>(); }

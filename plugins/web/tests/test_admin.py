@@ -1,0 +1,179 @@
+"""The admin API, health and metrics."""
+import contextlib
+import json
+import re
+import shutil
+import socket
+import subprocess
+import sys
+
+import jsonschema
+from harness import PROJECT, SLUICE, adapter, wait_for
+from probes import plugin, probe, standing
+from servers.file_servers import free_port, unpacked
+from web_site import PASSWORD, Client, WebSite, basic
+
+DOCUMENT = json.loads((PROJECT / "plugins/web/openapi.json").read_text())
+
+
+def test_every_operation_answers_as_the_document_says(relay):
+    web, covered = WebSite(relay), set()
+    relay.configure(adapter("XPDINTEG_FILE_SYSTEM_ADAPTER", "Till", "relay/file", SourcePath="datatrans/till",
+                            SequencePattern="[0-9]+"))
+    (relay.path / "datatrans/till").mkdir()
+    relay.do("polled", "add", "Stock", "New", "--manual", "yes", "--api", "SELECT 1@sql://Default")
+
+    def call(method, url, body=None, **options):
+        response = web.ask(method, url, body, **options)
+        asked = (url if url[0] == "/" else "/api/v1/" + url).partition("?")[0]
+        path = next(one for one in DOCUMENT["paths"] if re.fullmatch(re.sub("{.*?}", "[^/]+", one), asked))
+        declared = DOCUMENT["paths"][path][method.lower()]["responses"].get(str(response.status))
+        assert declared and response.status < 300, (url, response.body)
+        if response.json is not None:
+            schema = declared["content"]["application/json"]["schema"] | {"components": DOCUMENT["components"]}
+            jsonschema.Draft202012Validator(schema).validate(response.json)
+        covered.add((method.lower(), path))
+        return response.json if response.json is not None else response.body
+
+    with web.running():
+        call("POST", "session", {"name": "admin", "password": PASSWORD})
+        call("DELETE", "session")
+        use_messages(call)
+        use_errors(web, call)
+        use_plugins(web, call)
+        use_files(call)
+        assert call("PATCH", "polled-events/Stock/New", {"interval": "30s"})["interval"] == "30s"
+        call("POST", "polled-events/Stock/New/trigger")
+        call("PUT", "sequences/Till", {"next": 7})
+        assert call("GET", "sequences") == [{"adapter": "Till", "next": 7}]
+        for url in ("/healthz /metrics openapi.json session status stats samples history queues flows flows/Put "
+                    "plugins plugins/file activities adapters polled-events").split():
+            assert call("GET", url)
+        for url in ("flows/None", "errors/99", "plugins/none", "config?version=99", "draft?file=flows/None.flow"):
+            web.refuse(404, "GET", url)
+        web.refuse(404, "POST", "polled-events/No/None/trigger")
+    assert covered == {(method, path) for path, methods in DOCUMENT["paths"].items() for method in methods}
+
+
+def use_messages(call):
+    messages = "queues/Local/messages"
+    first, *_ = (call("POST", messages, "x")["id"] for _ in range(3))
+    assert len(call("GET", messages + "?limit=2")) == 2
+    assert call("GET", f"{messages}/{first}")["id"] == first and call("GET", f"{messages}/{first}/body") == b"x"
+    call("DELETE", f"{messages}/{first}")
+    call("POST", "queues/Local/take")
+    assert call("POST", "queues/Local/return") == {"returned": 0} and call("DELETE", messages) == {"removed": 1}
+    call("POST", "control", headers={"MessagePurpose": "BrowseQueue"})
+    receipt = call("POST", "requests", "x", headers={"MessagePurpose": "FileTransfer", "DestinationName": "a"})
+    wait_for(lambda: call("GET", receipt["status_url"])["state"] == "done")
+
+
+def use_errors(web, call):
+    entry = f"errors/{web.park('b', Password='sesame')}"
+    assert call("GET", entry)["headers"]["Password"] == "********"
+    call("PATCH", entry, {"headers": {"DestinationName": "c=d"}, "remove_headers": ["DestinationCreationMode"]})
+    call("PUT", entry + "/body", b"\xff")
+    assert call("GET", entry + "/body") == b"\xff"
+    call("POST", entry + "/retry")
+    wait_for(lambda: web.home.delivered().get("c=d") == b"\xff")
+    web.park("e")
+    assert call("POST", "errors/all/retry") == {"retried": 1}
+    call("DELETE", f"errors/{wait_for(lambda: call('GET', 'errors'))[0]['id']}")
+
+
+def use_plugins(web, call):
+    one, two = (web.signed(probe(web.home.path / "libraries", f"acme {n}")).read_bytes() for n in (1, 2))
+    changes = [("POST", "plugins", one), ("PUT", "plugins/acme", two), ("POST", "plugins/acme/rollback"),
+               ("POST", "plugins/acme/stop"), ("POST", "plugins/acme/start")]
+    assert [(said["version"], said["state"]) for said in (call(*change) for change in changes)] == [
+        ("1", "ACTIVE"), ("2", "ACTIVE"), ("1", "ACTIVE"), ("1", "RESOLVED"), ("1", "ACTIVE")]
+    assert call("DELETE", "plugins/acme")["state"] == "UNINSTALLED"
+
+
+def use_files(call):
+    assert call("POST", "draft/check?file=flows/A.flow", "<Process/>")["faults"][0]["line"] == 1
+    saved = call("PUT", "draft?file=flows/A.flow&revision=none", '<Process Name="A" Trigger="a"/>')
+    assert call("POST", "flows/A/pause")["paused"] and not call("POST", "flows/A/resume")["paused"]
+    call("DELETE", f"draft?file=flows/A.flow&revision={saved['revision']}")
+    config = call("GET", "draft?file=etc/sluice.xml")
+    call("PUT", f"draft?file=etc/sluice.xml&revision={config['revision']}", config["text"].replace('"relay"', '"new"'))
+    assert 'location-id="new"' in call("GET", "config")["text"]
+    call("POST", "config/rollback", {"version": 1})
+    assert len(call("GET", "config/versions")) == 3 and call("GET", "status")["location_id"] == "relay"
+
+
+def test_an_uploaded_plugin_needs_a_trusted_signature(web):
+    library = probe(web.home.path / "libraries", "acme 1")
+    assert "the upload is refused: it is not signed" in web.refuse(400, "POST", "plugins", library.read_bytes())
+    whole = web.signed(library).read_bytes()
+    assert "has changed since" in web.refuse(400, "POST", "plugins", whole[:5000] + b"\0" + whole[5000:])
+    assert "it is acme 1, and not file" in web.refuse(400, "PUT", "plugins/file", whole)
+    web.home.do("plugin", "keygen", web.home.path / "stranger")
+    web.home.do("plugin", "sign", library, "--key", web.home.path / "stranger")
+    assert "is no TrustedKey" in web.refuse(400, "POST", "plugins", library.read_bytes())
+    assert plugin(web.home, "acme") is None
+
+
+def test_the_server_replaces_its_own_plugin_and_never_locks_everyone_out(web):
+    def serves(shipped):
+        with contextlib.suppress(ConnectionError):
+            return web.do("GET", "status")["open_intents"] == 0 and web.do("GET", "plugins/web")["shipped"] == shipped
+
+    for name in ("web", "users"):
+        assert "command line" in web.refuse(409, "POST", f"plugins/{name}/stop")
+    copy = shutil.copy(plugin(web.home, "web")["library"], web.home.path / "web.so")
+    assert web.ask("PUT", "plugins/web", web.signed(copy).read_bytes()).status == 202
+    wait_for(lambda: serves(shipped=False))
+    assert web.ask("POST", "plugins/web/rollback").status == 202
+    wait_for(lambda: serves(shipped=True))
+    assert plugin(web.home, "web")["notes"] == [] and standing(web.home, "web")[1] == "ACTIVE"
+
+
+def test_a_port_that_is_taken_is_reported(relay):
+    web = WebSite(relay)
+    with socket.create_server(("127.0.0.1", web.port)), relay.running():
+        wait_for(lambda: any("cannot listen on 127.0.0.1" in line for line in relay.status()["problems"]))
+
+
+def test_metrics_pass_promtool_and_say_what_happened(relay):
+    web = WebSite(relay)
+    relay.write("flows/Odd.flow", "<Process Name='say \"a\\b\"' Trigger='odd'/>")
+    relay.edit("etc/sluice.xml", "<interval>1000</interval>", "<due>1</due>")
+    no_broker = f"mqtt://127.0.0.1:{free_port()}"
+    relay.configure(adapter("SLUICE_MQTT_SENDER", "Bridge", Url=no_broker, Queue1="Small", Address1="up"))
+    with web.running():
+        relay.put("Local", "abc")
+        relay.drop("a", "x")
+        wait_for(relay.delivered)
+        web.park("b")
+        text = wait_for(lambda: (got := web.ask("GET", "/metrics").body.decode()).count("sluice_link_up{") and got)
+        health = web.ask("GET", "/healthz", user=None)
+    assert (health.status, health.json) == (503, {"healthy": False})
+    checked = subprocess.run([unpacked("prometheus", "usr/bin/promtool"), "check", "metrics"], input=text, text=True,
+                             capture_output=True)
+    assert (checked.returncode, checked.stdout + checked.stderr) == (0, "")
+    metrics = {name.removeprefix("sluice_"): float(value)
+               for name, _, value in (line.rpartition(" ") for line in text.splitlines() if line[0] != "#")}
+    assert metrics.items() >= {
+        "healthy": 0, "error_store_entries": 1, 'adapter_overdue{adapter="Inbox"}': 1, 'link_up{adapter="Bridge"}': 0,
+        'flow_runs_total{flow="Deliver"}': 1, 'flow_runs_total{flow="say \\"a\\\\b\\""}': 0,
+        'flow_failures_total{flow="Put"}': 1, 'flow_duration_seconds_bucket{flow="PickUp",le="+Inf"}': 1,
+        'step_failures_total{flow="Put",step="Step2"}': 1, 'adapter_runs_total{adapter="Requests",outcome="parked"}': 1,
+        'queue_messages{queue="Local"}': 1, 'queue_bytes{queue="Local"}': 3}.items()
+    assert 0 < metrics['queue_oldest_age_seconds{queue="Local"}'] < 300 and metrics["disk_free_bytes"] > 0
+    assert metrics['adapter_last_success_timestamp_seconds{adapter="Inbox"}'] >= metrics["start_time_seconds"] > 1e9
+
+
+def test_the_demo_serves_a_working_shop_with_the_password_that_it_prints():
+    web = Client()
+    command = [sys.executable, PROJECT / "tools/demo_shop.py", SLUICE, "--port", str(web.port)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            address, name, password = (demo.stdout.readline().split()[-1] for _ in range(3))
+            login = {"headers": {"Authorization": basic(name, password)}}
+            wait_for(lambda: web.do("GET", "errors", **login) and web.do("GET", "queues/EventQ/messages", **login))
+            assert all(flow["runs"] > 0 for flow in web.do("GET", "stats", **login)["flows"])
+            assert address == web.url and web.do("GET", "/healthz")["healthy"]
+        finally:
+            demo.terminate()
+    assert demo.returncode == 0

@@ -1,0 +1,174 @@
+"""The console in headless Chromium. One browser and one host serve all the tests."""
+import os
+import shutil
+
+import pytest
+from harness import Home, wait_for
+from probes import Load, install, probe, stamp_with, standing
+from selenium import webdriver
+from selenium.common.exceptions import StaleElementReferenceException
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
+from selenium.webdriver.support.wait import WebDriverWait
+from web_site import PASSWORD, WebSite
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+class Console:
+    def __init__(self, browser, web):
+        self.browser, self.web, self.home = browser, web, web.home
+
+    def until(self, condition):
+        return WebDriverWait(self.browser, 60, 0.1, [StaleElementReferenceException]).until(lambda _: condition())
+
+    def find(self, xpath):
+        return self.until(lambda: self.browser.find_element(By.XPATH, xpath))
+
+    def press(self, label, within=""):
+        path = f'{within}//*[self::button or self::a][normalize-space()="{label}"]'
+        self.until(lambda: self.browser.find_element(By.XPATH, path).click() or True)
+
+    def text(self):
+        return self.browser.execute_script("return document.body.innerText")
+
+    def sees(self, *texts):
+        try:
+            self.until(lambda: all(text in self.text() for text in texts))
+        except Exception as error:
+            raise AssertionError(f"{texts} never came, but:\n{self.text()}") from error
+
+    def visit(self, page):
+        self.browser.get(f"{self.web.url}#/{page}")
+
+    def log_in(self, name, password=PASSWORD):
+        """By the keyboard alone."""
+        self.browser.delete_all_cookies()
+        self.browser.get(self.web.url)
+        self.sees("Log in")
+        self.browser.switch_to.active_element.send_keys(name, Keys.TAB, password, Keys.ENTER)
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for flag in ("headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking",
+                 "disable-component-update", "disable-sync", "disable-dev-shm-usage", "window-size=1280,900",
+                 f"user-data-dir={tmp_path_factory.mktemp('browser')}", *(["no-sandbox"] if os.geteuid() == 0 else [])):
+        options.add_argument(f"--{flag}")
+    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
+    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+        yield driver
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    web = WebSite(Home(tmp_path_factory.mktemp("console")).relay(), users=("admin", "viewer"), interval="1s")
+    with web.running():
+        yield web
+
+
+@pytest.fixture
+def console(browser, site):
+    opened = Console(browser, site)
+    opened.log_in("admin")
+    opened.sees("Overview")
+    yield opened
+    assert [entry for entry in browser.get_log("browser") if entry["source"] != "network"] == []
+    for name in site.home.delivered():
+        (site.home.outbox / name).unlink()
+
+
+def test_a_login_gives_what_the_role_allows_and_every_page_fits_a_phone(console):
+    console.press("Log out")
+    console.sees("Log in")
+    console.log_in("viewer", "wrong")
+    console.sees("name or the password is wrong")
+    console.browser.switch_to.active_element.send_keys(PASSWORD, Keys.ENTER)
+    console.sees("Healthy: nothing keeps", "Inbox")
+    console.find("//figure//*[local-name()='polyline']")
+    console.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride",
+                                    {"width": 360, "height": 700, "deviceScaleFactor": 1, "mobile": False})
+    for page, text in {"flows": "Assemble", "flows/Deliver": "Commits exactly once", "search?q=none": "No run has",
+                       "queues": "Transfer", "queues/Local": "is empty", "errors": "Nothing has failed",
+                       "errors/99": "has no entry 99", "polling": "no polled events", "plugins": "bundle-control",
+                       "activities": "SLUICE_WEB_SERVER", "activities/SLUICE_WEB_SERVER": "MaxRate",
+                       "configuration": "for operators and admins", "nowhere": "no such page", "": "Backlog"}.items():
+        console.visit(page)
+        console.sees(text)
+        assert console.browser.find_elements(By.XPATH, "//main//button[. != 'Search'] | //textarea") == [], page
+        assert console.browser.execute_script("return document.documentElement.scrollWidth") <= 360, page
+    console.browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    console.home.do("user", "remove", "viewer")
+    console.sees("Your session has ended")
+
+
+def test_a_file_is_found_with_its_steps_and_its_name_stays_text(console):
+    console.home.drop(f"prices{MARKUP}.csv", "x")
+    wait_for(console.home.delivered)
+    console.press("Find a file")
+    console.find("//input[@name='q']").send_keys("onerror", Keys.ENTER)
+    console.sees("Matches", f"prices{MARKUP}.csv", "PickUp → Deliver")
+    steps = console.browser.find_elements(By.CSS_SELECTOR, ".waterfall li")
+    assert [step.text.split()[0] for step in steps][:4] == ["Read", "Enqueue", "Confirm", "Assemble"]
+    assert all(step.text.endswith("s") for step in steps)
+    assert console.browser.find_elements(By.CSS_SELECTOR, "main img") == []
+
+
+def test_a_failed_message_is_corrected_and_retried(console):
+    entry = console.web.park("offers.csv", f"\ufeff{MARKUP}\r\n4711,1.99\r\n", Password="sesame")
+    console.visit("errors")
+    console.sees("OVERWRIGHT")
+    console.find(f"//a[@href='#/errors/{entry}']").click()
+    console.find("//input[@aria-label='DestinationCreationMode']").send_keys(Keys.CONTROL, "a", Keys.NULL, "OVERWRITE")
+    console.find("//textarea").send_keys(Keys.CONTROL, Keys.END, Keys.NULL, "4712,0.99\n")
+    console.press("Save and retry")
+    console.sees("Nothing has failed")
+    assert wait_for(console.home.delivered) == {"offers.csv": f"\ufeff{MARKUP}\r\n4711,1.99\r\n4712,0.99\r\n".encode()}
+
+
+def test_a_flow_is_checked_as_it_is_typed_and_applied_on_save(console):
+    console.visit("flows/Put")
+    area = console.find("//textarea")
+    end = area.get_property("value").rindex("/>")
+    console.browser.execute_script("arguments[0].focus(); arguments[0].setSelectionRange(arguments[1], arguments[1])",
+                                   area, end)
+    area.send_keys(' DestinationCreationMod="APPEND"')
+    console.sees("Line 3", 'did you mean "DestinationCreationMode"')
+    console.press("Save and apply")
+    console.sees("nothing was saved")
+    console.press("Dismiss")
+    console.browser.execute_script("arguments[0].focus()", area)
+    area.send_keys(Keys.LEFT * len('="APPEND"'), "e")
+    console.sees("No faults. Not saved yet.")
+    area.send_keys(Keys.CONTROL, "s")
+    console.sees("DestinationCreationMode APPEND")
+    for _ in range(2):
+        console.home.put("ReqInQ", "x", MessagePurpose="FileTransfer", DestinationName="log")
+    wait_for(lambda: console.home.delivered() == {"log": b"xx"})
+
+
+def test_a_plugin_is_updated_and_rolled_back_under_load(console):
+    home, row = console.home, "//tr[.//b='acme']"
+    install(home, "acme 1")
+    stamp_with(home, "acme")
+    wait_for(lambda: "acme" in home.do("flow", "show", "Deliver"))
+    with Load(home, pause=0.02) as load:
+        wait_for(lambda: load.received)
+        console.visit("plugins")
+        console.press("Update", row)
+        console.sees("It touches 1 flow", "Deliver")
+        library = probe(home.path / "libraries", "acme 2")
+        console.find("//dialog//input").send_keys(str(library))
+        console.press("Update", "//dialog")
+        console.sees("it is not signed")
+        console.find("//dialog//input").send_keys(str(console.web.signed(probe(home.path / "libraries", "acme 2"))))
+        console.press("Update", "//dialog")
+        console.find(f"{row}[td[2]='2'][td[3]='active']")
+        wait_for(lambda: len(set(content.split()[-1] for _, content in list(load.received))) == 2)
+        console.press("Roll back", row)
+        console.press("Roll back", "//dialog")
+        console.find(f"{row}[td[2]='1'][td[3]='active']")
+    assert len(load.stamps()) == 2 and standing(home, "acme") == ("1", "ACTIVE")

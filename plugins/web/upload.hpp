@@ -1,0 +1,36 @@
+#pragma once
+
+#include <sluice/body.hpp>
+#include <sluice/posix.hpp>
+
+#include "exchange.hpp"
+
+namespace web {
+
+/// A request's whole body. A large one lies in a file without a name, which no crash can leave behind.
+class Upload {
+ public:
+  /// Reads it. The file, if it needs one, is on the volume of `folder`.
+  Upload(Exchange& exchange, std::uint64_t limit, std::filesystem::path folder);
+
+  /// SHA-256, in hexadecimal.
+  const std::string& digest() const { return digest_; }
+  void append_to(sluice::Body& body) const;
+  /// By which a command can read it, for as long as this lives.
+  std::string path();
+
+ private:
+  void spill();
+
+  std::filesystem::path folder_;
+  sluice::Descriptor file_;
+  std::string tail_;
+  std::string digest_;
+};
+
+/// SHA-256, in hexadecimal.
+std::string digest_of(std::string_view bytes);
+/// 32 hexadecimal digits that cannot be guessed.
+std::string random_token();
+
+}  // namespace web
