@@ -3,10 +3,10 @@ import os
 import shutil
 
 import pytest
-from harness import Home, wait_for
+from harness import Home, adapter, wait_for
 from probes import Load, install, probe, stamp_with, standing
 from selenium import webdriver
-from selenium.common.exceptions import StaleElementReferenceException
+from selenium.common.exceptions import ElementClickInterceptedException, StaleElementReferenceException
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
@@ -21,7 +21,8 @@ class Console:
         self.browser, self.web, self.home = browser, web, web.home
 
     def until(self, condition):
-        return WebDriverWait(self.browser, 60, 0.1, [StaleElementReferenceException]).until(lambda _: condition())
+        passing = [ElementClickInterceptedException, StaleElementReferenceException]
+        return WebDriverWait(self.browser, 60, 0.1, passing).until(lambda _: condition())
 
     def find(self, xpath):
         return self.until(lambda: self.browser.find_element(By.XPATH, xpath))
@@ -148,6 +149,50 @@ def test_a_flow_is_checked_as_it_is_typed_and_applied_on_save(console):
     for _ in range(2):
         console.home.put("ReqInQ", "x", MessagePurpose="FileTransfer", DestinationName="log")
     wait_for(lambda: console.home.delivered() == {"log": b"xx"})
+
+
+def test_the_other_buttons_do_what_they_say(console):
+    home = console.home
+
+    def confirm(label, verb=None, typed=None):
+        console.press(label, "//main")
+        if typed is not None:
+            console.find("//dialog//input").send_keys(Keys.CONTROL, "a", Keys.NULL, typed)
+        console.press(verb or label, "//dialog")
+        console.until(lambda: not console.browser.find_elements(By.TAG_NAME, "dialog"))
+
+    console.visit("flows")
+    confirm("New flow", "Write it", "Fresh")
+    console.press("Save and apply")
+    console.press("Pause")
+    console.find("//button[.='Resume']")
+    assert home.ask("flow", "show", "Fresh")["state"] == "paused"
+    confirm("Delete")
+    assert not (home.path / "flows/Fresh.flow").exists()
+
+    console.visit(f"errors/{console.web.park('hopeless')}")
+    confirm("Discard")
+    home.put("Local", MARKUP)
+    console.visit("queues/Local")
+    console.press("Inspect")
+    console.sees(MARKUP)
+    console.press("Close")
+    confirm("Empty the queue", "Delete them all")
+    assert (home.depth("Local"), home.status()["parked"]) == (0, 0)
+
+    (home.path / "datatrans/till").mkdir()
+    home.configure(adapter("XPDINTEG_FILE_SYSTEM_ADAPTER", "Till", "relay/file", SourcePath="datatrans/till",
+                           SequencePattern="[0-9]+"))
+    home.do("config", "apply")
+    home.do("polled", "add", "Stock", "New", "--manual", "yes", "--input-key", "last", "--key", "1", "--key-field",
+            "id", "--api", "SELECT :last AS id@sql://Default")
+    console.visit("polling")
+    confirm("Set", typed="42")
+    confirm("Change", typed="7")
+    assert (home.ask("sequence", "show", "Till")["next"], home.ask("polled", "list")[0]["key"]) == (42, "7")
+    console.visit("configuration?version=1")
+    confirm("Return to version 1", "Put it in force")
+    assert home.ask("sequence", "list") == []
 
 
 def test_a_plugin_is_updated_and_rolled_back_under_load(console):
