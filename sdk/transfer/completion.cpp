@@ -29,17 +29,27 @@ class Readable {
   std::uint64_t offset_;
 };
 
-/// True if the shorter one is how the longer one begins.
-bool agree(const Content& one, const Content& other) {
+enum class Likeness : std::uint8_t { same, but_for_zeros, different };
+
+/// Compares as many bytes as both have. A power cut can leave a file its new length, with zeros for what was not
+/// synced.
+Likeness likeness(const Content& found, const Content& wanted) {
+  Likeness result = Likeness::same;
   std::vector<char> left(64U << 10U);
   std::vector<char> right(left.size());
-  const auto common = std::min(one.size(), other.size());
+  const auto common = std::min(found.size(), wanted.size());
   for (std::uint64_t done = 0; done < common; done += left.size()) {
-    if (one.read(done, left).substr(0, common - done) != other.read(done, right).substr(0, common - done)) {
-      return false;
+    const auto is = found.read(done, left).substr(0, common - done);
+    const auto should_be = wanted.read(done, right).substr(0, common - done);
+    if (is == should_be) {
+      continue;
     }
+    if (!std::ranges::equal(is, should_be, [](char one, char other) { return one == other || one == '\0'; })) {
+      return Likeness::different;
+    }
+    result = Likeness::but_for_zeros;
   }
-  return true;
+  return result;
 }
 
 class Completion {
@@ -153,10 +163,14 @@ class Completion {
 
   std::optional<std::uint64_t> already_appended(const Task& task, std::uint64_t end, const Content& content) {
     const auto start = read_number(task.companion("at"));
-    if (!start || *start >= end || !agree(Readable(transport_.host(), files_, task.path, *start).content(), content)) {
+    if (!start || *start >= end) {
       return std::nullopt;
     }
-    return files_.rewrite(task.path, *start, content) ? content.size() : end - *start;
+    const Likeness found = likeness(Readable(transport_.host(), files_, task.path, *start).content(), content);
+    if (found != Likeness::different && files_.rewrite(task.path, *start, content)) {
+      return content.size();
+    }
+    return found == Likeness::same ? std::optional(end - *start) : std::nullopt;
   }
 
   void write_number(const std::string& path, std::uint64_t number) {

@@ -153,7 +153,9 @@ def test_appends_are_exact_and_in_order_whichever_call_the_host_dies_at(home, si
 
 
 @pytest.mark.parametrize("meanwhile, result", [(b"old,theirs,", b"old,theirs,ours"), (b"", b"ours"),
-                                               (b"old,ou", b"old,ours")])
+                                               (b"old,ou", b"old,ours"), (b"old,\0\0\0\0", b"old,ours"),
+                                               (b"old,o\0", b"old,ours"), (b"old,\0u\0stheirs", b"old,ourstheirs"),
+                                               (b"old,\0x", b"old,\0xours")])
 def test_an_append_that_was_cut_short_follows_what_has_happened_to_the_file(home, site, meanwhile, result):
     site.send(home, DestinationName="log", DestinationCreationMode="APPEND")
     site.put("out/log", b"old,")
