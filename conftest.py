@@ -1,6 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("harness", "transfer_conformance")
+pytest.register_assert_rewrite("harness", "host.reader", "transfer_conformance")
 pytest_plugins = ["databases", "servers.environments"]
 
 

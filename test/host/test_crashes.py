@@ -1,48 +1,14 @@
 """The host is killed, or its system calls fail, at each point of the unit of work and of recovery."""
-import collections
 import contextlib
 import errno
 import itertools
 import os
-import random
 import subprocess
 
 import pytest
 from harness import KILLED, Home, crash_at, inject, step, wait_for
+from host.reader import FILES, Reader
 from host.steps import ASSEMBLE, WRITE, end_pick_up_with, say
-
-FILES = {"empty": b"", "small": b"small", "large": random.Random(1).randbytes(200_000)}
-
-
-class Reader:
-    """Takes delivered files away, as a till would, so that one that comes twice is seen twice."""
-
-    def __init__(self, home):
-        self.home, self.got = home, collections.Counter()
-        for name, content in FILES.items():
-            home.drop(name, content)
-
-    def collect(self):
-        for name, content in self.home.delivered().items():
-            assert content == FILES[name], f"{name} is torn"
-            self.got[name] += 1
-            (self.home.outbox / name).unlink()
-
-    def attempt(self, env):
-        done = self.home.attempt("run", "--until-idle", env=env)
-        self.collect()
-        return done
-
-    def finish(self):
-        # A fault that is not the disk's being full can use up an input's attempts.
-        self.home.attempt("run", "--until-idle")
-        self.collect()
-        self.home.do("errors", "retry", "--all")
-        self.home.run()
-        self.collect()
-        assert self.got == dict.fromkeys(FILES, 1)
-        left = [*self.home.inbox.iterdir(), *self.home.outbox.iterdir(), *(self.home.path / "var/bodies").iterdir()]
-        assert left == []
 
 
 def readers(tmp_path):
@@ -74,22 +40,33 @@ def test_recovery_survives_a_crash_of_its_own(tmp_path, first):
             break
 
 
-@pytest.mark.parametrize("calls, code", [
-    ("rename,unlink", 0), ("sync", 0), ("sync", errno.EIO), ("rename,unlink", errno.EIO), ("write", errno.ENOSPC),
-])
-def test_nothing_is_lost_or_repeated_whichever_call_fails(tmp_path, calls, code):
-    """With code 0 the host is killed at the call. Otherwise that call and all later ones fail."""
-    # A commit is dozens of writes, which all fail alike.
-    stride = 5 if calls == "write" else 1
+def fail_each_in_turn(tmp_path, stride=1, **fault):
     for turn, reader in readers(tmp_path):
         mark = reader.home.path / "failed"
         reader.home.configure('<component name="host"><param name="MaxBackoff" value="10"/></component>')
         reader.home.do("queue", "list")
-        reader.attempt(inject(calls=calls, errno=code, skip=turn * stride, mark=mark))
+        done = reader.attempt(inject(skip=turn * stride, mark=mark, **fault))
+        assert done.returncode in ((0, 1) if fault["errno"] else (0, KILLED)), done.said
         reader.finish()
         if not mark.exists():
             break
     assert turn > 5
+
+
+@pytest.mark.parametrize("code", [errno.ENOSPC, errno.EIO], ids=errno.errorcode.get)
+@pytest.mark.parametrize("calls", ["write", "sync", "rename,unlink"])
+class TestNothingIsLostOrRepeated:
+    def test_whichever_call_fails_once(self, tmp_path, calls, code):
+        fail_each_in_turn(tmp_path, calls=calls, errno=code, count=1)
+
+    def test_whichever_call_is_the_first_of_a_lasting_failure(self, tmp_path, calls, code):
+        # A commit is dozens of writes, which all fail alike.
+        fail_each_in_turn(tmp_path, 5 if calls == "write" else 1, calls=calls, errno=code)
+
+
+@pytest.mark.parametrize("calls", ["sync", "rename,unlink"])
+def test_nothing_is_lost_or_repeated_whichever_call_the_host_dies_at(tmp_path, calls):
+    fail_each_in_turn(tmp_path, calls=calls, errno=0)
 
 
 def test_work_stops_on_a_full_disk_and_resumes_when_there_is_room(relay, tmp_path):
