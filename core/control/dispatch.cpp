@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <sluice/posix.hpp>
+
 #include "bundles/library.hpp"
 #include "control/arguments.hpp"
 #include "control/protocol.hpp"
@@ -102,6 +104,21 @@ fs::path take_common_options(Words& words) {
   return fs::weakly_canonical(fs::absolute(home));
 }
 
+/// In `sluice queue get A | sluice queue put B`, the reader must not hold the lock that the writer is waiting for.
+void drain_pipe(const fs::path& home, const Words& words) {
+  const bool names_it =
+      std::ranges::any_of(words, [](const auto& word) { return word == "-" || word.ends_with("=-"); });
+  if (struct stat input{}; !names_it || ::fstat(STDIN_FILENO, &input) != 0 || !S_ISFIFO(input.st_mode)) {
+    return;
+  }
+  const Descriptor copy = open_file(home, O_RDWR | O_TMPFILE, 0600);
+  read_all(STDIN_FILENO, "standard input",
+           [&](std::string_view piece) { write_all(copy.get(), piece, "a copy of standard input"); });
+  if (::lseek(copy.get(), 0, SEEK_SET) != 0 || ::dup2(copy.get(), STDIN_FILENO) < 0) {
+    throw system_error("read", "a copy of standard input");
+  }
+}
+
 int run_on_home(const fs::path& home, Needs needs, const Words& words, Console& console) {
   const auto deadline = Clock::now() + std::chrono::minutes(1);
   Log log;
@@ -114,6 +131,7 @@ int run_on_home(const fs::path& home, Needs needs, const Words& words, Console& 
       return run_on(host, words, console);
     }
     require_home(home);
+    drain_pipe(home, words);
     if (const auto lock = HomeLock::try_take(home)) {
       Host host(home, log, Host::Mode::on_disk);
       return run_on(host, words, console);
@@ -177,6 +195,9 @@ int route(Words& words, Console& console) {
   Call call{nullptr, home, console};
   if (!prepare(*command, words, call)) {
     return 0;
+  }
+  if (command->name == "queue put" && !call.has("file")) {
+    words.emplace_back("-");
   }
   if (command->needs == Needs::plugins || command->needs == Needs::home) {
     return run_on_home(home, command->needs, words, console);

@@ -7,12 +7,10 @@ void add_history(Database& database, const std::vector<HistoryEntry>& entries, s
     return;
   }
   constexpr std::size_t longest_timings = 4000;
-  std::string flows;
   for (const HistoryEntry& entry : entries) {
-    flows.assign(entry.flows) += '\0';
-    flows.append(entry.timings, 0, entry.timings.size() <= longest_timings ? longest_timings : 0);
-    database.execute("INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", entry.time, entry.microseconds,
-                     entry.source, entry.name, entry.transaction, flows, entry.outcome, entry.detail);
+    const std::string_view timings = entry.timings.size() <= longest_timings ? entry.timings : std::string_view();
+    database.execute("INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", entry.time, entry.microseconds,
+                     entry.source, entry.name, entry.transaction, entry.flows, entry.outcome, entry.detail, timings);
   }
   database.execute("DELETE FROM history WHERE number <= ?", database.last_id() - limit);
 }
@@ -20,17 +18,15 @@ void add_history(Database& database, const std::vector<HistoryEntry>& entries, s
 std::vector<HistoryEntry> find_history(Database& database, const HistoryQuery& query) {
   std::vector<HistoryEntry> found;
   Rows rows = database.query(R"(
-      SELECT time, microseconds, source, name, transaction_id, flows, outcome, detail FROM history
+      SELECT time, microseconds, source, name, transaction_id, flows, outcome, detail, timings FROM history
       WHERE time BETWEEN ?2 AND ?3
         AND (?1 = '' OR name = ?1 OR name GLOB ?1 OR transaction_id = ?1 OR transaction_id IN
              (SELECT transaction_id FROM history WHERE transaction_id <> '' AND (name = ?1 OR name GLOB ?1)))
       ORDER BY number DESC LIMIT ?4)",
                              query.text, query.since, query.until, query.limit);
   while (rows.next()) {
-    const std::string flows = rows.text(5);
-    const auto end = std::min(flows.find('\0'), flows.size());
-    found.push_back({rows.integer(0), rows.integer(1), rows.text(2), rows.text(3), rows.text(4), flows.substr(0, end),
-                     rows.text(6), rows.text(7), flows.substr(std::min(end + 1, flows.size()))});
+    found.push_back({rows.integer(0), rows.integer(1), rows.text(2), rows.text(3), rows.text(4), rows.text(5),
+                     rows.text(6), rows.text(7), rows.text(8)});
   }
   std::ranges::reverse(found);
   return found;

@@ -16,7 +16,7 @@ struct HistoryEntry {
   std::string flows;
   std::string outcome;
   std::string detail;
-  std::string timings{};  ///< Stored behind `flows` and a zero byte, unless they are very long.
+  std::string timings{};  ///< Not stored if they are very long.
 };
 
 struct HistoryQuery {

@@ -37,7 +37,7 @@ constexpr const char* schema = R"(
   CREATE INDEX errors_by_file ON errors(file) WHERE file <> '';
   CREATE INDEX errors_by_input ON errors(held) WHERE held <> '';
   CREATE TABLE history(number INTEGER PRIMARY KEY, time INTEGER, microseconds INTEGER, source TEXT, name TEXT,
-                       transaction_id TEXT, flows TEXT, outcome TEXT, detail TEXT);
+                       transaction_id TEXT, flows TEXT, outcome TEXT, detail TEXT, timings TEXT);
   CREATE TABLE configs(version INTEGER PRIMARY KEY, time INTEGER, text BLOB);
   CREATE TABLE flows(path TEXT PRIMARY KEY, text BLOB);
   CREATE TABLE paused_flows(name TEXT PRIMARY KEY) WITHOUT ROWID;

@@ -26,7 +26,8 @@ void fields(auto& each, Attempt& one) {
   each(one.version, one.failures, one.crashes, one.halted, one.given_up, one.blamed);
 }
 void fields(auto& each, HistoryEntry& one) {
-  each(one.time, one.microseconds, one.source, one.name, one.transaction, one.flows, one.outcome, one.detail);
+  each(one.time, one.microseconds, one.source, one.name, one.transaction, one.flows, one.outcome, one.detail,
+       one.timings);
 }
 void fields(auto& each, Effects& all) {
   each(all.puts, all.takes, all.state, all.corrections, all.intents, all.dropped_intents, all.parked, all.unparked,

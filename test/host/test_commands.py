@@ -113,3 +113,12 @@ def test_tail_prints_the_events_that_pass_its_filter(relay):
 def test_the_activity_reference_is_up_to_date():
     written = subprocess.run([sys.executable, PROJECT / "tools/reference.py", SLUICE], capture_output=True, text=True)
     assert written.stdout == (PROJECT / "docs/activities.md").read_text(), "run ./dev docs"
+
+
+def test_one_command_can_be_piped_into_another_on_a_stopped_home(relay):
+    body = os.urandom(1 << 20)
+    relay.put("TransferQ", body)
+    script = '(sleep 0.2; "$0" queue get TransferQ) | "$0" queue put TransferQ -H Piped=yes'
+    subprocess.run(["sh", "-c", script, SLUICE], cwd=relay.path, check=True, timeout=50)
+    [message] = relay.take_all("TransferQ")
+    assert (message["body"], message["headers"]["Piped"]) == (body, "yes")
