@@ -95,13 +95,28 @@ void Staging::end(Decision decision) noexcept {
 }
 
 void Staging::discard_from(std::size_t first) noexcept {
+  auto left = std::span(files_).subspan(first);
   try {
-    for (const File& file : std::span(files_).subspan(first)) {
+    for (const File& file : left) {
       transport_.take_untouched(file.link->first, file.path);
-      file.link->second->remove(file.path);
+    }
+    try {
+      for (; !left.empty(); left = left.subspan(1)) {
+        left.front().link->second->remove(left.front().path);
+      }
+    } catch (const Error& error) {
+      if (!transport_.remote() || error.kind() != ErrorKind::unavailable) {
+        throw;
+      }
+      // A server that is down is not asked again for each file. As intents, the removals wait for it, and not for a
+      // start that may be a year away. Their runs have ended, and nobody has reserved a staging name.
+      transport_.host().transact([&](Run& run) {
+        for (const File& file : left) {
+          Task{Action::purge, file.path, file.path}.stage(run, transport_, file.link->first, "remove");
+        }
+      });
     }
   } catch (const std::exception& error) {
-    // An endpoint that has failed once is not asked again for each file.
     transport_.host().log(LogLevel::warning, std::string(error.what()) + "; the next start sweeps what is left");
   }
   files_.resize(first);

@@ -6,7 +6,8 @@ import sys
 import pytest
 
 import transfer_conformance as conformance
-from harness import wait_for
+from harness import step, wait_for
+from probes import install
 from servers import file_servers
 from servers.bad_link import BadLink, in_background
 from transfer_conformance import READ, RECEIVE, Site, noise, problems, reasons
@@ -189,6 +190,22 @@ def test_the_host_stops_promptly_while_a_server_is_frozen(home, link, site, budg
     with home.running():
         wait_for(lambda: link.faults)
     assert list(site.files()) == ["in/a"]
+
+
+def test_what_a_run_had_staged_before_an_outage_is_removed_without_a_restart(home, link, sftp):
+    install(home, "acme 1")
+    sftp.send(home, step("acme_STAMP", Gate="gate"), sftp.write(DestinationPath="second"))
+    home.write("gate", "")
+    home.drop("a", "x")
+    with home.running():
+        wait_for((home.path / "gate.acme").exists)
+        link.budget = 0
+        wait_for(lambda: link.faults)
+        (home.path / "gate").unlink()
+        wait_for(lambda: "cannot reach" in problems(home))
+        link.mend()
+        wait_for(lambda: (sftp.root / "second/a").exists() and os.listdir(sftp.root / "out") == ["a"])
+    assert sftp.files() == {"out/a": b"x", "second/a": b"x acme-1"}
 
 
 def test_dropped_sessions_leak_nothing(home, link, sftp):
