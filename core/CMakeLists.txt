@@ -1,5 +1,6 @@
 find_package(Boost 1.74 REQUIRED COMPONENTS program_options)
 find_package(SQLite3 REQUIRED)
+find_library(MINIZIP minizip REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tinyxml2 REQUIRED)
 
@@ -9,7 +10,8 @@ add_library(core STATIC ${sources})
 target_include_directories(core PUBLIC .)
 target_link_libraries(core
   PUBLIC Sluice::sdk fmt::fmt Threads::Threads
-  PRIVATE Boost::program_options SQLite::SQLite3 nlohmann_json::nlohmann_json tinyxml2::tinyxml2 ${CMAKE_DL_LIBS})
+  PRIVATE Boost::program_options SQLite::SQLite3 nlohmann_json::nlohmann_json tinyxml2::tinyxml2 ${CMAKE_DL_LIBS}
+    ${MINIZIP})
 target_compile_definitions(core PRIVATE
   BOOST_DLL_USE_STD_FS
   SLUICE_VERSION="${PROJECT_VERSION}"
@@ -17,7 +19,7 @@ target_compile_definitions(core PRIVATE
   SLUICE_DATA_DIR="${SLUICE_DATA_DIR}")
 
 # No run passes through these parts, so they are built to be small, which is also quicker.
-list(FILTER sources INCLUDE REGEX "/core/(bundles|config|control|host|testing)/|/(checker|flow_f[a-z]+|xml)\\.cpp$")
+list(FILTER sources INCLUDE REGEX "/core/(backup|bundles|config|control|host|testing)/|/(checker|flow_f[a-z]+|xml)\\.cpp$")
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 
 add_executable(sluice main.cpp)

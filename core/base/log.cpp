@@ -3,11 +3,28 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cstdio>
 
 #include "base/clock.hpp"
 
 namespace sluice::core {
+namespace {
+
+std::string percent_encoded(std::string_view text, bool capitals) {
+  std::string encoded;
+  for (const char letter : text) {
+    if (const auto code = static_cast<unsigned char>(letter);
+        std::isalnum(code) != 0 || std::string_view("-._~").find(letter) != std::string_view::npos) {
+      encoded += letter;
+    } else {
+      encoded += capitals ? fmt::format("%{:02X}", code) : fmt::format("%{:02x}", code);
+    }
+  }
+  return encoded;
+}
+
+}  // namespace
 
 std::string printable(std::string_view text) {
   std::string shown;
@@ -21,22 +38,34 @@ std::string printable(std::string_view text) {
   return shown;
 }
 
+std::string LogLine::spelled() const {
+  constexpr const char* names[] = {"debug", "info", "warning", "error"};
+  return fmt::format("{} {}: {}\n", format_time(time), names[level], text);
+}
+
 void Log::write(sluice_log_level level, std::string_view text) const {
   if (level < level_) {
     return;
   }
-  constexpr const char* names[] = {"debug", "info", "warning", "error"};
-  const std::string line = fmt::format("{} {}: {}\n", format_time(wall_time()), names[std::min(level, 3)],
-                                       printable(mask(std::string(text))));
-  std::fwrite(line.data(), 1, line.size(), stderr);
+  const LogLine line{wall_time(), std::min(level, 3), printable(mask(std::string(text)))};
+  const std::string spelled = line.spelled();
+  std::fwrite(spelled.data(), 1, spelled.size(), stderr);
+  if (listener_) {
+    listener_(line);
+  }
 }
 
 void Log::add_secret(const std::string& secret) {
   const std::scoped_lock lock(mutex_);
   // Masking a letter or two wherever they occur would hide nothing, and garble everything.
-  if (secret.size() > 2 && std::ranges::find(secrets_, secret) == secrets_.end()) {
-    secrets_.insert(std::ranges::find_if(secrets_, [&](const auto& other) { return other.size() < secret.size(); }),
-                    secret);
+  if (secret.size() <= 2) {
+    return;
+  }
+  for (const std::string& form : {secret, percent_encoded(secret, true), percent_encoded(secret, false)}) {
+    if (std::ranges::find(secrets_, form) == secrets_.end()) {
+      secrets_.insert(std::ranges::find_if(secrets_, [&](const auto& other) { return other.size() < form.size(); }),
+                      form);
+    }
   }
 }
 

@@ -5,6 +5,8 @@
 #include <sluice/error.hpp>
 #include <sluice/text.hpp>
 
+#include "events/topic.hpp"
+
 namespace sluice::core {
 
 const QueueConfig* Config::find_queue(std::string_view key) const {
@@ -28,6 +30,10 @@ const QueueConfig& Config::queue(std::string_view key) const {
 const Section* Config::find_component(std::string_view name) const {
   const auto found = std::ranges::find_if(components, [&](const Section& one) { return same_name(one.name, name); });
   return found != components.end() ? &*found : nullptr;
+}
+
+bool Config::listens_to(std::string_view topic) const {
+  return std::ranges::any_of(listeners, [&](const EventListener& one) { return subscribes(one.topics, topic); });
 }
 
 bool Config::inside_roots(const std::filesystem::path& path) const {

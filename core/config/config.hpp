@@ -7,6 +7,7 @@
 
 #include "base/clock.hpp"
 #include "config/setting.hpp"
+#include "events/filter.hpp"
 
 namespace sluice::core {
 
@@ -34,6 +35,14 @@ struct AdapterConfig {
   Milliseconds startup_delay{};
   std::string due;  ///< What a Due is made from, or empty.
   Settings params;
+};
+
+/// What an adapter asks for with the parameter EventTopics: the events are kept for it in a queue, as they are posted.
+struct EventListener {
+  std::string queue;
+  std::vector<std::string> topics{};
+  Filter filter{};
+  std::int64_t backlog = 50'000;  ///< While that many wait, more are dropped.
 };
 
 /// A resource mapping, or a component's dictionary.
@@ -64,6 +73,7 @@ struct Config {
   std::vector<QueueConfig> queues;
   std::unordered_map<std::string, std::size_t> queue_keys;  ///< Each purpose, name and JNDI key, in lower case.
   std::vector<AdapterConfig> adapters;
+  std::vector<EventListener> listeners;
   std::vector<Section> mappings;  ///< Inbound ones first.
   std::vector<Section> components;
 
@@ -71,6 +81,8 @@ struct Config {
   /// Invalid, with a suggestion, if there is none.
   const QueueConfig& queue(std::string_view key) const;
   const Section* find_component(std::string_view name) const;
+
+  bool listens_to(std::string_view topic) const;
 
   /// Follows symbolic links, as far as the path exists.
   bool inside_roots(const std::filesystem::path& path) const;

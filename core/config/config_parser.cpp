@@ -234,6 +234,26 @@ class Parser {
         unknown(child, {"polling", "listener", "configuration"});
       }
     }
+    if (find_setting(adapter.params, "EventTopics") != nullptr) {
+      read_listener(adapter);
+    }
+  }
+
+  void read_listener(const AdapterConfig& adapter) {
+    EventListener listener{"$events/" + adapter.name};
+    const Fields fields{
+        {"EventTopics",
+         [&](const auto& text) {
+           std::ranges::for_each(listener.topics = split(text, ", \t\r\n"), check_subscription);
+         }},
+        {"EventFilter", [&](const auto& text) { listener.filter = Filter(text); }},
+        {"EventBacklog", [&](const auto& text) { listener.backlog = whole_number(text, 1, INT64_MAX); }}};
+    for (const auto& field : fields) {
+      if (const Setting* given = find_setting(adapter.params, field.first)) {
+        read_field(fields, *given, "parameter");
+      }
+    }
+    config_.listeners.push_back(std::move(listener));
   }
 
   static int line_of(const Element& schedule) {

@@ -82,6 +82,7 @@ std::string to_json_text(const Json& value);
 
 void add_activity_commands(Commands& commands);
 void add_author_commands(Commands& commands);
+void add_backup_commands(Commands& commands);
 void add_config_commands(Commands& commands);
 void add_doubt_commands(Commands& commands);
 void add_draft_commands(Commands& commands);
@@ -93,6 +94,7 @@ void add_home_commands(Commands& commands);
 void add_plugin_commands(Commands& commands);
 void add_queue_commands(Commands& commands);
 void add_stats_commands(Commands& commands);
+void add_store_commands(Commands& commands);
 void add_test_commands(Commands& commands);
 
 }  // namespace sluice::core

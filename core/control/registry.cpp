@@ -56,7 +56,8 @@ Commands core_commands() {
   for (const auto add :
        {add_home_commands, add_stats_commands, add_queue_commands, add_error_commands, add_doubt_commands,
         add_flow_commands, add_event_commands, add_config_commands, add_draft_commands, add_activity_commands,
-        add_plugin_commands, add_author_commands, add_feature_commands, add_test_commands, add_receipt_commands}) {
+        add_plugin_commands, add_author_commands, add_feature_commands, add_store_commands, add_backup_commands,
+        add_test_commands, add_receipt_commands}) {
     add(commands);
   }
   return commands;

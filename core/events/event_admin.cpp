@@ -49,6 +49,11 @@ void EventAdmin::post(Event event, Handler also) {
   changed_.notify_all();
 }
 
+bool EventAdmin::is_heard(std::string_view topic) const {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(subscribers_, [&](const auto& entry) { return subscribes(entry.second->topics, topic); });
+}
+
 bool EventAdmin::idle() const {
   const std::scoped_lock lock(mutex_);
   return posted_.empty();
@@ -68,8 +73,7 @@ void EventAdmin::stop() {
 EventAdmin::Recipients EventAdmin::recipients_of(const Event& event) const {
   Recipients recipients;
   for (const auto& [id, subscriber] : subscribers_) {
-    if (std::ranges::any_of(subscriber->topics, [&](const auto& topic) { return subscribes(topic, event.topic); }) &&
-        subscriber->filter.matches(event.properties, event.topic)) {
+    if (subscribes(subscriber->topics, event.topic) && subscriber->filter.matches(event.properties, event.topic)) {
       recipients.push_back(subscriber);
     }
   }

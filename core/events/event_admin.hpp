@@ -37,6 +37,8 @@ class EventAdmin {
   /// Queues the event for those who subscribe now, and then for `also`. Unavailable if the buffer is full.
   void post(Event event, Handler also = {});
 
+  /// True if a handler subscribes to the topic, whatever its filter.
+  bool is_heard(std::string_view topic) const;
   bool idle() const;
   /// Delivers what is queued. Later posts are dropped.
   void stop();

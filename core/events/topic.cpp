@@ -40,4 +40,8 @@ bool subscribes(std::string_view subscription, std::string_view topic) {
                                      : subscription == topic;
 }
 
+bool subscribes(const std::vector<std::string>& subscriptions, std::string_view topic) {
+  return std::ranges::any_of(subscriptions, [&](const std::string& one) { return subscribes(one, topic); });
+}
+
 }  // namespace sluice::core

@@ -1,7 +1,9 @@
 // Topics and subscriptions, as OSGi's Event Admin defines them.
 #pragma once
 
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace sluice::core {
 
@@ -12,5 +14,6 @@ void check_topic(std::string_view topic);
 void check_subscription(std::string_view subscription);
 
 bool subscribes(std::string_view subscription, std::string_view topic);
+bool subscribes(const std::vector<std::string>& subscriptions, std::string_view topic);
 
 }  // namespace sluice::core

@@ -83,6 +83,10 @@ Health Host::health() {
           fmt::format("no queue has the name {} any more, and it still holds {}", name, level.depth));
     }
   }
+  if (const std::uint64_t dropped = engine_.dropped_events; dropped > 0) {
+    health.warnings.push_back(
+        fmt::format("{} events were dropped since the start, because too many waited to be forwarded", dropped));
+  }
   if (const auto parked = store_.read(count_parked); parked > 0) {
     health.warnings.push_back(fmt::format("the error store holds {}; see `sluice errors list`", parked));
   }

@@ -10,6 +10,8 @@
 #include "control/server.hpp"
 #include "host/home_lock.hpp"
 #include "host/host.hpp"
+#include "host/log_keeper.hpp"
+#include "host/systemd.hpp"
 
 namespace sluice::core {
 namespace {
@@ -28,15 +30,38 @@ HomeLock wait_for_lock(const std::filesystem::path& home) {
   }
 }
 
-/// Before any thread starts, so that all inherit the mask.
-Descriptor catch_stop_signals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGTERM);
-  sigaddset(&signals, SIGINT);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  return Descriptor(::signalfd(-1, &signals, SFD_CLOEXEC));
-}
+constexpr int restart_signal = SIGUSR1;
+
+/// The signals that end this life of the host. One that the host sends itself carries a delay.
+class EndSignals {
+ public:
+  /// Before any thread starts, so that all inherit the mask.
+  EndSignals() {
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (const int number : {SIGTERM, SIGINT, restart_signal}) {
+      sigaddset(&signals, number);
+    }
+    pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+    signals_ = Descriptor(::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
+  }
+
+  int descriptor() const { return signals_.get(); }
+  Clock::time_point due() const { return due_; }
+  std::optional<Ending> ending() const { return ending_; }
+
+  void take() {
+    for (signalfd_siginfo caught{}; ::read(signals_.get(), &caught, sizeof caught) > 0;) {
+      due_ = std::min(due_, Clock::now() + Milliseconds(caught.ssi_code == SI_QUEUE ? caught.ssi_int : 0));
+      ending_ = caught.ssi_signo == restart_signal ? ending_.value_or(Ending::restart) : Ending::stop;
+    }
+  }
+
+ private:
+  Descriptor signals_;
+  Clock::time_point due_ = Clock::time_point::max();
+  std::optional<Ending> ending_;
+};
 
 void prepare_process() {
   if (rlimit files{}; ::getrlimit(RLIMIT_NOFILE, &files) == 0) {
@@ -115,46 +140,91 @@ class Maintenance {
   Clock::time_point due_;
 };
 
-int wait_for_end(Host& host, const Descriptor& signals, bool until_idle) {
+/// What the main thread attends to, besides the host.
+struct Attendance {
+  EndSignals& signals;
+  LogKeeper& keeper;
+  Systemd& systemd;
+};
+
+int wait_for_end(Host& host, const Attendance& attend, bool until_idle) {
   IdleWatch idle(host);
   Maintenance maintenance(host);
-  while (!until_idle || !idle.done()) {
+  while (Clock::now() < attend.signals.due()) {
+    if (!attend.keeper.post_events(host.engine()) && until_idle && idle.done()) {
+      attend.signals.take();
+      return idle.exit_status();
+    }
     if (Clock::now() >= maintenance.due()) {
       maintenance.run(host.engine().log);
     }
-    pollfd events[] = {{signals.get(), POLLIN, 0}, {maintenance.descriptor(), POLLIN, 0}};
-    const auto wait = until_idle ? 2ms : std::chrono::ceil<Milliseconds>(maintenance.due() - Clock::now());
+    if (Clock::now() >= attend.systemd.watchdog_due()) {
+      // All work passes through the store, so a host whose store hangs is not alive.
+      host.engine().store.read([](Database&) {});
+      attend.systemd.feed_watchdog();
+    }
+    pollfd events[] = {{attend.signals.descriptor(), POLLIN, 0},
+                       {maintenance.descriptor(), POLLIN, 0},
+                       {attend.keeper.descriptor(), POLLIN, 0}};
+    const auto due = std::min({maintenance.due(), attend.signals.due(), attend.systemd.watchdog_due()});
+    const auto wait = until_idle ? 2ms : std::chrono::ceil<Milliseconds>(due - Clock::now());
     ::poll(events, std::size(events), static_cast<int>(std::max(wait, 0ms).count()));
     if (events[0].revents != 0) {
-      return 0;
+      attend.signals.take();
     }
     if (events[1].revents != 0) {
       maintenance.on_change();
     }
   }
-  return idle.exit_status();
+  return 0;
 }
 
 }  // namespace
 
+void ask_to_end(Ending ending, Milliseconds after) {
+  const sigval delay{.sival_int = static_cast<int>(std::min<Milliseconds>(after, 24h).count())};
+  ::sigqueue(::getpid(), ending == Ending::stop ? SIGTERM : restart_signal, delay);
+}
+
 int serve(const std::filesystem::path& home, bool until_idle) {
   require_home(home);
+  // By its path, so that a restart takes up a new version.
+  const auto program = std::filesystem::read_symlink("/proc/self/exe");
   const HomeLock lock = wait_for_lock(home);
-  const Descriptor signals = catch_stop_signals();
+  EndSignals signals;
   prepare_process();
+  Systemd systemd;
+  LogKeeper keeper(home / "var/log");
   Log log;
-  Host host(home, log, Host::Mode::on_disk);
-  for (const std::string& folder : host.engine().store.damaged()) {
-    log.error("a damaged store was set aside in " + folder);
+  log.listen([&](const LogLine& line) { keeper.keep(line); });
+  int status = 0;
+  const auto restart_if_asked = [&] {
+    if (signals.ending() == Ending::restart) {
+      ::execl(program.c_str(), program.c_str(), "run", "--home", home.c_str(), until_idle ? "--until-idle" : nullptr,
+              nullptr);
+      log.error(system_error("restart", program.native()).what());
+      status = 1;
+    }
+  };
+  {
+    Host host(home, log, Host::Mode::on_disk);
+    for (const std::string& folder : host.engine().store.damaged()) {
+      log.error("a damaged store was set aside in " + folder);
+    }
+    host.start(until_idle);
+    Server server(host);
+    log.info(fmt::format("Sluice {} is running in {}", SLUICE_VERSION, home.native()));
+    systemd.tell("READY=1");
+    status = wait_for_end(host, {signals, keeper, systemd}, until_idle);
+    systemd.tell(signals.ending() == Ending::restart ? "RELOADING=1" : "STOPPING=1");
+    keeper.post_events(host.engine());
+    if (const bool served = server.stop(); !served || !host.stop()) {
+      log.warn("stopping without what is still under way; it is rolled back or resumed at the next start");
+      restart_if_asked();
+      std::_Exit(status);
+    }
   }
-  host.start(until_idle);
-  Server server(host);
-  log.info(fmt::format("Sluice {} is running in {}", SLUICE_VERSION, home.native()));
-  const int status = wait_for_end(host, signals, until_idle);
-  if (const bool served = server.stop(); !served || !host.stop()) {
-    log.warn("stopping without what is still under way; it is rolled back or resumed at the next start");
-    std::_Exit(status);
-  }
+  restart_if_asked();
   return status;
 }
 

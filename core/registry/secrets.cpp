@@ -1,5 +1,8 @@
 #include "registry/secrets.hpp"
 
+#include <cctype>
+#include <utility>
+
 namespace sluice::core {
 namespace {
 
@@ -23,6 +26,33 @@ std::string_view password_in_url(std::string_view text) {
     }
   }
   return {};
+}
+
+void mask_url_passwords(std::string& text) {
+  for (auto at = text.find("://"); at != std::string::npos; at = text.find("://", at + 1)) {
+    const auto rest = std::string_view(text).substr(at, 1000);
+    if (const auto password = password_in_url(rest.substr(0, rest.find_first_of(" \t\r\n\"<>"))); !password.empty()) {
+      text.replace(static_cast<std::size_t>(password.data() - text.data()), password.size(), masked);
+    }
+  }
+}
+
+std::string_view word_before(std::string_view text) {
+  text = text.substr(0, text.find_last_not_of(" \t") + 1);
+  auto start = text.size();
+  while (start > 0 && (std::isalnum(static_cast<unsigned char>(text[start - 1])) != 0 || text[start - 1] == '.')) {
+    --start;
+  }
+  return text.substr(start);
+}
+
+/// What is between quotes, or else the rest of the line.
+std::string_view value_at(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  if (text.starts_with('"') || text.starts_with('\'')) {
+    return text.substr(1, text.find_first_of(std::string{text.front(), '\n'}, 1) - 1);
+  }
+  return text.substr(0, text.find_first_of("\r\n"));
 }
 
 }  // namespace
@@ -83,6 +113,28 @@ void SecretNames::mask(const FlowFile& flow, Log& log) const {
       log.add_secret(std::string(password_in_url(setting.value)));
     }
   }
+}
+
+std::string SecretNames::mask_lookalikes(std::string text) const {
+  mask_url_passwords(text);
+  const std::string_view whole = text;
+  std::string shown;
+  std::size_t copied = 0;
+  bool in_secret_param = false;
+  for (auto at = whole.find('='); at != std::string::npos; at = whole.find('=', std::max(at + 1, copied))) {
+    const std::string_view name = word_before(whole.substr(0, at));
+    const bool secret =
+        same_name(name, "value") ? std::exchange(in_secret_param, false) : contains(name) || same_name(name, "pwd");
+    if (same_name(name, "name")) {
+      in_secret_param = contains(value_at(whole.substr(at + 1, 200)));
+    } else if (const auto value = secret ? value_at(whole.substr(at + 1)) : "";
+               !value.empty() && !is_reference(value)) {
+      const auto start = static_cast<std::size_t>(value.data() - whole.data());
+      shown.append(whole.substr(copied, start - copied)).append(masked);
+      copied = start + value.size();
+    }
+  }
+  return shown.append(whole.substr(copied));
 }
 
 }  // namespace sluice::core

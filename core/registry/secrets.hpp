@@ -19,6 +19,9 @@ class SecretNames {
   /// Marks the configuration's secrets, and has the log mask them.
   void mark(Config& config, Log& log) const;
   void mask(const FlowFile& flow, Log& log) const;
+  /// Masks what looks like a secret in any text, also one that the host has never loaded: the value of a secret's
+  /// name=value, or of its <param>, and the password of a URL.
+  std::string mask_lookalikes(std::string text) const;
 
  private:
   std::unordered_set<std::string> declared_;

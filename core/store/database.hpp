@@ -88,6 +88,7 @@ class Database {
   std::int64_t version() const;
   /// Does nothing outside a transaction.
   void roll_back();
+  sqlite3* handle() const { return connection_.get(); }
 
  private:
   struct Close {

@@ -90,7 +90,7 @@ void Engine::transact(std::string_view name, const std::function<void(Run&)>& wo
 
 void Engine::announce(Event event) {
   EventAdmin::Handler store_trigger;
-  if (!plan.get()->route(event.topic).flows.empty()) {
+  if (const auto now = plan.get(); !now->route(event.topic).flows.empty() || now->config->listens_to(event.topic)) {
     store_trigger = [this](const Event& posted) { transact("event", [&](Run& run) { run.trigger(posted); }); };
   }
   events.post(std::move(event), std::move(store_trigger));

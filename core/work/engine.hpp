@@ -39,9 +39,10 @@ struct Engine {
   const std::shared_ptr<Statistics> statistics;
 
   std::atomic<std::int64_t> last_arrival;
-  std::atomic<Milliseconds> max_backoff;    ///< The configuration's, for those who must not pin a Plan.
-  std::atomic<std::uint64_t> progress = 0;  ///< Grows whenever work gets done.
-  std::atomic<std::uint64_t> parked = 0;    ///< Grows whenever something goes to the error store.
+  std::atomic<Milliseconds> max_backoff;          ///< The configuration's, for those who must not pin a Plan.
+  std::atomic<std::uint64_t> progress = 0;        ///< Grows whenever work gets done.
+  std::atomic<std::uint64_t> parked = 0;          ///< Grows whenever something goes to the error store.
+  std::atomic<std::uint64_t> dropped_events = 0;  ///< Those that a listener had no room for.
   std::atomic<bool> stopping = false;
 
   // Set before any work begins.

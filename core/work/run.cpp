@@ -4,6 +4,7 @@
 
 #include "config/due.hpp"
 #include "events/topic.hpp"
+#include "work/run_events.hpp"
 #include "work/statistics.hpp"
 
 namespace sluice::core {
@@ -242,12 +243,16 @@ std::string Run::reserve_target(const std::string& target) {
 }
 
 void Run::post(Event event) {
+  if (event.topic.starts_with(transaction_topics)) {
+    describe_run(*this, event.properties);
+  }
   trigger(event);
   effects_.events.push_back(std::move(event));
 }
 
 void Run::trigger(const Event& event) {
   check_topic(event.topic);
+  keep_for_listeners(*this, event);
   if (!engine_.plan.get()->route(event.topic).flows.empty()) {
     Body none(engine_.bodies);
     put_one(std::string(trigger_queue_prefix) + event.topic, nullptr,

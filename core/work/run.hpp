@@ -84,6 +84,8 @@ class Run : public sluice_run {
   void remove(const Message& message);
   /// Stages an entry for the error store, with this run's source, flow and step, and tells of it.
   void park(Parked entry);
+  /// Stages the move of a reserved message to the error store.
+  void park_expired(const Message& expired);
   /// The form in which a message is stored.
   Message to_message(std::string queue, const Envelope& envelope, Body& content);
 
@@ -100,7 +102,7 @@ class Run : public sluice_run {
   std::string reserve_target(const std::string& target);
   /// Stages an event for its handlers and for the flows that it triggers.
   void post(Event event);
-  /// The same for the flows alone.
+  /// The same for the flows and the listening adapters alone.
   void trigger(const Event& event);
   /// Stages the event "sluice/run/<what>".
   void tell(std::string_view what, std::string_view name, std::string_view reason);
@@ -147,7 +149,6 @@ class Run : public sluice_run {
   /// Claims the queue's next message after `cursor`, and moves the cursor. `strict` lets it pass none by.
   std::optional<Message> claim_next(const std::string& queue, QueueCursor& cursor, bool strict);
   std::optional<Message> claim_staged(const std::string& queue);
-  void park_expired(const Message& expired);
 
   Batch& batch_;
   Engine& engine_;

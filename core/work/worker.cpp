@@ -107,6 +107,7 @@ bool Worker::pass(bool due) {
   for (Next next = Next::go_on; next == Next::go_on && !alarm_->stopped();) {
     Batch batch(engine_, alarm_);
     batch.allow_speculation(careful_runs_ <= 0);
+    transactions_.look_for_subscribers(engine_);
     try {
       next = run_batch(batch);
     } catch (const InDoubt&) {
@@ -153,6 +154,7 @@ Worker::Next Worker::run_batch(Batch& batch) {
 
 Worker::Next Worker::serve(Batch& batch) {
   Run run(batch, config().name, this);
+  transactions_.note_start();
   std::optional<Error> failure;
   if (!pull(run, failure)) {
     return Next::end_pass;
@@ -180,7 +182,9 @@ Worker::Next Worker::serve(Batch& batch) {
   }
   try {
     if (!run.topic.empty()) {
+      transactions_.started(run);
       interpret(route, run);
+      transactions_.completed(run);
     }
     settle(run, false);
   } catch (...) {
@@ -273,7 +277,12 @@ Worker::Next Worker::fail(const Batch& batch, Run& run, const Error& error) {
     return hold(run, error);
   }
   try {
+    // Input that halts its source fails for ever, and is told of once.
+    const bool told = engine_.attempts.of(run.input).halted;
     const auto stays = stage_failure(run, error, [&] { settle(run, true); });
+    if (!told) {
+      transactions_.failed(run, error, stays && !stays->halted && !stays->given_up);
+    }
     run.keep();
     return stays ? put_off(run, {}, *stays).value_or(Next::end_pass) : Next::go_on;
   } catch (...) {

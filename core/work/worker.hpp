@@ -1,6 +1,6 @@
 #pragma once
 
-#include "work/run.hpp"
+#include "work/run_events.hpp"
 #include "work/source.hpp"
 
 namespace sluice::core {
@@ -67,6 +67,7 @@ class Worker final : sluice_source, Origin {
   Obstacles found_;  // In the current pass.
   std::uint64_t uncommitted_runs_ = 0;
   std::int64_t careful_runs_ = 0;  // So many more run without speculation.
+  TransactionEvents transactions_;
 
   mutable std::mutex mutex_;  // Guards all below.
   Obstacles obstacles_;

@@ -35,6 +35,13 @@ void show(Call& call) {
   }
 }
 
+void mask_file(Call& call) {
+  Engine& engine = call.host->engine();
+  std::string text;
+  call.console.read(call.text("file"), [&](std::string_view piece) { append_small(text, piece, call.text("file")); });
+  call.console.print(SecretNames(engine.plan.get()->catalog).mask_lookalikes(engine.log.mask(std::move(text))));
+}
+
 void versions(Call& call) {
   Json list = Json::array();
   const auto config = call.host->engine().plan.config();
@@ -92,6 +99,12 @@ void add_config_commands(Commands& commands) {
                       Needs::home,
                       {number_option("version", "Print this earlier version instead.", "")},
                       show});
+  commands.push_back({"config mask",
+                      "Print any text file with the site's secrets masked.",
+                      Needs::home,
+                      {argument("file", "Of up to 8 MiB; - is standard input.")},
+                      mask_file,
+                      "It also masks the value of a name that sounds secret, and the password of a URL."});
   commands.push_back({"config versions", "List the versions that have been in force.", Needs::home, {}, versions});
   commands.push_back(
       {"config apply",

@@ -1,4 +1,4 @@
-// init, check, run, status and history.
+// init, check, run, status, history, and stopping the host.
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
@@ -109,6 +109,15 @@ void status(Call& call) {
                {"sources", sources}});
 }
 
+void end_host(Call& call, Ending ending) {
+  if (call.host == nullptr) {
+    throw failed(fmt::format("no host is running in {}", call.home.native()));
+  }
+  ask_to_end(ending, parse_duration(call.text("after")).value_or(Milliseconds()));
+  const char* verb = ending == Ending::stop ? "stop" : "restart";
+  call.conclude({{"asked", verb}}, fmt::format("the host will {}", verb));
+}
+
 std::int64_t moment(const Call& call, const std::string& name, std::int64_t fallback) {
   if (!call.has(name)) {
     return fallback;
@@ -180,6 +189,18 @@ void add_home_commands(Commands& commands) {
                       {flag("even-if-unhealthy", "Exit with 0 if a host is running.")},
                       status,
                       "The exit status is 0 only if it is both."});
+  const Parameter after{"after", "Go on working for this long first, such as 5s.", SLUICE_PARAM_MILLISECONDS};
+  commands.push_back({"host stop",
+                      "Have the running host finish what is under way, and exit.",
+                      Needs::running_host,
+                      {after},
+                      [](Call& call) { end_host(call, Ending::stop); }});
+  commands.push_back({"host restart",
+                      "Have the running host finish what is under way, and start afresh.",
+                      Needs::running_host,
+                      {after},
+                      [](Call& call) { end_host(call, Ending::restart); },
+                      "It keeps its process id, and runs the program that is installed by then."});
   commands.push_back({"history",
                       "Find runs by file name, transaction id or time: where is my file?",
                       Needs::home,

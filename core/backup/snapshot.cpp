@@ -1,0 +1,114 @@
+#include "backup/snapshot.hpp"
+
+#include <sqlite3.h>
+#include <sys/file.h>
+
+#include "host/host.hpp"
+#include "store/body_file.hpp"
+#include "store/intent_table.hpp"
+
+namespace sluice::core {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+/// A body's file never changes once a row refers to it, so a link is as good as a copy.
+void link_bodies(Database& database, const fs::path& from, const fs::path& to) {
+  // A batch in doubt may hold the only reference to a body.
+  const bool all = database.integer("SELECT count(*) FROM undecided") > 0;
+  for (const auto& entry : fs::directory_iterator(from)) {
+    const std::string name = entry.path().filename();
+    if ((all || is_referenced(database, name)) && ::link(entry.path().c_str(), (to / name).c_str()) != 0 &&
+        errno != ENOENT) {
+      throw system_error("link", entry.path().native());
+    }
+  }
+}
+
+/// Holds the store for a few pages at a time. SQLite repeats in the copy what is committed in between, so the copy
+/// is of the moment of its last step.
+void copy_store(Store& store, Database& copy, const fs::path& bodies) {
+  const auto finish = [&](sqlite3_backup* ended) { store.read([&](Database&) { sqlite3_backup_finish(ended); }); };
+  const std::unique_ptr<sqlite3_backup, decltype(finish)> backup(
+      store.read([&](Database& live) { return sqlite3_backup_init(copy.handle(), "main", live.handle(), "main"); }),
+      finish);
+  int code = backup ? SQLITE_OK : sqlite3_errcode(copy.handle());
+  // The steps grow until they outrun the store's own growth.
+  for (int pages = 256; code == SQLITE_OK; pages += 4) {
+    std::this_thread::sleep_for(1ms);
+    store.read([&](Database& live) {
+      code = sqlite3_backup_step(backup.get(), pages);
+      if (code == SQLITE_DONE) {
+        link_bodies(live, store.folder() / "bodies", bodies);
+      }
+    });
+  }
+  if (code != SQLITE_DONE) {
+    throw failed(std::string("the store could not be copied: ") + sqlite3_errstr(code));
+  }
+}
+
+/// The files that intents have staged are not in the snapshot. So it waits a little for the host to complete them,
+/// and then forgets them too. The host's own intents change the store, and must be repeated on the copy.
+void forget_completed_intents(Host& host, Database& copy) {
+  auto waiting = open_intents(copy);
+  std::erase_if(waiting, [](const Intent& intent) { return intent.resource.starts_with('$'); });
+  const auto deadline = Clock::now() + (host.sources() != nullptr ? 10s : 0s);
+  while (!waiting.empty() && Clock::now() < deadline) {
+    std::this_thread::sleep_for(20ms);
+    std::erase_if(waiting, [&](const Intent& intent) {
+      const auto left = host.engine().store.read([&](Database& live) {
+        return live.integer("SELECT count(*) FROM intents WHERE id = ? AND target = ? AND data = ?", intent.id,
+                            intent.target, Blob{intent.data});
+      });
+      if (left == 0) {
+        remove_intent(copy, intent.id);
+      }
+      return left == 0;
+    });
+  }
+}
+
+bool belongs_in_snapshot(const std::string& name) {
+  const std::initializer_list<std::string_view> not_kept{"bodies",       "snapshot", "lock", "reserve",
+                                                         "control.sock", "crash",    "log"};
+  return std::ranges::count(not_kept, name) == 0 && !name.starts_with("sluice.db") && !name.starts_with("damaged-") &&
+         !name.starts_with('.');
+}
+
+}  // namespace
+
+Descriptor try_lock_snapshot(const fs::path& home) {
+  Descriptor folder = open_file(home / "var", O_RDONLY | O_DIRECTORY);
+  return ::flock(folder.get(), LOCK_EX | LOCK_NB) == 0 ? std::move(folder) : Descriptor();
+}
+
+std::int64_t take_snapshot(Host& host) {
+  const fs::path folder = host.home() / snapshot_folder;
+  const fs::path var = folder / "var";
+  fs::remove_all(folder);
+  create_folder(var, 0700);
+  create_folder(var / "bodies");
+  create_folder(folder / "etc");
+  Database copy(var / "sluice.db");
+  copy.run_script("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF");
+  host.with_plugins([&](PluginAdmin&) {
+    copy_store(host.engine().store, copy, var / "bodies");
+    for (const auto& entry : fs::directory_iterator(host.home() / "var")) {
+      if (belongs_in_snapshot(entry.path().filename())) {
+        fs::copy(entry, var / entry.path().filename(),
+                 fs::copy_options::recursive | fs::copy_options::create_hard_links);
+      }
+    }
+    if (fs::exists(host.home() / config_file)) {
+      fs::copy_file(host.home() / config_file, folder / config_file);
+    }
+  });
+  forget_completed_intents(host, copy);
+  // A restored store knows nothing of what was staged after this moment, and must not sweep that away.
+  copy.execute("DELETE FROM staging");
+  return copy.integer("SELECT count(*) FROM intents WHERE parked = 0");
+}
+
+}  // namespace sluice::core

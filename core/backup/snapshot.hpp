@@ -1,0 +1,19 @@
+// The host's part of a backup: a copy of all that it changes, as of one moment.
+#pragma once
+
+#include <sluice/posix.hpp>
+
+namespace sluice::core {
+
+class Host;
+
+/// Laid out like a home, of which it has the store, the installed plugins and the configuration.
+constexpr std::string_view snapshot_folder = "var/snapshot";
+
+/// Whoever has a snapshot made holds this until it is removed. Empty if another process does.
+Descriptor try_lock_snapshot(const std::filesystem::path& home);
+
+/// Work goes on meanwhile. Returns how many of the snapshot's intents are still open.
+std::int64_t take_snapshot(Host& host);
+
+}  // namespace sluice::core
