@@ -1,0 +1,59 @@
+#include <sluice/plugin.hpp>
+
+#include "syslog.hpp"
+#include "to_file.hpp"
+#include "to_queue.hpp"
+
+namespace events {
+namespace {
+
+struct Publish {
+  std::string status = "TRANSACTION_IN_PROGRESS";
+  bool in_line = true;
+  sluice::Prefixed<std::string> attributes;
+  sluice::Prefixed<std::string> elements;
+
+  std::string settings;
+
+  static void describe(sluice::Spec<Publish>& spec) {
+    spec.name("XPDINTEG_PUBLISH_CBE_ACTIVITY").summary("Publishes a business event, and passes its input on.");
+    spec.details("The topic is `sluice/transaction/REPORTED`. The event counts only if the run commits.");
+    spec.param("CBEStatus", &Publish::status).help("Its TRANSACTION_STATUS.");
+    spec.param("CBEInLineProperties", &Publish::in_line).help("FALSE leaves out this step's Attribute and Element.");
+    spec.param("Attribute", &Publish::attributes)
+        .help("Sets an attribute: a value, or `name:…;value:…;mandatory:…`. `<Header>` inserts a header.");
+    spec.param("Element", &Publish::elements).help("Adds an extended data element: the same, and `type:…`.");
+  }
+
+  void configure() {
+    for (const auto& [prefix, given] : {std::pair("Attribute.", &attributes), {"Element.", &elements}}) {
+      for (auto [name, text] : *given) {
+        std::ranges::replace(text, '\n', ' ');
+        Field::parse(prefix + name, text);
+        if (in_line) {
+          settings.append(prefix).append(name).append("=").append(text) += '\n';
+        }
+      }
+    }
+    if (constexpr std::size_t limit = 8192; settings.size() > limit) {
+      throw sluice::invalid("Attribute and Element may have " + std::to_string(limit) + " bytes in all");
+    }
+  }
+
+  void run(sluice::Run& run) const {
+    run.post({std::string(reported_topic),
+              {{"TransactionStatus", status.substr(0, 1024)},
+               {"Severity", status == "TRANSACTION_FAILED" ? "50" : "10", sluice::HeaderType::int32},
+               {std::string(settings_property), settings}}});
+  }
+};
+
+}  // namespace
+}  // namespace events
+
+SLUICE_PLUGIN(plugin) {
+  plugin.add<events::Publish>();
+  plugin.add<events::ToQueue>();
+  plugin.add<events::ToFile>();
+  plugin.add<events::ToSyslog>();
+}
