@@ -1,0 +1,143 @@
+#include "script.hpp"
+
+#include <sluice/posix.hpp>
+
+namespace scripts {
+
+namespace fs = std::filesystem;
+using sluice::in_quotes;
+using sluice::invalid;
+
+std::vector<std::string> split_words(std::string_view line) {
+  if (line.find('\0') != std::string_view::npos) {
+    throw invalid("a script's name or argument cannot hold a zero byte");
+  }
+  std::vector<std::string> words;
+  bool in_word = false;
+  char quote = '\0';
+  for (const char letter : line) {
+    if (quote == '\0' && sluice::trim({&letter, 1}).empty()) {
+      in_word = false;
+      continue;
+    }
+    if (!std::exchange(in_word, true)) {
+      words.emplace_back();
+    }
+    if (quote == '\0' ? letter == '"' || letter == '\'' : letter == quote) {
+      quote = quote == '\0' ? letter : '\0';
+    } else {
+      words.back() += letter;
+    }
+  }
+  if (quote != '\0') {
+    throw invalid(std::string("the quote ") + quote + " in the script's arguments is never closed");
+  }
+  return words;
+}
+
+void check_first_line(std::string_view start, const std::string& name) {
+  if (start.starts_with("\xef\xbb\xbf") || start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
+    throw invalid(name + " begins with a byte-order mark; save it as UTF-8 without one");
+  }
+  if (start.starts_with("#!") && start.find('\r') < start.find('\n')) {
+    throw invalid(name + " has CR in its line ends; save it with LF alone");
+  }
+}
+
+void Permit::configure(sluice::Host& host) const {
+  const auto allowed = allowed_folders(host);
+  if (allowed.empty()) {
+    throw invalid("ScriptFolders names no folder");
+  }
+  for (const fs::path& folder : allowed) {
+    if (enabled && host.inside_roots(folder)) {
+      host.log(sluice::LogLevel::warning,
+               folder.native() + " lies inside the Roots, so any message can replace the scripts there");
+    }
+  }
+}
+
+void Permit::require_enabled() const {
+  if (!enabled) {
+    throw invalid("this site has not set EnableScriptExecution to TRUE, and a message cannot do that");
+  }
+}
+
+std::vector<fs::path> Permit::allowed_folders(const sluice::Host& host) const {
+  std::vector<fs::path> allowed;
+  for (const std::string& folder : sluice::split(folders, ";")) {
+    if (!sluice::trim(folder).empty()) {
+      allowed.push_back(fs::weakly_canonical(host.home() / sluice::trim(folder)));
+    }
+  }
+  return allowed;
+}
+
+fs::path Permit::admit(const sluice::Host& host, const fs::path& path) const {
+  // Past a folder that is missing, ".." is resolved on paper, and could uncover a link that has not been followed.
+  fs::path real = fs::weakly_canonical((host.home() / path).lexically_normal());
+  const auto holds_it = [&](const fs::path& folder) {
+    const fs::path rest = real.lexically_relative(folder);
+    return *rest.begin() != ".." && rest != ".";
+  };
+  if (path.native().find('\0') != std::string::npos || std::ranges::none_of(allowed_folders(host), holds_it)) {
+    throw invalid(in_quotes(path.native()) + " lies outside the ScriptFolders, which are " + folders);
+  }
+  return real;
+}
+
+fs::path Permit::find(const sluice::Host& host, const std::string& name) const {
+  const auto allowed = allowed_folders(host);
+  const auto home_of_it = std::ranges::find_if(allowed, [&](const auto& folder) { return fs::exists(folder / name); });
+  const bool bare = name.find('/') == std::string::npos;
+  fs::path script = admit(host, home_of_it != allowed.end() ? *home_of_it / name
+                                : bare                      ? allowed.front() / name
+                                                            : fs::path(name));
+  if (!fs::is_regular_file(script)) {
+    throw invalid("there is no script " + script.native());
+  }
+  if (::access(script.c_str(), X_OK) != 0) {
+    throw invalid(script.native() + " is not executable; see chmod +x");
+  }
+  std::string start(256, '\0');
+  const auto got = ::read(sluice::open_file(script, O_RDONLY).get(), start.data(), start.size());
+  check_first_line(start.substr(0, static_cast<std::size_t>(std::max<ssize_t>(got, 0))), script);
+  return script;
+}
+
+Launch launch_of(const sluice::Host& host, std::vector<std::string> words, std::chrono::milliseconds timeout) {
+  Launch launch{std::move(words),
+                host.home(),
+                {"SLUICE_HOME=" + host.home().native(), "SLUICE_LOCATION_ID=" + host.location_id()},
+                timeout};
+  for (const char* name : {"PATH", "HOME", "LANG", "TZ"}) {
+    if (const char* value = std::getenv(name)) {
+      launch.environment.push_back(std::string(name) + '=' + value);
+    }
+  }
+  return launch;
+}
+
+std::string Execution::perform(sluice::Run& run, std::vector<std::string> words) const {
+  std::ranges::move(split_words(arguments), std::back_inserter(words));
+  const std::string name = fs::path(words.front()).filename();
+  Launch launch = launch_of(run.host(), std::move(words), timeout);
+  launch.environment.push_back("SLUICE_TRANSACTION_ID=" + std::string(run.header("TransactionId")));
+  launch.max_output = max_output;
+  Outcome outcome = run_program(std::move(launch), [&] { return run.host().stopping(); });
+
+  constexpr std::size_t quoted = 1000;
+  const std::string_view said = sluice::trim(outcome.output);
+  const std::string account =
+      name + ' ' + outcome.account() +
+      (said.empty() ? "" : ": " + std::string(said.substr(said.size() - std::min(said.size(), quoted))));
+  // A script may have done half of its work, so it is not tried again.
+  if (!outcome.failure.empty() || (outcome.exit_code != 0 && fail_on_error)) {
+    throw invalid(account);
+  }
+  run.trace(account);
+  run.set_header("ExitCode", std::to_string(outcome.exit_code), sluice::HeaderType::int32);
+  return std::move(outcome.output);
+}
+
+}  // namespace scripts

@@ -1,0 +1,73 @@
+// Which scripts may run, and how.
+#pragma once
+
+#include <sluice/run.hpp>
+#include <sluice/spec.hpp>
+
+#include "process.hpp"
+
+namespace scripts {
+
+/// Splits at blanks, except between "double" or 'single' quotes. No other character is special.
+std::vector<std::string> split_words(std::string_view line);
+
+/// Invalid, with the cause, if an editor has saved a script that begins like this so that it cannot run.
+void check_first_line(std::string_view start, const std::string& name);
+
+/// What all these activities are allowed.
+struct Permit {
+  bool enabled = false;
+  std::string folders = "scripts";
+  std::chrono::milliseconds timeout = std::chrono::minutes(1);
+
+  template <class T>
+  static void describe_permit(sluice::Spec<T>& spec) {
+    spec.param("EnableScriptExecution", &Permit::enabled)
+        .locked()
+        .help("Nothing runs unless this is TRUE. Usually set once, in the component scripts.");
+    spec.param("ScriptFolders", &Permit::folders)
+        .locked()
+        .help("The folders that scripts may lie in, with ; between them.");
+    spec.param("ScriptTimeout", &Permit::timeout)
+        .locked()
+        .range(1, 86'400'000)
+        .help("After this time the script is killed, with all that it has started.");
+  }
+
+  void configure(sluice::Host& host) const;
+  void require_enabled() const;
+  std::vector<std::filesystem::path> allowed_folders(const sluice::Host& host) const;
+  /// The path with its links followed. Invalid if that leads out of the allowed folders.
+  std::filesystem::path admit(const sluice::Host& host, const std::filesystem::path& path) const;
+  /// A script that can run: by its name in an allowed folder, or by its path from the home.
+  std::filesystem::path find(const sluice::Host& host, const std::string& name) const;
+};
+
+/// It inherits nothing of the host's environment that could be a secret.
+Launch launch_of(const sluice::Host& host, std::vector<std::string> words, std::chrono::milliseconds timeout);
+
+/// Runs a script as a step.
+struct Execution : Permit {
+  std::string arguments;
+  std::size_t max_output = 65'536;
+  bool fail_on_error = true;
+
+  template <class T>
+  static void describe_execution(sluice::Spec<T>& spec) {
+    spec.at_least_once();
+    describe_permit(spec);
+    spec.param("ScriptArguments", &Execution::arguments)
+        .help("Separated by blanks; quotes keep words together. No shell sees them.");
+    spec.param("MaxOutput", &Execution::max_output)
+        .locked()
+        .range(0, 16 << 20)
+        .help("Of more bytes of output than this, the middle is left out.");
+    spec.param("FailOnError", &Execution::fail_on_error)
+        .help("An exit code other than 0 makes the input invalid. With FALSE the flow goes on.");
+  }
+
+  /// Sets the header ExitCode, and gives the output.
+  std::string perform(sluice::Run& run, std::vector<std::string> words) const;
+};
+
+}  // namespace scripts

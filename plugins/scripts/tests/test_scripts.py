@@ -1,0 +1,154 @@
+from pathlib import Path
+
+import pytest
+from harness import KILLED, crash_at, params, wait_for
+
+
+def permit(home, **values):
+    home.default().configure(f'<component name="scripts">{params(EnableScriptExecution="TRUE", **values)}</component>')
+    return home
+
+
+def install(home, name, text, mode=0o755):
+    home.write(name, "#!/bin/sh\n" + text)
+    (home.path / name).chmod(mode)
+
+
+def answer(home, body="", env=None, **headers):
+    home.put("CtrlQ", body, **{"MessagePurpose": "ExecuteScript", **headers})
+    home.run(env=env)
+    (reply,) = home.take_all("ResOutQ")
+    return reply
+
+
+def refusal(home, body="", **headers):
+    home.put("CtrlQ", body, **{"MessagePurpose": "ExecuteScript", **headers})
+    home.refuse("run", "--until-idle")
+    return home.ask("errors", "list")[-1]["reason"]
+
+
+def has_ended(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(") ")[-1][0] == "Z"
+    except OSError:
+        return True
+
+
+def lives(home):
+    return (home.path / "var/log/sluice.log").read_text().count("is running in")
+
+
+@pytest.mark.parametrize("headers", [{"ResourceCmd": "a.sh"}, {"DestinationName": "a.sh"},
+                                     {"MessagePurpose": "PlatformRestart", "Command": "stop"}])
+def test_nothing_runs_unless_the_site_allows_it(home, headers):
+    install(home.default(), "scripts/a.sh", "touch ran")
+    assert "has not set EnableScriptExecution" in refusal(home, EnableScriptExecution="TRUE", **headers)
+    assert not (home.path / "ran").exists()
+
+
+def test_a_script_gets_its_arguments_as_typed_and_nothing_of_the_host(home):
+    install(permit(home), "scripts/a.sh", 'printf "[%s]" "$@" "$PWD" "$SLUICE_TRANSACTION_ID" "$TILL_PASSWORD"; cat\n'
+                                          "exec grep -c '^Sig[BI].*0000000$' /proc/self/status >&2")
+    reply = answer(home, ResourceCmd="a.sh 'a b' $(id) \"it's\" ''", ScriptArguments="; *", TransactionId="t1",
+                   env={"TILL_PASSWORD": "secret"})
+    assert reply["body"].decode() == f"[a b][$(id)][it's][][;][*][{home.path}][t1][]2\n"
+
+
+@pytest.mark.parametrize("headers", [{"ResourceCmd": "../other/a.sh"}, {"ResourceCmd": "other/a.sh"},
+                                     {"ResourceCmd": "link/a.sh"}, {"ResourceCmd": "scripts/none/../link/a.sh"},
+                                     {"DestinationName": "../other/a.sh"}, {"DestinationName": "link/a.sh"},
+                                     {"DestinationName": "a.sh", "DestinationPath": "other", "ScriptFolders": "other"}])
+def test_a_script_outside_the_allowed_folders_is_neither_written_nor_run(home, headers):
+    install(permit(home), "other/a.sh", "touch ran")
+    (home.path / "scripts").mkdir()
+    (home.path / "scripts/link").symlink_to(home.path / "other")
+    assert "outside the ScriptFolders" in refusal(home, "#!/bin/sh\n", **headers)
+    assert not (home.path / "ran").exists() and "touch" in (home.path / "other/a.sh").read_text()
+
+
+def test_a_script_is_created_appended_to_replaced_and_run_again(home):
+    permit(home, ScriptFolders="scripts; more")
+    place = {"DestinationPath": "more/sub", "DestinationName": "a.sh"}
+    assert answer(home, "#!/bin/sh\necho 1\n", DestinationCreationMode="CREATE", **place)["body"] == b"1\n"
+    assert answer(home, "echo 2\n", DestinationCreationMode="APPEND", **place)["body"] == b"1\n2\n"
+    assert answer(home, "#!/bin/sh\necho 3\n", **place)["body"] == b"3\n"
+    assert answer(home, "", **place)["body"] == answer(home, ResourceCmd="more/sub/a.sh")["body"] == b"3\n"
+    assert "is CREATE" in refusal(home, "#!/bin/sh\n", DestinationCreationMode="CREATE", **place)
+
+
+@pytest.mark.parametrize("script, cause", [(b"#!/bin/sh\r\ntrue\r\n", "CR in its line ends"),
+                                           (b"\xef\xbb\xbf#!/bin/sh\n", "byte-order mark"),
+                                           ("#!/bin/sh\n".encode("utf-16"), "byte-order mark"),
+                                           (b"echo 1\n", "first line must be #!"),
+                                           (b"#!/no/such\n", "installed interpreter"),
+                                           (b"", "there is no script"),
+                                           (b"#!/bin/sh\nkill -9 $$\n", "killed by signal 9")])
+def test_a_script_that_cannot_run_is_refused_with_the_cause(home, script, cause):
+    assert cause in refusal(permit(home), script, DestinationName="a.sh")
+
+
+def test_a_script_that_fails_is_not_tried_again(home):
+    install(permit(home), "scripts/a.sh", "echo x >> runs; echo no paper >&2; exit 3")
+    assert answer(home, ResourceCmd="a.sh", FailOnError="FALSE")["headers"]["ExitCode"] == 3
+    assert refusal(home, ResourceCmd="a.sh") == "a.sh exited with 3: no paper"
+    assert (home.path / "runs").read_text() == "x\nx\n"
+
+
+def test_at_its_deadline_a_script_is_killed_with_its_children(home):
+    install(permit(home, ScriptTimeout="2s"), "scripts/a.sh", "sleep 600 & echo $! > child; wait")
+    assert "killed at its deadline" in refusal(home, ResourceCmd="a.sh", ScriptTimeout="1h")
+    wait_for(lambda: has_ended((home.path / "child").read_text().strip()))
+
+
+def test_of_much_output_the_start_and_the_end_are_kept(home):
+    install(permit(home, MaxOutput=10), "scripts/a.sh", "printf start; head -c 20000000 /dev/zero; printf .ends")
+    assert answer(home, ResourceCmd="a.sh")["body"] == b"start\n[20000000 bytes left out]\n.ends"
+
+
+def test_a_host_that_stops_ends_the_script_and_keeps_the_request(home):
+    install(permit(home), "scripts/a.sh", "echo $$ > .pid; mv .pid pid; exec sleep 600")
+    home.put("CtrlQ", "", MessagePurpose="ExecuteScript", ResourceCmd="a.sh")
+    with home.running():
+        wait_for((home.path / "pid").exists)
+    assert has_ended((home.path / "pid").read_text().strip()) and home.depth("CtrlQ") == 1
+
+
+def test_scripts_that_any_message_could_replace_are_warned_of(home):
+    assert "inside the Roots" in permit(home, ScriptFolders="datatrans/scripts").do("check")
+
+
+def test_a_restart_happens_once_and_a_stop_ends_the_process(home):
+    with permit(home, RestartDelay=0).running() as host:
+        home.put("CtrlQ", "", MessagePurpose="PlatformRestart", ResourceCmd="Command:restart;Param:console,reset")
+        wait_for(lambda: lives(home) == 2)
+        home.put("CtrlQ", "", MessagePurpose="PlatformRestart", Command="restart", ResourceCmd="command: {STOP}")
+        assert host.wait(60) == 0
+    assert lives(home) == 2 and home.depth("ResOutQ") == 2
+
+
+@pytest.mark.parametrize("point, starts", [("prepared:1", 2), ("decided:1", 2), ("completed:1", 2), ("forgotten:1", 1)])
+def test_a_crash_never_leads_to_a_second_restart(home, point, starts):
+    permit(home).do("flow", "pause", "Default_PlatformRestart")
+    home.run()
+    home.put("CtrlQ", "", MessagePurpose="PlatformRestart", Command="restart")
+    home.do("flow", "resume", "Default_PlatformRestart")
+    assert home.attempt("run", "--until-idle", env=crash_at(point)).returncode == KILLED
+    before = lives(home)
+    home.run()
+    assert lives(home) - before == starts and home.depth("ResOutQ") == 1
+
+
+def test_without_a_command_nothing_happens_and_a_wrong_one_is_refused(home):
+    reply = answer(home.default(), MessagePurpose="PlatformRestart", ResourceCmd="ON")
+    assert b"nothing is done" in reply["body"] and lives(home) == 1
+    assert "neither restart nor stop" in refusal(home, MessagePurpose="PlatformRestart", ResourceCmd="Command:reboot")
+
+
+def test_a_script_can_do_the_restart_and_outlive_the_host(home):
+    permit(home, LocalScriptFile="restart.sh")
+    install(home, "scripts/restart.sh",
+            'kill $PPID; while kill -0 $PPID; do sleep 0.05; done; echo "$@" > .a; mv .a args')
+    home.put("CtrlQ", "", MessagePurpose="PlatformRestart", Command="restart", Param="reset")
+    assert home.start().wait(60) == 0
+    wait_for((home.path / "args").exists)
+    assert (home.path / "args").read_text() == "restart reset\n" and home.depth("CtrlQ") == 0
