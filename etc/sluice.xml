@@ -136,6 +136,27 @@
     <configuration><param name="Queue" value="EventQ"/></configuration>
   </adapter>
 
+  <!-- Housekeeping runs each night. It removes no file until the component housekeeping names folders. -->
+  <adapter type="SLUICE_TIMER_ADAPTER" name="Housekeeping">
+    <polling><topic>com/ibm/integrator/flowtriggerevent/HouseKeeping/timer</topic></polling>
+    <configuration><param name="At" value="03:30"/></configuration>
+  </adapter>
+
+  <!-- To tell head office of each run, and of the log's warnings and errors:
+  <adapter type="SLUICE_EVENTS_TO_QUEUE" name="BusinessEvents">
+    <configuration>
+      <param name="EventTopics" value="sluice/transaction/*"/>
+      <param name="Queue" value="EventQ"/>
+    </configuration>
+  </adapter>
+  <adapter type="SLUICE_EVENTS_TO_QUEUE" name="LogEvents">
+    <configuration>
+      <param name="EventTopics" value="sluice/log/WARNING, sluice/log/ERROR"/>
+      <param name="Queue" value="LogQ"/>
+    </configuration>
+  </adapter>
+  -->
+
   <!-- A file that is put in datatrans/send goes to head office. -->
   <adapter type="XPDINTEG_FILE_SYSTEM_ADAPTER" name="Send">
     <polling>

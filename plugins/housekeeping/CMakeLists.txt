@@ -1,0 +1,1 @@
+sluice_ship_plugin(housekeeping SOURCES chore.cpp files.cpp plugin.cpp)

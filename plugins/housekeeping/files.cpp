@@ -1,0 +1,241 @@
+#include "files.hpp"
+
+#include <fnmatch.h>
+
+#include <sluice/posix.hpp>
+
+namespace housekeeping {
+namespace {
+
+namespace fs = std::filesystem;
+namespace chrono = std::chrono;
+
+bool lies_within(const fs::path& path, const fs::path& folder) {
+  return *path.lexically_relative(folder).begin() != "..";
+}
+
+fs::path real_path(const fs::path& path) {
+  fs::path real = fs::weakly_canonical(path);
+  return real.has_filename() ? real : real.parent_path();
+}
+
+/// The folders whose files are work that has yet to be done.
+class Inboxes {
+ public:
+  explicit Inboxes(const sluice::Host& host) {
+    for (const sluice::Event& section : host.sections()) {
+      const auto folder = [&](const char* name) {
+        return real_path(host.home() / sluice::trim(section.properties.get(name)));
+      };
+      if (section.topic.starts_with("adapter/") && !section.properties.get("SourcePath").empty()) {
+        const std::string deep = sluice::lower(sluice::trim(section.properties.get("Subfolders")));
+        all_.push_back(
+            {section.topic.substr(8), folder("SourcePath"), deep == "true" || deep == "on" || deep == "yes"});
+      }
+    }
+  }
+
+  /// The adapter that collects from a folder, or nothing.
+  std::string_view reader_of(const fs::path& folder) const {
+    for (const Inbox& inbox : all_) {
+      if (inbox.with_subfolders ? lies_within(folder, inbox.folder) : folder == inbox.folder) {
+        return inbox.adapter;
+      }
+    }
+    return {};
+  }
+
+ private:
+  struct Inbox {
+    std::string adapter;
+    fs::path folder;
+    bool with_subfolders = false;
+  };
+
+  std::vector<Inbox> all_;
+};
+
+struct OldFile {
+  std::string path;
+  chrono::nanoseconds modified{};
+  std::uint64_t size = 0;
+  const char* reason = nullptr;
+};
+
+std::optional<OldFile> regular_file(const std::string& path) {
+  struct stat status {};
+  if (::lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) {
+    return std::nullopt;
+  }
+  return OldFile{path, chrono::seconds(status.st_mtim.tv_sec) + chrono::nanoseconds(status.st_mtim.tv_nsec),
+                 static_cast<std::uint64_t>(status.st_size)};
+}
+
+/// One rule at work.
+class Purge {
+ public:
+  Purge(const Rule& rule, const Inboxes& inboxes) : rule_(rule), inboxes_(inboxes) {
+    gather(rule.folder);
+    choose();
+  }
+
+  /// Keeps flows from the chosen files, and spares those that one has yet to write, append to or remove.
+  void reserve(sluice::Run& run) {
+    kept_ += std::erase_if(files_, [&](const OldFile& file) { return !run.reserve_target(file.path).empty(); });
+  }
+
+  void carry_out(bool dry_run, std::vector<std::string>& lines) {
+    constexpr std::uint64_t most_listed = 1000;
+    const std::string verb = dry_run ? "would remove " : "removed ";
+    std::uint64_t count = 0;
+    std::uint64_t bytes = 0;
+    for (const OldFile& file : files_) {
+      if (const auto now = regular_file(file.path); !now || now->modified != file.modified) {
+        continue;
+      }
+      if (!dry_run && ::unlink(file.path.c_str()) != 0) {
+        note(sluice::system_error("remove", file.path).what());
+        continue;
+      }
+      bytes += file.size;
+      if (++count <= most_listed) {
+        notes_.push_back(verb + file.path + " (" + file.reason + ')');
+      }
+    }
+    lines.push_back(rule_.folder.native() + ": " + verb + std::to_string(count) + " files with " +
+                    std::to_string(bytes) + " bytes, and kept " + std::to_string(kept_ + files_.size() - count));
+    std::ranges::transform(notes_, std::back_inserter(lines), [](const std::string& line) { return "  " + line; });
+  }
+
+ private:
+  void note(std::string line) {
+    if (constexpr std::size_t most_notes = 2000; notes_.size() < most_notes) {
+      notes_.push_back(std::move(line));
+    }
+  }
+
+  /// Links are neither followed nor removed. Hidden files may be those that a flow has staged.
+  void gather(const fs::path& folder) {
+    const std::string_view reader = inboxes_.reader_of(folder);
+    if (!reader.empty()) {
+      note("spared " + folder.native() + ", from which the adapter " + std::string(reader) + " collects");
+    }
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+      const std::string name = entry->path().filename();
+      if (name.starts_with('.')) {
+        continue;
+      }
+      if (std::error_code gone; rule_.recursive && fs::is_directory(entry->symlink_status(gone))) {
+        gather(entry->path());
+      } else if (auto file = reader.empty() && fits(name) ? regular_file(entry->path()) : std::nullopt) {
+        files_.push_back(std::move(*file));
+      }
+    }
+    if (error) {
+      note(sluice::system_error("read", folder.native(), error.value()).what());
+    }
+  }
+
+  bool fits(const std::string& name) const {
+    return std::ranges::any_of(sluice::split(rule_.pattern, ";"), [&](const std::string& pattern) {
+      return ::fnmatch(std::string(sluice::trim(pattern)).c_str(), name.c_str(), 0) == 0;
+    });
+  }
+
+  /// Leaves only the files to remove. The newest are kept, for as long as they are within every limit.
+  void choose() {
+    std::ranges::sort(files_, std::greater(), [](const OldFile& file) { return std::tie(file.modified, file.path); });
+    const auto now = chrono::system_clock::now().time_since_epoch();
+    std::uint64_t count = 0;
+    std::uint64_t bytes = 0;
+    for (OldFile& file : files_) {
+      ++count;
+      bytes += file.size;
+      const auto age = chrono::duration_cast<chrono::milliseconds>(now - file.modified);
+      file.reason = rule_.max_age && age > *rule_.max_age         ? "age"
+                    : rule_.max_count && count > *rule_.max_count ? "count"
+                    : rule_.max_size && bytes > *rule_.max_size   ? "size"
+                                                                  : nullptr;
+    }
+    kept_ = std::erase_if(files_, [](const OldFile& file) { return file.reason == nullptr; });
+  }
+
+  const Rule& rule_;
+  const Inboxes& inboxes_;
+  std::vector<OldFile> files_;
+  std::size_t kept_ = 0;
+  std::vector<std::string> notes_;
+};
+
+void check_rule(const Rule& rule, const std::string& number, const sluice::Host& host) {
+  if (rule.folder.empty()) {
+    throw sluice::invalid("rule " + number + " has no Folder" + number);
+  }
+  if (!rule.max_age && !rule.max_count && !rule.max_size) {
+    throw sluice::invalid("Folder" + number + " needs MaxAge" + number + ", MaxCount" + number + " or MaxSize" +
+                          number);
+  }
+  const std::string flows(sluice::trim(host.setting("host", "FlowFolder")));
+  for (const std::string& own : std::initializer_list<std::string>{"var", "etc", flows.empty() ? "flows" : flows}) {
+    if (const fs::path folder = real_path(host.home() / own);
+        lies_within(rule.folder, folder) || (rule.recursive && lies_within(folder, rule.folder))) {
+      throw sluice::invalid(("Folder" + number + " would take in the host's own ").append(own));
+    }
+  }
+}
+
+}  // namespace
+
+void TidyFiles::describe(sluice::Spec<TidyFiles>& spec) {
+  spec.name("HOUSE_KEEPING_LOCAL_FILE_SYSTEM_ACTIVITY")
+      .summary("Removes the oldest files of folders, by age, count and size.");
+  spec.details(
+      "Parameters of one number make a rule. It spares hidden files, those that an adapter may collect, and those that "
+      "a flow has yet to finish with. It gives the report.");
+  spec.param("Folder", &TidyFiles::folders_).help("A folder to keep in order.");
+  spec.param("Pattern", &TidyFiles::patterns_).help("Only names such as `*.csv; *.log`. Without it, all.");
+  spec.param("Recursive", &TidyFiles::recursive_).help("Take in its subfolders. The limits are for all together.");
+  spec.param("MaxAge", &TidyFiles::ages_).help("Remove files that have not changed for this long, such as `30d`.");
+  spec.param("MaxCount", &TidyFiles::counts_).help("Keep this many files at most.");
+  spec.param("MaxSize", &TidyFiles::sizes_).help("Keep this many bytes at most, such as `500MB`.");
+  spec.param("AdapterName", &TidyFiles::adapter_name_).locked().help("Not needed: the folders are local.");
+  describe_chore(spec);
+}
+
+void TidyFiles::configure(sluice::Host& host) {
+  const auto distribute = [&](const auto& given, auto member) {
+    for (const auto& [number, value] : given) {
+      rules_[number].*member = value;
+    }
+  };
+  distribute(patterns_, &Rule::pattern);
+  distribute(recursive_, &Rule::recursive);
+  distribute(ages_, &Rule::max_age);
+  distribute(counts_, &Rule::max_count);
+  for (const auto& [number, folder] : folders_) {
+    rules_[number].folder = real_path(folder);
+  }
+  for (const auto& [number, size] : sizes_) {
+    rules_[number].max_size = parse_size("MaxSize" + std::to_string(number), size);
+  }
+  for (const auto& [number, rule] : rules_) {
+    check_rule(rule, std::to_string(number), host);
+  }
+}
+
+void TidyFiles::run(sluice::Run& run) const {
+  const Inboxes inboxes(run.host());
+  std::vector<Purge> purges;
+  // A refused reservation repeats the run, so all are made before anything is removed.
+  for (const auto& [number, rule] : rules_) {
+    purges.emplace_back(rule, inboxes).reserve(run);
+  }
+  std::vector<std::string> lines;
+  for (Purge& purge : purges) {
+    purge.carry_out(dry_run, lines);
+  }
+  report(run, "files", lines.empty() ? std::vector<std::string>{"no Folder is configured"} : lines);
+}
+
+}  // namespace housekeeping

@@ -1,0 +1,45 @@
+#include <sluice/plugin.hpp>
+
+#include "files.hpp"
+#include "resources.hpp"
+
+namespace housekeeping {
+namespace {
+
+struct TidyStore : Chore {
+  std::chrono::milliseconds history_age = std::chrono::days(90);
+  std::optional<std::chrono::milliseconds> expired_age;
+  std::string factory;
+
+  static void describe(sluice::Spec<TidyStore>& spec) {
+    spec.name("HOUSE_KEEPING_JMS_ACTIVITY")
+        .summary("Moves expired messages to the error store, deletes old history, and compacts the store.");
+    spec.details("It gives the report.");
+    spec.param("HistoryAge", &TidyStore::history_age).locked().help("Runs older than this leave the history.");
+    spec.param("ExpiredAge", &TidyStore::expired_age)
+        .locked()
+        .help("Expired messages are deleted after this long in the error store. Without it, never.");
+    spec.param("JndiConnectionFactoryKey", &TidyStore::factory).locked().help("Not needed: there is one store.");
+    describe_chore(spec);
+  }
+
+  void run(sluice::Run& run) const {
+    std::vector<std::string> words{"store", "tidy", "--history-age=" + std::to_string(history_age.count())};
+    if (expired_age) {
+      words.push_back("--expired-age=" + std::to_string(expired_age->count()));
+    }
+    if (dry_run) {
+      words.emplace_back("--dry-run");
+    }
+    report(run, "store", sluice::split(run.host().command(words), "\n"));
+  }
+};
+
+}  // namespace
+}  // namespace housekeeping
+
+SLUICE_PLUGIN(plugin) {
+  plugin.add<housekeeping::TidyFiles>();
+  plugin.add<housekeeping::TidyStore>();
+  plugin.add<housekeeping::CheckResources>();
+}
