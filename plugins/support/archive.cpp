@@ -1,0 +1,236 @@
+#include "archive.hpp"
+
+#include <glob.h>
+#include <sys/mman.h>
+#include <sys/statvfs.h>
+#include <sys/utsname.h>
+
+#include <array>
+#include <set>
+#include <sluice/zip.hpp>
+
+namespace support {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view name_prefix = "support-";
+/// What `sluice config mask` takes.
+constexpr off_t largest_file = off_t{8} << 20U;
+
+/// One archive is written at a time, under one hidden name.
+struct Writing {
+  std::mutex mutex;
+};
+
+/// Of a larger file, the whole lines of its end.
+std::string end_of_file(const fs::path& path, bool& cut) {
+  const sluice::Descriptor file = sluice::open_file(path, O_RDONLY | O_NONBLOCK);
+  const off_t size = ::lseek(file.get(), 0, SEEK_END);
+  cut = size > largest_file;
+  ::lseek(file.get(), cut ? size - largest_file : 0, SEEK_SET);
+  std::string text;
+  sluice::read_all(file.get(), path.native(), [&](std::string_view piece) {
+    text += piece.substr(0, static_cast<std::size_t>(largest_file) - text.size());
+  });
+  return cut ? text.substr(text.find('\n') + 1) : text;
+}
+
+/// An archive that is being written. It appears under its name only when it is finished.
+class Draft {
+ public:
+  Draft(sluice::Host& host, const fs::path& archive, sluice::ZipWriter::Start start)
+      : host_(host), archive_(archive), hidden_(archive.parent_path() / ".support.partial") {
+    sluice::create_folder(archive.parent_path());
+    fs::remove(hidden_);
+    if (start == sluice::ZipWriter::Start::with_its_entries) {
+      fs::copy_file(archive, hidden_);
+    }
+    zip_.emplace(hidden_, start);
+  }
+
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() { ::unlink(hidden_.c_str()); }
+
+  /// A part that cannot be had is replaced by the reason: the rest is still wanted.
+  void add(const std::string& name, const std::function<std::string()>& make) {
+    std::string text;
+    try {
+      text = masked(make());
+    } catch (const std::exception& error) {
+      return zip_->add_text(name + ".missing", masked(error.what()) + '\n');
+    }
+    zip_->add_text(name, text);
+  }
+
+  void add_file(const std::string& name, const fs::path& path) {
+    add(name, [&] {
+      bool cut = false;
+      std::string text = end_of_file(path, cut);
+      if (cut) {
+        zip_->add_text(name + ".cut", "only the last 8 MiB of this file are here\n");
+      }
+      // In another encoding, such as UTF-16, a secret would not be recognised.
+      if (text.find('\0') != std::string::npos) {
+        throw sluice::invalid("it is not text in which secrets could be masked");
+      }
+      if (text.find(" PRIVATE KEY-----") != std::string::npos) {
+        throw sluice::invalid("it holds a private key");
+      }
+      return text;
+    });
+  }
+
+  void finish() {
+    zip_->finish();
+    fs::rename(hidden_, archive_);
+    sluice::sync_folder(archive_.parent_path());
+  }
+
+ private:
+  std::string masked(std::string_view text) const {
+    const sluice::Descriptor file(::memfd_create("support", MFD_CLOEXEC));
+    sluice::write_all(file.get(), text.substr(0, largest_file), "a part of the archive");
+    return host_.command({"config", "mask", "/proc/self/fd/" + std::to_string(file.get())});
+  }
+
+  sluice::Host& host_;
+  const std::scoped_lock<std::mutex> lock_{host_.shared<Writing>().mutex};
+  fs::path archive_;
+  fs::path hidden_;
+  std::optional<sluice::ZipWriter> zip_;
+};
+
+/// The files below a path, or the path itself. Links to folders and hidden entries below it are passed over.
+void find_files(const fs::path& path, std::set<fs::path>& files) {
+  std::error_code error;
+  if (!fs::is_directory(path, error)) {
+    files.insert(path.lexically_normal());
+    return;
+  }
+  for (const auto& entry : fs::directory_iterator(path, error)) {
+    if (!entry.path().filename().native().starts_with('.') &&
+        (entry.is_regular_file(error) || fs::is_directory(entry.symlink_status(error)))) {
+      find_files(entry.path(), files);
+    }
+  }
+}
+
+std::string utc_now(const char* format) {
+  const std::time_t now = std::time(nullptr);
+  std::tm fields{};
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), format, gmtime_r(&now, &fields))};
+}
+
+std::string describe_system(const sluice::Host& host) {
+  utsname system{};
+  ::uname(&system);
+  struct statvfs disk {};
+  ::statvfs(host.home().c_str(), &disk);
+  std::string text = "time: " + utc_now("%FT%TZ") + "\nlocation: " + host.location_id() +
+                     "\nhome: " + host.home().native() + "\nkernel: " + system.release + ' ' + system.machine +
+                     "\nfree bytes: " + std::to_string(std::uint64_t{disk.f_bavail} * disk.f_frsize) + '\n';
+  for (const std::string file : {"/etc/os-release", "/proc/uptime", "/proc/loadavg", "/proc/meminfo",
+                                 "/proc/self/status", "/proc/self/limits"}) {
+    if (bool cut = false; fs::exists(file)) {
+      text += '\n' + file + ":\n" + end_of_file(file, cut);
+    }
+  }
+  return text;
+}
+
+fs::path new_name(const sluice::Host& host, const fs::path& folder) {
+  std::string site = host.location_id().substr(0, 100);
+  std::ranges::replace_if(
+      site, [](unsigned char code) { return std::isalnum(code) == 0 && code != '-'; }, '_');
+  const std::string stem = std::string(name_prefix) + site + utc_now("-%Y%m%dT%H%M%SZ");
+  fs::path path = folder / (stem + ".zip");
+  for (int count = 2; fs::exists(path); ++count) {
+    path = folder / (stem + '_' + std::to_string(count) + ".zip");
+  }
+  return path;
+}
+
+void remove_old_archives(const fs::path& newest, std::size_t kept) {
+  std::set<std::pair<fs::file_time_type, fs::path>> others;
+  for (const auto& entry : fs::directory_iterator(newest.parent_path())) {
+    if (const std::string name = entry.path().filename();
+        name.starts_with(name_prefix) && name.ends_with(".zip") && entry.path() != newest) {
+      others.emplace(entry.last_write_time(), entry.path());
+    }
+  }
+  while (others.size() >= kept) {
+    fs::remove(others.extract(others.begin()).value().second);
+  }
+}
+
+}  // namespace
+
+fs::path collect(sluice::Host& host, const fs::path& folder, std::size_t kept) {
+  fs::path archive = new_name(host, folder);
+  Draft draft(host, archive, sluice::ZipWriter::Start::empty);
+  draft.add("system.txt", [&] { return describe_system(host); });
+  draft.add("versions.txt", [&] { return "Sluice " SLUICE_PLUGIN_VERSION "\n\n" + host.command({"plugin", "list"}); });
+  for (const auto& part : {std::pair("status.txt", "status --even-if-unhealthy"),
+                           {"etc/sluice.xml", "config show"},
+                           {"config-versions.txt", "config versions"},
+                           {"flows.txt", "flow list"},
+                           {"queues.txt", "queue list"},
+                           {"errors.txt", "errors list"},
+                           {"doubts.txt", "doubt list"},
+                           {"history.txt", "history --limit 1000"}}) {
+    draft.add(part.first, [&] { return host.command(sluice::split(part.second, " ")); });
+  }
+  const auto setting = [&](const char* name, const char* fallback) {
+    const std::string value(sluice::trim(host.setting("host", name)));
+    return value.empty() ? fallback : value;
+  };
+  const auto add_folder = [&](const std::string& name, const fs::path& from, const std::string& ending) {
+    std::set<fs::path> files;
+    find_files(from, files);
+    for (const fs::path& file : files) {
+      if (file.native().ends_with(ending) && fs::exists(file)) {
+        draft.add_file(name / file.lexically_relative(from.lexically_normal()), file);
+      }
+    }
+  };
+  add_folder("flows", host.home() / setting("FlowFolder", "flows"), setting("FlowExtension", ".flow"));
+  add_folder("log", host.home() / "var/log", "");
+  draft.finish();
+  remove_old_archives(archive, kept);
+  return archive;
+}
+
+void add_files(sluice::Host& host, const fs::path& archive, const std::vector<std::string>& patterns) {
+  std::set<fs::path> files;
+  for (const std::string& pattern : patterns) {
+    // The home's own path is no pattern.
+    std::string whole;
+    for (const char letter : pattern.starts_with('/') ? "" : host.home().native() + '/') {
+      whole += letter == '/' ? std::string{letter} : std::string{'\\', letter};
+    }
+    glob_t found{};
+    if (::glob((whole + pattern).c_str(), 0, nullptr, &found) != 0) {
+      files.insert((host.home() / pattern).lexically_normal());
+    }
+    const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, ::globfree);
+    std::for_each(found.gl_pathv, found.gl_pathv + found.gl_pathc, [&](const char* path) { find_files(path, files); });
+  }
+  Draft draft(host, archive, sluice::ZipWriter::Start::with_its_entries);
+  const auto home = host.home();
+  for (const fs::path& file : files) {
+    const fs::path inside = file.lexically_relative(home);
+    const fs::path name = "files" / (*inside.begin() == ".." ? file.relative_path() : inside);
+    // To open and close the store's files would give up the host's lock on them.
+    if (inside.native().starts_with("var/sluice.db") || (fs::exists(file) && !fs::is_regular_file(file))) {
+      draft.add(name, []() -> std::string { throw sluice::invalid("it is not a text file"); });
+    } else {
+      draft.add_file(name, file);
+    }
+  }
+  draft.finish();
+}
+
+}  // namespace support
