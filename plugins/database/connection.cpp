@@ -13,6 +13,13 @@ sluice::Error Connection::error(sluice::ErrorKind kind, std::string_view label, 
   return {kind, text};
 }
 
+sluice::Error Connection::no_result(Access access) const {
+  return error(sluice::ErrorKind::invalid, {},
+               access == Access::read
+                   ? "a query is read-only, and this statement gives no rows"
+                   : "the statement gives no rows; it needs RETURNING, and a driver that knows that");
+}
+
 bool Connection::may_wait(Clock::time_point since, std::chrono::seconds grace) const {
   const auto waited = Clock::now() - since;
   return waited < std::chrono::seconds(source_.timeout_seconds) + grace &&

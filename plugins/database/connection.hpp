@@ -26,15 +26,19 @@ class Connection {
   /// May return before the statement has run; a later call then throws its error, which begins with `label`.
   /// Without values, the text is passed on just as it is.
   virtual void execute(const Statement& statement, Row values, std::string_view label) = 0;
+  /// Has the server answer as soon as it has run that statement, so that only silence for a single one counts as such.
+  virtual void ask_for_answer() {}
   /// Waits for all that `execute` was given.
   virtual void flush() {}
   /// Fails, as `execute` does, for what the database would otherwise refuse only at the commit.
   virtual void check_constraints() = 0;
-  /// With Access::read, call it where the transaction or a savepoint is rolled back afterwards.
+  /// With Access::read, call it where the transaction or a savepoint is rolled back afterwards. With Access::write,
+  /// a statement that has no result fails, for what it has consumed would be lost.
   virtual void query(const Statement& statement, Row values, Access access, const RowSink& sink) = 0;
 
   /// Undoes what a script may have set for the session.
   virtual void reset_settings() {}
+  virtual void drop_temporary_tables() {}
   virtual bool has_savepoints() const { return true; }
 
   /// For Sluice's own statements.
@@ -45,6 +49,9 @@ class Connection {
 
   /// Says "DATABASE: LABEL: REASON".
   sluice::Error error(sluice::ErrorKind kind, std::string_view label, std::string_view reason) const;
+
+  /// For a query that turns out to be a statement without a result.
+  sluice::Error no_result(Access access) const;
 
   /// Whether to go on with a wait that began then. A host that is stopping allows a second.
   bool may_wait(Clock::time_point since, std::chrono::seconds grace = {}) const;

@@ -91,16 +91,20 @@ class Odbc final : public Connection {
   void query(const Statement& statement, Row values, Access access, const RowSink& sink) override {
     const Handle query = start(statement, values, {});
     SQLSMALLINT count = 0;
-    check(SQLNumResultCols(query.get(), &count), query, {});
-    if (count == 0 && access == Access::read) {
-      throw error(ErrorKind::invalid, {}, "a query is read-only, and this statement gives no rows");
+    if (query) {
+      check(SQLNumResultCols(query.get(), &count), query, {});
+    } else if (access == Access::write) {
+      return;
+    }
+    if (count == 0) {
+      throw no_result(access);
     }
     std::vector<Field> fields(static_cast<std::size_t>(count));
     std::vector<Column> row(fields.size());
     for (std::size_t place = 0; place < fields.size(); ++place) {
       fields[place] = describe(query, static_cast<SQLUSMALLINT>(place + 1));
     }
-    while (count > 0 && check(SQLFetch(query.get()), query, {})) {
+    while (check(SQLFetch(query.get()), query, {})) {
       for (std::size_t place = 0; place < fields.size(); ++place) {
         row[place] = read(query, fields[place]);
       }
@@ -160,6 +164,7 @@ class Odbc final : public Connection {
     return all;
   }
 
+  /// Null if the statement has found no row to change. There is then no result to fetch from.
   Handle start(const Statement& statement, Row values, std::string_view label) {
     if (values.empty() && statement.placeholders() > 0) {
       throw error(ErrorKind::invalid, label, "the statement has a placeholder for which there is no value");
@@ -181,7 +186,9 @@ class Odbc final : public Connection {
                            std::max<SQLULEN>(copy.size(), 1), 0, copy.data(), std::ssize(copy), &lengths_[place]);
       check(code, query, label);
     }
-    check(SQLExecDirect(query.get(), chars(statement.text()), SQL_NTS), query, label);
+    if (!check(SQLExecDirect(query.get(), chars(statement.text()), SQL_NTS), query, label)) {
+      query.reset();
+    }
     return query;
   }
 

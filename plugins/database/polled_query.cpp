@@ -15,10 +15,12 @@ struct BoundQuery {
         statement(
             one_statement(replace_named_placeholders(request.method, source.dialect(), names), source.dialect())) {
     const sluice::Headers& arguments = request.arguments;
+    // A part of a compound key can be an empty text.
+    const bool has_key = std::ranges::any_of(arguments, [](const sluice::Header& one) { return !one.value.empty(); });
     std::size_t unnamed = 0;
     for (std::string& name : names) {
       name = name.empty() && unnamed < arguments.size() ? arguments[unnamed++].name : name;
-      if (arguments.get(name).empty()) {
+      if (!has_key || arguments.find(name) == nullptr) {
         throw sluice::invalid(
             "the query's " + (name.empty() ? "?" : ':' + name) +
             " has no value; it needs an input key argument, and a key value to begin after, such as 0");

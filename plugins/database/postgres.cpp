@@ -70,7 +70,15 @@ class Postgres final : public Connection {
     send("SET CONSTRAINTS ALL DEFERRED");
     // A prepared statement would keep the types that its table had before an ALTER TABLE.
     forget_prepared();
-    flush();
+    send("SHOW transaction_read_only");
+    bool read_only = false;
+    receive([&](const PGresult* result) {
+      read_only = PQntuples(result) == 1 && std::string_view(PQgetvalue(result, 0, 0)) == "on";
+    });
+    // It is a standby, or is being maintained, which is no fault of the input.
+    if (read_only && access == Access::write) {
+      throw error(ErrorKind::unavailable, {}, "the database is read-only");
+    }
   }
 
   void commit() override {
@@ -95,6 +103,9 @@ class Postgres final : public Connection {
     }
   }
 
+  // The server would keep its answers until its buffer is full.
+  void ask_for_answer() override { require(labels_.empty() || PQsendFlushRequest(handle_.get()) == 1); }
+
   void flush() override { receive(nullptr); }
 
   void check_constraints() override {
@@ -116,7 +127,9 @@ class Postgres final : public Connection {
     require(PQsetSingleRowMode(handle_.get()) == 1);
     std::vector<Column> row;
     std::vector<std::string> buffers;
+    bool has_result = true;
     receive([&](const PGresult* result) {
+      has_result = PQresultStatus(result) != PGRES_COMMAND_OK;
       if (PQresultStatus(result) == PGRES_SINGLE_TUPLE) {
         row.resize(static_cast<std::size_t>(PQnfields(result)));
         buffers.resize(row.size());
@@ -126,6 +139,9 @@ class Postgres final : public Connection {
         sink(row);
       }
     });
+    if (!has_result && access == Access::write) {
+      throw no_result(access);
+    }
   }
 
   void reset_settings() override {
@@ -133,6 +149,8 @@ class Postgres final : public Connection {
     send("RESET ALL");
     send_settings();
   }
+
+  void drop_temporary_tables() override { send("DISCARD TEMP"); }
 
  private:
   struct Prepared {

@@ -49,7 +49,8 @@ class Reader {
     events.endElementNs = [](void* self, const xmlChar*, const xmlChar*, const xmlChar*) {
       guarded(self, [](Reader& reader) { reader.end(); });
     };
-    events.characters = events.ignorableWhitespace = events.cdataBlock = on_text;
+    events.characters = events.ignorableWhitespace = on_text;
+    events.cdataBlock = on_cdata;
     events.internalSubset = [](void* self, const xmlChar*, const xmlChar*, const xmlChar*) {
       guarded(self, [](Reader& reader) { throw reader.fault("a DOCTYPE is not allowed"); });
     };
@@ -117,6 +118,19 @@ class Reader {
     });
   }
 
+  /// XML reads each line ending as a line feed, which libxml2's push parser leaves undone here.
+  static void on_cdata(void* self, const xmlChar* bytes, int length) {
+    guarded(self, [&](Reader& reader) {
+      std::string text;
+      for (const xmlChar byte : std::span(bytes, static_cast<std::size_t>(length))) {
+        if (!std::exchange(reader.after_return_, byte == '\r') || byte != '\n') {
+          text += byte == '\r' ? '\n' : static_cast<char>(byte);
+        }
+      }
+      reader.add_text(text);
+    });
+  }
+
   static sluice::Error fault_at(int line, const std::string& reason) {
     return sluice::invalid("line " + std::to_string(line) + " of the XML: " + reason);
   }
@@ -144,6 +158,7 @@ class Reader {
                   (element.empty() ? "a value" : '<' + std::string(element) + '>') + " belongs");
     }
     open_.push_back(element);
+    after_return_ = false;
     if (in_value()) {
       Cell& cell = cells_.emplace_back();
       for (const sluice::Header& attribute : attributes) {
@@ -237,6 +252,7 @@ class Reader {
   std::size_t bytes_ = 0;
   bool has_sql_ = false;
   bool closed_ = false;
+  bool after_return_ = false;
 };
 
 }  // namespace
@@ -296,6 +312,10 @@ void RowsWriter::content(std::string_view element, const Column& column) {
 void RowsWriter::end_statement() { buffer_ += std::exchange(in_statement_, false) ? "</statement>\n" : ""; }
 
 void read_rows(const sluice::Body& body, Document document, const RowsVisitor& visitor) {
+  if (body.size() == 0) {
+    throw sluice::invalid("the body is empty, and should be XML with the root <" + std::string(root_of(document)) +
+                          '>');
+  }
   Reader reader(document, visitor);
   body.read([&](std::string_view piece) { reader.read(piece, false); });
   reader.read({}, true);

@@ -199,6 +199,16 @@ bool Statement::changes_rows_only() const {
   return is_one_of(verb_, {"insert", "update", "delete", "merge", "replace", "with"});
 }
 
+bool Statement::makes_session_object() const {
+  Tokens tokens(text_, dialect_);
+  auto token = tokens.next();
+  while (!token.empty() && token != "(" && !is_one_of(token, {"temp", "temporary", "pg_temp", "#"})) {
+    token = tokens.next();
+  }
+  return is_one_of(verb_, {"prepare", "declare"}) ||
+         (sluice::same_name(verb_, "create") && !token.empty() && token != "(");
+}
+
 std::string Statement::with_numbered_placeholders() const {
   int count = 0;
   return rewrite(text_, dialect_, [&](std::string_view token) {

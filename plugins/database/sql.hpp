@@ -24,6 +24,9 @@ class Statement {
   /// True if it can change rows only, and so leaves nothing behind in its session.
   bool changes_rows_only() const;
 
+  /// True if it names something that lasts as long as its session: a temporary table, a cursor or a prepared statement.
+  bool makes_session_object() const;
+
   /// As PostgreSQL wants it: with $1, $2 and so on, and `?` for `??`.
   std::string with_numbered_placeholders() const;
 

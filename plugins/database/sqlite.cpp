@@ -16,8 +16,14 @@ class Sqlite final : public Connection {
   Sqlite(sluice::Host& host, const DataSource& source, Access access) : Connection(host, source) {
     sqlite3* opened = nullptr;
     const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (access == Access::write ? SQLITE_OPEN_CREATE : 0);
-    const int code = sqlite3_open_v2((host.home() / source.address()).c_str(), &opened, flags, nullptr);
+    const std::filesystem::path file = host.home() / source.address();
+    const int code = sqlite3_open_v2(file.c_str(), &opened, flags, nullptr);
     handle_.reset(opened);
+    // To wait would hold up the write that creates it. A missing folder may be a volume that is not mounted.
+    if (std::error_code unknown; code == SQLITE_CANTOPEN && access == Access::read &&
+                                 sqlite3_system_errno(opened) == ENOENT && is_directory(file.parent_path(), unknown)) {
+      throw error(ErrorKind::failed, {}, "there is no such file yet; the first write creates it");
+    }
     check(code, {});
     sqlite3_limit(opened, SQLITE_LIMIT_ATTACHED, 0);
     sqlite3_db_config(opened, SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr);
@@ -58,6 +64,9 @@ class Sqlite final : public Connection {
     const InUse query = start(statement, values, {});
     if (access == Access::read && sqlite3_stmt_readonly(query.get()) == 0) {
       throw error(ErrorKind::invalid, {}, "a query is read-only, and this statement writes");
+    }
+    if (access == Access::write && sqlite3_column_count(query.get()) == 0) {
+      throw no_result(access);
     }
     std::vector<Column> row;
     std::vector<Digits> digits;

@@ -60,6 +60,10 @@ void Transaction::enter(const DataSource& source) {
     most_runs_ = connection_->has_savepoints() ? host_.shared<Limits>().take(source.endpoint()) : 1;
   } else if (!in_run_) {
     in_run_ = true;
+    // A function can have made them, unseen.
+    if (session_touched_) {
+      connection_->drop_temporary_tables();
+    }
     has_savepoint_ = !speculating_;
     if (has_savepoint_) {
       connection_->run(savepoint());
@@ -91,8 +95,13 @@ void Transaction::read(sluice::Run& run, const DataSource& source, const Stateme
 void Transaction::execute(const Statement& statement, Row values, std::string_view label) {
   if (!statement.changes_rows_only()) {
     settings_touched_ = session_touched_ = true;
+    // The next run may want the same name, so it gets another connection.
+    most_runs_ = statement.makes_session_object() ? 0 : most_runs_;
   }
   connection_->execute(statement, values, label);
+  if (!speculating_) {
+    connection_->ask_for_answer();
+  }
 }
 
 void Transaction::query(const Statement& statement, Row values, const RowSink& sink) {

@@ -165,9 +165,26 @@ class Execution {
       throw sluice::invalid(label + " has " + std::to_string(values.size()) + " columns for " +
                             std::to_string(statement_->placeholders()) + " placeholders");
     }
+    check_order(values, label);
     transaction_.execute(*statement_, values, label);
     if (++executed_ % 4096 == 0) {
       run_.progress(executed_, 0);
+    }
+  }
+
+  /// Values are bound by their places, so a row that names them in another order would go into the wrong columns.
+  void check_order(Row values, const std::string& label) {
+    if (rows_ == 1) {
+      names_.clear();
+      std::ranges::transform(values, std::back_inserter(names_),
+                             [](const Column& one) { return std::string(one.name); });
+    }
+    for (std::size_t place = 0; place < std::min(values.size(), names_.size()); ++place) {
+      const std::string_view name = values[place].name;
+      if (!name.empty() && name != names_[place] && std::ranges::count(names_, name) > 0) {
+        throw sluice::invalid(label + " has the column " + sluice::in_quotes(name) +
+                              " in another place than row 1; columns are bound in their order");
+      }
     }
   }
 
@@ -182,6 +199,7 @@ class Execution {
   Transaction& transaction_;
   std::optional<Statement> statement_;
   std::string label_;
+  std::vector<std::string> names_;  // Of the columns in the statement's first row.
   std::uint64_t statements_ = 0;
   std::uint64_t rows_ = 0;
   std::uint64_t executed_ = 0;

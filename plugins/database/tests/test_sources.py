@@ -164,3 +164,22 @@ def test_connections_are_reused_and_replaced_without_a_leak(shop, db, database_l
             ask()
         wait_for(lambda: sockets() <= before)
     assert database_link.connections == 6 and "input waits" not in shop.log()
+
+
+def test_the_time_limit_is_for_each_statement_and_not_for_all_together(shop, db):
+    db("CREATE TABLE a (x INTEGER)")
+    shop.add_source("Default", TimeoutSeconds=2)
+    rows = "<row><column>1</column></row>" * 9
+    shop.update(f"<dbxml><statement><sql>INSERT INTO a SELECT ? FROM pg_sleep(0.5)</sql>{rows}</statement></dbxml>",
+                "XPDINTEG_DBXML")
+    shop.run()
+    assert db.values("SELECT count(*) FROM a") == [9]
+
+
+@on("sqlite")
+def test_a_query_of_a_file_that_is_not_there_yet_does_not_hold_up_the_write_that_makes_it(shop):
+    shop.add_source("New", DBURI="jdbc:sqlite:new.db")
+    shop.request("SELECT * FROM by_write", DATA_SOURCE_KEY="New")
+    shop.update("CREATE TABLE by_write (x)", DATA_SOURCE_KEY="New")
+    [reason] = shop.refusals()
+    assert "no such file" in reason and tables(shop.path / "new.db") == ["by_write"]

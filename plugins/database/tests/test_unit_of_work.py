@@ -241,3 +241,35 @@ def test_runs_that_reach_one_database_with_different_settings_all_succeed(shop, 
         shop.update(f"INSERT INTO sale VALUES ({value})", DATA_SOURCE_KEY=["Default", "Patient"][value % 2])
     shop.run()
     assert db.values("SELECT n FROM sale") == [0, 1, 2, 3]
+
+
+@on(*ALL)
+def test_a_temporary_table_of_one_script_is_not_in_the_way_of_the_next(shop, db):
+    db("CREATE TABLE sale (n INTEGER)")
+    for value in range(3):
+        shop.update(f"CREATE TEMP TABLE staging AS SELECT {value} AS n; INSERT INTO sale SELECT n FROM staging")
+    shop.run()
+    assert db.values("SELECT n FROM sale") == [0, 1, 2]
+
+
+@pytest.mark.parametrize("script", ["SELECT stage({})", "PREPARE sell AS INSERT INTO sale VALUES ({}); EXECUTE sell"])
+def test_what_else_a_script_leaves_in_its_session_is_not_in_the_way_of_the_next(shop, db, script):
+    db("""CREATE TABLE sale (n INTEGER); GRANT ALL ON sale TO PUBLIC;
+          CREATE FUNCTION stage(n INTEGER) RETURNS void LANGUAGE plpgsql AS $$ BEGIN
+            CREATE TEMP TABLE staging (x INTEGER) ON COMMIT DROP; INSERT INTO sale VALUES (n); END $$""")
+    for value in range(3):
+        shop.update(script.format(value))
+    shop.run()
+    assert db.values("SELECT n FROM sale") == [0, 1, 2]
+
+
+def test_input_waits_while_the_database_is_read_only(importer, db):
+    importer.add_source("Default", MarkerTable="NONE")
+    db(f"ALTER DATABASE {db.name} SET default_transaction_read_only = on")
+    drop(importer, "a")
+    with importer.running():
+        wait_for(lambda: "read-only" in importer.problems() or importer.ask("errors", "list"))
+        assert importer.ask("errors", "list") == []
+        db(f"ALTER DATABASE {db.name} RESET default_transaction_read_only")
+        wait_for(lambda: not list(importer.inbox.iterdir()))
+    check_done_once(importer, db, "a")

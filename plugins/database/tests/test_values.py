@@ -105,7 +105,7 @@ def test_bad_input_is_refused_with_its_cause(shop, db):
     scripts = {"SELECT 1".encode("utf-16"): "save it as UTF-8", "SELECT 'é'".encode("cp1252"): "as UTF-8",
                "-- nothing": "no SQL statement", insert: "no value", "ATTACH 'other.db' AS other": "not allowed"}
     documents = {
-        dbxml(insert, ["1"])[:-3]: "line 1 of the XML", "": "XML", "<resultset/>": "where <dbxml> belongs",
+        dbxml(insert, ["1"])[:-3]: "line 1 of the XML", "": "is empty", "<resultset/>": "where <dbxml> belongs",
         dbxml(insert, ["1", "2"]): "row 1 has 2 columns for 1", dbxml(insert, ["<b/>"]): "where a value belongs",
         dbxml("COMMIT"): "not allowed", dbxml("SELECT 1; COMMIT"): "not allowed",
         "<dbxml><statement/></dbxml>": "no <sql>",
@@ -175,3 +175,25 @@ def test_a_result_gives_one_value_or_inserts_for_its_own_table(shop, db):
     no_row, no_name = shop.refusals()
     assert "no row 3" in no_row and "not a name" in no_name
     assert [(answer["body"], answer["headers"]["IsNull"]) for answer in shop.take_all("ResOutQ")] == [(b"", True)]
+
+
+@on("sqlite")
+def test_a_row_whose_columns_have_changed_places_is_refused(shop, db):
+    db("CREATE TABLE price (sku TEXT, amount TEXT)")
+    sku, amount = '<column name="sku">00123</column>', '<column name="amount">0.10</column>'
+    shop.update(f"<dbxml><statement><sql>INSERT INTO price VALUES (?, ?)</sql><row>{sku}{amount}</row>"
+                f"<row>{amount}{sku}</row></statement></dbxml>", "XPDINTEG_DBXML")
+    assert 'row 2 has the column "amount" in another place' in shop.refusals()[0] and db("SELECT * FROM price") == []
+
+
+@on("sqlite")
+@pytest.mark.parametrize("ending", ["\r\n", "\r"])
+def test_line_endings_are_read_alike_inside_and_outside_cdata(shop, db, ending):
+    db("CREATE TABLE a (x TEXT)")
+    lines = f"ab{ending}c{ending}" * 20_000
+    values = [f"<![CDATA[{lines}]]>", lines, "&#13;"]
+    shop.update(dbxml("INSERT INTO a VALUES (?)", *([value] for value in values)), "XPDINTEG_DBXML")
+    shop.update(f"<a>{values[0]}</a>", "XML", SQL="INSERT INTO a VALUES (?)", Column_1="xpath:/a")
+    shop.run()
+    clean = "ab\nc\n" * 20_000
+    assert [value == clean or value[:9] for value in db.values("SELECT x FROM a")] == [True, True, "\r", True]
