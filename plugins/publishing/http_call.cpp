@@ -145,6 +145,7 @@ struct HttpCall {
 
   static void call(sluice::Run& run, const sluice::PolledRequest& request, sluice::PolledResults& results) {
     if (std::string reply = Request(run.host(), request).perform(); !sluice::trim(reply).empty()) {
+      run.body().assign(reply);  // If it cannot be read, it may have to be parked.
       run.body().assign(filter_json_rows(std::move(reply), request.table, results));
       run.set_header("ContentType", "application/json");
     }

@@ -147,7 +147,20 @@ class KeyKeeper {
 /// The far system has then forgotten the rows, so they must not be thrown away.
 bool cannot_be_repeated(const PolledEvent& event) { return !event.external() && !event.is_outbox(); }
 
-void publish(sluice::Run& run, const PolledEvent& event, const std::string& queue, std::uint64_t rows) {
+/// Makes the call. Gives the reason if its reply makes no sense, and must be kept all the same.
+std::string call_or_keep(sluice::Run& run, const PolledEvent& event, KeyKeeper& keeper) {
+  try {
+    keeper.call();
+    return "";
+  } catch (const sluice::Error& error) {
+    if (error.kind() != sluice::ErrorKind::invalid || !cannot_be_repeated(event) || run.body().size() == 0) {
+      throw;
+    }
+    return error.what();
+  }
+}
+
+sluice::Envelope envelope_for(const sluice::Run& run, const PolledEvent& event, std::uint64_t rows) {
   sluice::Envelope envelope{run.headers()};
   for (const sluice::Header& header : sluice::Headers{{"MessagePurpose", "PolledEvent"},
                                                       {"LocationId", run.host().location_id()},
@@ -160,6 +173,11 @@ void publish(sluice::Run& run, const PolledEvent& event, const std::string& queu
   if (event.external()) {
     envelope.headers.set({"Key", event.key});
   }
+  return envelope;
+}
+
+void publish(sluice::Run& run, const PolledEvent& event, const std::string& queue, std::uint64_t rows) {
+  const sluice::Envelope envelope = envelope_for(run, event, rows);
   try {
     run.put(queue, envelope, run.body());
     run.trace(std::to_string(rows) + " rows to " + queue);
@@ -181,7 +199,7 @@ bool poll_once(sluice::Run& run, PolledEvent event, const std::string& default_q
     throw sluice::unavailable("there is no queue " + sluice::in_quotes(queue));
   }
   KeyKeeper keeper(run, event);
-  keeper.call();
+  const std::string fault = call_or_keep(run, event, keeper);
   tied = keeper.tied();
   bool unchanged = false;
   try {
@@ -195,7 +213,9 @@ bool poll_once(sluice::Run& run, PolledEvent event, const std::string& default_q
   } else if (!cannot_be_repeated(event)) {
     return false;
   }
-  if (keeper.rows() > 0) {
+  if (!fault.empty()) {
+    run.park(queue, envelope_for(run, event, keeper.rows()), run.body(), event.title() + ": " + fault);
+  } else if (keeper.rows() > 0) {
     publish(run, event, queue, keeper.rows());
   }
   return true;

@@ -99,3 +99,11 @@ def test_a_login_goes_only_to_the_address_that_it_was_given_for(publisher, api):
         "a": "Bearer CANARY", "a/b/c": "Basic dTpwQHNz", "ab": None}
     said = publisher.refuse("pubmgr", "add", "Api", "Bad", "--api", f"GET@http://u:HIDDEN@127.0.0.1:{api.port}/")
     assert "a login belongs in" in said and "HIDDEN" not in said
+
+
+def test_what_cannot_be_asked_for_again_is_parked_if_it_cannot_be_read(publisher, api):
+    publisher.define(f"GET@{api.url}/updates")
+    api.replies = [(200, '[{"weight": NaN}]')]
+    [reason] = publisher.refusals()
+    assert "not JSON" in reason and publisher.depth("EventQ") == 0
+    assert publisher.do("errors", "show", publisher.ask("errors", "list")[0]["id"], "--body") == '[{"weight": NaN}]'

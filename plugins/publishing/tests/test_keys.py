@@ -171,3 +171,25 @@ def test_each_profile_has_its_own_definitions_and_keys(publisher, db):
     assert "SLUICE_PUBLISHING_AGENT" in said and publisher.published() == [[1, 2]]
     publisher.configure(adapter("SLUICE_PUBLISHING_AGENT", "Studio", Profile="iStudio"))
     assert publisher.published() == [[2]]
+
+
+@on(*ALL)
+@pytest.mark.parametrize("query", ["DELETE FROM vendor", "DELETE FROM vendor RETURNING id"])
+def test_an_outbox_consumes_no_row_that_it_does_not_return(publisher, db, query):
+    publisher.define(query, outbox="yes")
+    insert(db, 1, 2)
+    # SQLite's ODBC driver drops what RETURNING gives.
+    if "RETURNING" in query and db.kind != "odbc-sqlite":
+        assert publisher.published() == [[1, 2]] and db("SELECT * FROM vendor") == []
+    else:
+        assert "RETURNING" in publisher.refuse("run", "--until-idle")
+        assert db.values("SELECT id FROM vendor") == [1, 2]
+
+
+@on("sqlite")
+def test_a_part_of_a_key_can_be_an_empty_text(publisher, db):
+    db("CREATE TABLE item (id INTEGER, size TEXT)")
+    publisher.define("SELECT * FROM item WHERE (id, size) > (:id, :size) ORDER BY id, size LIMIT 1",
+                     input_key="id, size", key_field="id, size", key="0, A")
+    db("INSERT INTO item VALUES (1, ''), (1, 'XL'), (2, '')")
+    assert publisher.published() == [[1], [1], [2]]
