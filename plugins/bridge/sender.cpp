@@ -187,12 +187,13 @@ void Sender::beat() {
     return;
   }
   if (Clock::now() >= next_beat_) {
+    // First, or one that costs the link each time would let no message through.
+    next_beat_ = Clock::now() + heartbeat_interval_;
     const Heartbeat heartbeat = take_pulse(source_->host(), backlog());
     link_->send(0, heartbeat_address_->expand(site_), heartbeat.envelope, heartbeat.body);
     spend(heartbeat.envelope, heartbeat.body);
     link_->exchange_until([&] { return !link_->receipts.empty(); }, *source_, "a confirmation");
     link_->receipts.clear();
-    next_beat_ = Clock::now() + heartbeat_interval_;
   }
   source_->wake(time_until(next_beat_));
 }

@@ -67,7 +67,8 @@ def rabbitmq(tmp_path_factory):
     common = {"vhost": "/", "durable": True, "auto_delete": False, "arguments": {}, "routing_key": ""}
     guarded = {**common, "name": "guarded", "type": "direct", "arguments": {"alternate-exchange": "amq.fanout"}}
     binding = {**common, "source": "amq.fanout", "destination": "unrouted", "destination_type": "queue"}
-    definitions = {"exchanges": [guarded], "queues": [{**common, "name": "unrouted"}], "bindings": [binding]}
+    small = {**common, "name": "small", "arguments": {"x-max-length": 1, "x-overflow": "reject-publish"}}
+    definitions = {"exchanges": [guarded], "queues": [{**common, "name": "unrouted"}, small], "bindings": [binding]}
     broker = RabbitMq(tmp_path_factory.mktemp("rabbitmq"), **definitions)
     with broker.serving():
         yield broker

@@ -145,3 +145,14 @@ def test_rabbitmq_confirms_what_an_exchange_cannot_route_as_the_manual_warns(sho
     shop.put("Out", "dropped by the broker")
     shop.run()
     assert shop.depth("Out") == 0 and shop.ask("errors", "list") == []
+
+
+def test_messages_wait_while_the_queue_at_the_broker_is_full(shop, broker, client):
+    shop.sends(broker.url(), "/amq/queue/small", Unrouted="PARK")
+    for body in "ab":
+        shop.put("Out", body)
+    with shop.running():
+        wait_for(lambda: shop.status()["problems"])
+        assert (shop.depth("Out"), shop.ask("errors", "list")) == (1, [])
+        receiver = client.create_receiver("/amq/queue/small")
+        assert [bytes(receiver.receive().body) for _ in "ab"] == [b"a", b"b"]

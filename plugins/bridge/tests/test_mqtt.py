@@ -166,3 +166,18 @@ def test_each_of_70000_messages_leaves_only_with_its_own_confirmation(make_site,
     [error] = shop.ask("errors", "list")
     assert int(shop.ask("errors", "show", error["id"])["headers"]["SegmentIndex"]) == oversized
     assert cut_every or "without a confirmation" in shop.log()
+
+
+def test_a_heartbeat_that_the_broker_hangs_up_on_holds_up_no_message(make_site, quirky):
+    shop = make_site("shop", "mqtt")
+    shop.sends(f"mqtt://127.0.0.1:{quirky.port}", "a", HeartbeatAddress="beat")
+    shop.put("Out", "sales", SegmentIndex=1)
+
+    def hang_up_on_heartbeats(index, count):
+        if index == 0:
+            raise ConnectionError
+        return 0
+
+    quirky.answer = hang_up_on_heartbeats
+    with shop.running():
+        wait_for(lambda: quirky.accepted == {1} and shop.depth("Out") == 0, 20)
