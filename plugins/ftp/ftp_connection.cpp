@@ -72,18 +72,15 @@ class FtpConnection final : public transfer::RemoteConnection {
   void write(const std::string& path, const Content& content) override {
     begin(path);
     perform("write", path, {.upload = &content});
-    // FTP marks the end of a file by closing its connection, so a server can take a broken one for complete.
-    const Reply reply = ask(path, {"TYPE I", "SIZE " + path}).back();
-    if (const auto size = to_number<std::uint64_t>(trim(reply.text)); reply.good() && size && *size < content.size()) {
-      throw error(ErrorKind::unavailable, "write", path,
-                  "the server has " + std::to_string(*size) + " of its " + std::to_string(content.size()) + " bytes");
-    }
+    check_arrival("write", path, 0, content);
   }
 
   void append(const std::string& path, const Content& content) override {
+    const auto start = size_of(path).value_or(0);
     begin(path);
     curl_.set(CURLOPT_APPEND, 1L);
     perform("append to", path, {.upload = &content});
+    check_arrival("append to", path, start, content);
   }
 
   void remove(const std::string& path) override {
@@ -94,6 +91,22 @@ class FtpConnection final : public transfer::RemoteConnection {
 
  private:
   const FtpAccount& settings() const { return static_cast<const FtpAccount&>(account()); }
+
+  /// Nothing if the server does not tell.
+  std::optional<std::uint64_t> size_of(const std::string& path) {
+    const Reply reply = ask(path, {"TYPE I", "SIZE " + path}).back();
+    return reply.good() ? to_number<std::uint64_t>(trim(reply.text)) : std::nullopt;
+  }
+
+  /// FTP marks the end of a file by closing its connection, so a server can take a broken one for complete.
+  /// A file that has become shorter than `start` has been taken by its reader.
+  void check_arrival(std::string_view verb, const std::string& path, std::uint64_t start, const Content& content) {
+    const auto whole = start + content.size();
+    if (const auto size = size_of(path); size && *size >= start && *size < whole) {
+      throw error(ErrorKind::unavailable, verb, path,
+                  "the server has " + std::to_string(*size) + " of its " + std::to_string(whole) + " bytes");
+    }
+  }
 
   std::string absolute(const std::string& path) override {
     const bool has_drive = path.size() > 2 && path[1] == ':' && path[2] == '/';

@@ -286,3 +286,19 @@ def test_transfers_share_the_cap_and_show_their_progress(home, site):
         wait_for(lambda: "0000 of 200000" in home.attempt("status").said)
         wait_for(lambda: home.delivered() and visible_files(site.folder("out")))
     assert time.monotonic() - began > 1.7  # No machine is slow enough to fail a lower bound.
+
+
+def test_an_append_that_is_called_complete_but_is_short_is_finished(home, server, site):
+    def keep_part(talk, name):
+        server.quirks.clear()
+        talk.APPE(name)
+        os.truncate(talk.path(name), 400)
+        return "226 stored"
+
+    server.quirks["APPE"] = keep_part
+    site.send(home, DestinationCreationMode="APPEND")
+    site.put("out/a", b"first")
+    home.drop("a", noise(1000))
+    home.attempt("run", "--until-idle")
+    home.run()
+    assert site.files() == {"out/a": b"first" + noise(1000)}
