@@ -4,6 +4,7 @@
 #include <openssl/evp.h>
 
 #include <sluice/headers.hpp>
+#include <sluice/payload/line_feeds.hpp>
 #include <utility>
 
 #include "sql.hpp"
@@ -118,16 +119,9 @@ class Reader {
     });
   }
 
-  /// XML reads each line ending as a line feed, which libxml2's push parser leaves undone here.
-  static void on_cdata(void* self, const xmlChar* bytes, int length) {
+  static void on_cdata(void* self, const xmlChar* text, int length) {
     guarded(self, [&](Reader& reader) {
-      std::string text;
-      for (const xmlChar byte : std::span(bytes, static_cast<std::size_t>(length))) {
-        if (!std::exchange(reader.after_return_, byte == '\r') || byte != '\n') {
-          text += byte == '\r' ? '\n' : static_cast<char>(byte);
-        }
-      }
-      reader.add_text(text);
+      reader.add_text(reader.line_feeds_({reinterpret_cast<const char*>(text), static_cast<std::size_t>(length)}));
     });
   }
 
@@ -158,7 +152,7 @@ class Reader {
                   (element.empty() ? "a value" : '<' + std::string(element) + '>') + " belongs");
     }
     open_.push_back(element);
-    after_return_ = false;
+    line_feeds_ = {};
     if (in_value()) {
       Cell& cell = cells_.emplace_back();
       for (const sluice::Header& attribute : attributes) {
@@ -252,7 +246,7 @@ class Reader {
   std::size_t bytes_ = 0;
   bool has_sql_ = false;
   bool closed_ = false;
-  bool after_return_ = false;
+  sluice::payload::LineFeeds line_feeds_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdarg>
 #include <sluice/payload/charset.hpp>
+#include <sluice/payload/line_feeds.hpp>
 #include <sluice/payload/xml.hpp>
 #include <sluice/payload/xml_text.hpp>
 #include <sluice/text.hpp>
@@ -80,8 +81,9 @@ class TreeBuilder {
   /// Returns the encoding.
   std::string read(const Feed& bytes) {
     const XmlComplaints unheard;
+    LineFeeds line_feeds;
     auto encoding = decode_text(bytes, charset_of_document, "the XML declaration must name the encoding",
-                                [&](std::string_view piece) { parse(piece); });
+                                [&](std::string_view piece) { parse(line_feeds(piece)); });
     ended_ = true;
     parse({});
     return encoding;
