@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import zipfile
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -18,7 +19,7 @@ from servers.brokers import Mosquitto  # noqa: E402
 from servers.file_servers import BUILD, hand_over, pyftpdlib  # noqa: E402
 
 CONTROL_FLOWS = ["BundleControl", "ConfigConfirm", "ConfigRetrieval", "ConfigUpdate", "ConfigUpdateResourceCmd",
-                 "MaintenanceUpdate"]
+                 "MaintenanceUpdate", "ProblemDetermination"]
 
 
 def sluice(*words):
@@ -67,6 +68,9 @@ def manage(office, store, key):
     interval = ElementTree.fromstring(site.findtext("configuration")).findtext("adapter[@name='Sales']//interval")
     state = site.find("plugins/plugin[@name='stamp']").get("state")
     print(f"{store} reports: it polls every {interval}, and stamp is {state}", flush=True)
+    order("support", "ProblemDetermination", DestinationName="support.zip")
+    with zipfile.ZipFile(arrival(office / f"datatrans/stores/{store}/support.zip")) as archive:
+        print(f"the support archive of {store}:", *archive.namelist(), flush=True)
 
 
 def open_store(stack, folder, name, broker, public_key):

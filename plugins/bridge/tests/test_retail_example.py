@@ -12,3 +12,5 @@ def test_prices_go_out_sales_come_back_and_head_office_manages_a_store():
         assert f"heartbeat of {store}" in done.stdout
     assert "a new interval for north: DONE" in done.stdout and "a signed plugin for north: DONE" in done.stdout
     assert "north reports: it polls every 2s, and stamp is ACTIVE" in done.stdout
+    archive = done.stdout.split("the support archive of north:")[1]
+    assert "log/sluice.log" in archive and "etc/sluice.xml" in archive
