@@ -31,6 +31,22 @@ void set_address(pn_terminus_t* terminus, const std::string& address) {
   pn_terminus_set_expiry_policy(terminus, PN_EXPIRE_NEVER);
 }
 
+/// For the messages that were on their way when the broker ended their link.
+Verdict verdict_of(std::string_view reason, std::size_t count) {
+  // If there were several, the sender tries them one by one, and so finds the one that is too large.
+  if (reason.starts_with("amqp:link:message-size-exceeded")) {
+    return count == 1 ? Verdict::refused : Verdict::deferred;
+  }
+  // Any other reason says nothing against the address, and must not have a message parked.
+  for (const std::string_view condition : {"amqp:not-found", "amqp:unauthorized-access", "amqp:invalid-field",
+                                           "amqp:not-allowed", "amqp:precondition-failed", "amqp:resource-deleted"}) {
+    if (reason.starts_with(condition)) {
+      return Verdict::unrouted;
+    }
+  }
+  return Verdict::deferred;
+}
+
 std::size_t ticket_of(pn_delivery_t* delivery) {
   std::size_t ticket = 0;
   std::memcpy(&ticket, pn_delivery_tag(delivery).start, sizeof ticket);
@@ -248,11 +264,8 @@ void Connection::on_end(pn_session_t* session, pn_condition_t* condition) {
   if (entry == outlets_.end()) {
     return;
   }
-  // If several were on their way, the sender tries them one by one, and so finds the one that is too large.
   const std::set<std::size_t>& tickets = entry->second.unanswered;
-  const Verdict verdict = !reason.starts_with("amqp:link:message-size-exceeded") ? Verdict::unrouted
-                          : tickets.size() == 1                                  ? Verdict::refused
-                                                                                 : Verdict::deferred;
+  const Verdict verdict = verdict_of(reason, tickets.size());
   for (const std::size_t ticket : tickets) {
     receipts.push_back({ticket, verdict, "the broker does not take messages for " + entry->first + ": " + reason});
   }

@@ -1,14 +1,17 @@
 import contextlib
 import subprocess
 import sys
+import threading
 import uuid
 
 import pytest
 from harness import PROJECT, adapter, wait_for
-from proton import Message, Terminus, int32, ulong
-from proton.reactor import LinkOption
+from proton import Condition, Message, Terminus, int32, ulong
+from proton.handlers import MessagingHandler
+from proton.reactor import Container, LinkOption
 from proton.utils import BlockingConnection
 from servers.brokers import PASSWORD, USER
+from servers.file_servers import free_port
 
 
 @pytest.fixture
@@ -156,3 +159,39 @@ def test_messages_wait_while_the_queue_at_the_broker_is_full(shop, broker, clien
         assert (shop.depth("Out"), shop.ask("errors", "list")) == (1, [])
         receiver = client.create_receiver("/amq/queue/small")
         assert [bytes(receiver.receive().body) for _ in "ab"] == [b"a", b"b"]
+
+
+class Detacher(MessagingHandler):
+    """A broker that answers the first message by ending its link, and takes the next."""
+
+    def __init__(self, condition):
+        super().__init__(auto_accept=False)
+        self.condition, self.port, self.listening = condition, free_port(), threading.Event()
+
+    def on_start(self, event):
+        self.acceptor = event.container.listen(f"127.0.0.1:{self.port}")
+        self.listening.set()
+
+    def on_message(self, event):
+        if self.condition:
+            event.link.condition, self.condition = Condition(self.condition), None
+            event.link.close()
+        else:
+            self.accept(event.delivery)
+
+    def on_disconnected(self, event):
+        self.acceptor.close()
+
+
+@pytest.mark.parametrize(
+    "condition", ["amqp:internal-error", "amqp:resource-limit-exceeded", "amqp:link:detach-forced"])
+def test_a_passing_trouble_at_the_broker_parks_nothing(make_site, condition):
+    mock = Detacher(condition)
+    threading.Thread(target=Container(mock).run, daemon=True).start()
+    assert mock.listening.wait(60)
+    shop = make_site("shop", "amqp")
+    shop.sends(f"amqp://127.0.0.1:{mock.port}", "sales", Unrouted="PARK")
+    shop.put("Out", "kept")
+    with shop.running():
+        wait_for(lambda: shop.depth("Out") == 0)
+    assert mock.condition is None and shop.ask("errors", "list") == []
