@@ -35,7 +35,7 @@ struct Update {
 /// `name` is for messages. Without `update`, each user must have a hash.
 UserList parse_users(const Host& host, const std::string& name, std::string_view bytes, const Update* update = nullptr);
 
-/// Lines such as "anna/roles=admin" and "-anna".
+/// Lines such as "agent/roles=admin" and "-agent".
 void apply_changes(UserList& users, const std::vector<Change>& changes, const std::function<void()>& on_progress);
 
 /// Replaces the users who have no role. Invalid if that would give or change a user who has one.

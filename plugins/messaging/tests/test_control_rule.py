@@ -136,17 +136,17 @@ def test_a_full_reply_queue_does_not_undo_the_run(shop):
 
 
 def test_each_purpose_can_need_its_own_role(shop):
-    shop.write("etc/users.xml", users_xml(anna="admin", ben="viewer, notes"))
+    shop.write("etc/users.xml", users_xml(agent="admin", buyer="viewer, notes"))
     shop.set_control(**{"DefaultRole": "operator", "Role.Note": "Notes", "Role.BrowseQueue": "NONE"})
     cases = [
-        ("DrainQueue", "anna", CANARY, "DONE"),
-        ("DrainQueue", "anna", CANARY + "x", "DENIED"),
-        ("DrainQueue", "anna", "", "DENIED"),
-        ("DrainQueue", "ben", CANARY, "DENIED"),
+        ("DrainQueue", "agent", CANARY, "DONE"),
+        ("DrainQueue", "agent", CANARY + "x", "DENIED"),
+        ("DrainQueue", "agent", "", "DENIED"),
+        ("DrainQueue", "buyer", CANARY, "DENIED"),
         ("DrainQueue", "nobody", CANARY, "DENIED"),
         ("DrainQueue", "", "", "DENIED"),
-        ("Note", "ben", CANARY, "DONE"),
-        ("Note", "anna", CANARY, "DENIED"),
+        ("Note", "buyer", CANARY, "DONE"),
+        ("Note", "agent", CANARY, "DENIED"),
         ("BrowseQueue", "", "", "DONE"),
     ]
     for purpose, user, password, _ in cases:
@@ -157,10 +157,10 @@ def test_each_purpose_can_need_its_own_role(shop):
 
 
 def test_the_password_of_a_message_goes_nowhere(shop):
-    shop.write("etc/users.xml", users_xml(anna="admin"))
+    shop.write("etc/users.xml", users_xml(agent="admin"))
     shop.set_control(InvalidMessageFailureAction="REMOVE")
     shop.component("host", LogLevel="debug")
-    login = {"ControlUser": "anna", "ControlPassword": CANARY}
+    login = {"ControlUser": "agent", "ControlPassword": CANARY}
     shop.send("BrowseQueue", DestinationName="CtrlQ", **login)
     shop.send("Note", **login)
     shop.send("Note", **login | {"ControlUser": "nobody"})
@@ -172,9 +172,9 @@ def test_the_password_of_a_message_goes_nowhere(shop):
 
 
 def test_without_the_users_a_message_with_credentials_waits_and_others_pass(shop):
-    shop.write("etc/users.xml", users_xml(anna="admin"))
+    shop.write("etc/users.xml", users_xml(agent="admin"))
     shop.do("plugin", "stop", "users")
-    shop.send("Note", ControlUser="anna", ControlPassword=CANARY)
+    shop.send("Note", ControlUser="agent", ControlPassword=CANARY)
     assert shop.replies() == []
     shop.send("BundleControl", Command="START", BundleName="users")
     assert shop.statuses() == ["DONE", "DONE"] and standing(shop, "users")[1] == "ACTIVE"

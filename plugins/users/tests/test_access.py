@@ -34,32 +34,32 @@ def may(site, question):
 
 
 def test_without_an_access_list_roles_decide_and_only_an_admin_reaches_control(managed):
-    managed.write("etc/users.xml", users_xml(anna="admin", olga="operator", vic="viewer", till=""))
-    answers = {"anna put CtrlQ": True, "olga put ReqInQ": True, "olga take WorkQ": True, "vic browse LogQ": True,
-               "olga put jms/XPDinteg_CtrlQ": False, "olga put WorkQ": False, "vic browse CtrlQ": False,
-               "vic take LogQ": False, "till browse LogQ": False, "nobody browse LogQ": False, "anna put NoQ": False}
+    managed.write("etc/users.xml", users_xml(agent="admin", office="operator", vic="viewer", till=""))
+    answers = {"agent put CtrlQ": True, "office put ReqInQ": True, "office take WorkQ": True, "vic browse LogQ": True,
+               "office put jms/XPDinteg_CtrlQ": False, "office put WorkQ": False, "vic browse CtrlQ": False,
+               "vic take LogQ": False, "till browse LogQ": False, "nobody browse LogQ": False, "agent put NoQ": False}
     with managed.running():
         assert {question: may(managed, question) for question in answers} == answers
 
 
 def test_an_access_list_decides_by_user_queue_action_and_network(managed):
-    managed.write("etc/users.xml", users_xml(anna="admin", till="", scale="", guest=""))
+    managed.write("etc/users.xml", users_xml(agent="admin", till="", scale="", guest=""))
     text = acl(
-        policy("broker", permit("anna till"), permit("scale", network="10.1.0.0/16")),
+        policy("broker", permit("agent till"), permit("scale", network="10.1.0.0/16")),
         policy("topic", permit("till scale", "ReqInQ", "publish"), permit(topics="XPDinteg_LogQ", actions="subscribe"),
-               permit("anna", "#", "browse")),
+               permit("agent", "#", "browse")),
     )
     answers = {"till put jms/XPDinteg_ReqInQ": True, "till take ReqInQ": False, "till take LogQ": True,
-               "till put LogQ": False, "guest take LogQ": False, "anna browse CtrlQ": True, "anna put CtrlQ": False,
+               "till put LogQ": False, "guest take LogQ": False, "agent browse CtrlQ": True, "agent put CtrlQ": False,
                "scale put ReqInQ --from 10.1.2.3": True, "scale put ReqInQ --from ::ffff:10.1.2.3": True,
                "scale put ReqInQ --from 10.2.0.1": False, "scale put ReqInQ": False}
     assert managed.order("AccessUpdate", text.encode("utf-16")) == "DONE"
     with managed.running():
         assert {question: may(managed, question) for question in answers} == answers
         managed.write("etc/micro-acl.xml", "")
-        assert "etc/micro-acl.xml:1" in managed.refuse("acl", "check", "anna", "put", "LogQ")
+        assert "etc/micro-acl.xml:1" in managed.refuse("acl", "check", "agent", "put", "LogQ")
         managed.do("acl", "remove")
-        assert may(managed, "anna put CtrlQ") and not may(managed, "till put ReqInQ")
+        assert may(managed, "agent put CtrlQ") and not may(managed, "till put ReqInQ")
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_an_access_list_decides_by_user_queue_action_and_network(managed):
         (acl(policy("topic", permit(topics="sales/x"), name="prices/#")), "outside"),
         (acl(policy("topic", '<rule effect="permit"><subjekt name="a"/></rule>')), "<subjekt> cannot stand here"),
         (acl(policy("topic", '<rule effect="permit" subject="a"/>')), 'no attribute "subject"'),
-        (acl(policy("topic", '<rule effect="permit">anna</rule>')), "stray text"),
+        (acl(policy("topic", '<rule effect="permit">agent</rule>')), "stray text"),
     ],
     ids=range(10),
 )
@@ -85,11 +85,11 @@ def test_a_rule_that_cannot_be_enforced_is_refused_with_its_line(home, text, rea
 
 
 def test_network_users_replace_each_other_and_leave_those_with_roles_alone(managed):
-    managed.write("etc/users.xml", users_xml(anna="admin", till=""))
-    for body in (users_xml(scale=""), users_xml(anna=""), users_xml(eve="admin")):
+    managed.write("etc/users.xml", users_xml(agent="admin", till=""))
+    for body in (users_xml(scale=""), users_xml(agent=""), users_xml(extra="admin")):
         managed.send("AccessUpdate", body, ResourceCmd="Users")
     assert managed.statuses() == ["DONE", "FAILED", "FAILED"]
-    assert managed.ask("user", "list") == [{"name": "anna", "roles": ["admin"]}, {"name": "scale", "roles": []}]
+    assert managed.ask("user", "list") == [{"name": "agent", "roles": ["admin"]}, {"name": "scale", "roles": []}]
 
 
 @pytest.fixture

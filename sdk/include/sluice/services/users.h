@@ -2,10 +2,10 @@
 //
 // A fresh home has no user. An operator makes them so, with the password on standard input:
 //
-//   sluice user add anna --role operator < password.txt     (--role may be repeated, or left out)
-//   sluice user password anna < password.txt
-//   sluice user roles anna viewer                           (replaces her roles)
-//   sluice user remove anna
+//   sluice user add agent --role operator < password.txt     (--role may be repeated, or left out)
+//   sluice user password agent < password.txt
+//   sluice user roles agent viewer                           (replaces the roles)
+//   sluice user remove agent
 //   sluice user list
 //   sluice acl apply micro-acl.xml
 //   sluice acl remove
