@@ -81,6 +81,9 @@ void Store::open() {
   database.run_script("PRAGMA locking_mode = EXCLUSIVE");
   const auto found = database.integer("PRAGMA user_version");
   if (found > format) {
+    // Closing copies the log into the store and deletes it, which is right only for the empty one that opening made.
+    const bool left_by_a_kill = fs::exists(folder_ / files[1]) && !fs::is_empty(folder_ / files[1]);
+    sqlite3_db_config(database.handle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, left_by_a_kill ? 1 : 0, nullptr);
     throw failed(fmt::format("{} has format {}, and this version of Sluice reads up to {}; run a later version",
                              (folder_ / files[0]).native(), found, format));
   }

@@ -40,7 +40,7 @@ def test_its_configuration_and_flows_pass_and_the_host_is_healthy(site):
     site.do("check")
     site.do("errors", "discard", "--all")
     site.do("flow", "resume", "Paused")
-    site.do("plugin", "start", "timer")
+    site.do("plugin", "start", "mail")
     with site.running():
         wait_for(lambda: site.status()["healthy"])
 
@@ -98,19 +98,24 @@ def test_users_keep_their_roles_and_passwords(site):
 
 def test_what_an_operator_has_stopped_stays_stopped(site):
     site.run()
-    assert standing(site, "timer")[1] == "RESOLVED" and site.depth("Paused") == 1
+    assert standing(site, "mail")[1] == "RESOLVED" and site.depth("Paused") == 1
     site.do("flow", "resume", "Paused")
     site.run()
     assert site.delivered()["waited"] == b"waited"
 
 
-def test_a_home_of_a_later_format_is_refused_untouched(site):
+@pytest.mark.parametrize("killed", [False, True], ids=["stopped", "killed"])
+def test_a_home_of_a_later_format_is_refused_untouched(site, killed):
+    """A host that was killed leaves its last commits in the store's log."""
     def files():
         return {path: path.read_bytes() for path in site.path.rglob("*")
                 if path.is_file() and path.parent.name != "log"}
 
     with contextlib.closing(sqlite3.connect(site.path / "var/sluice.db")) as store:
         store.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA user_version = 99")
+        left_by_a_kill = files()
+    for path, content in left_by_a_kill.items() if killed else ():
+        path.write_bytes(content)
     before = files()
     for words in (["run", "--until-idle"], ["queue", "put", "Kept"], ["config", "apply"], ["plugin", "stop", "ftp"],
                   ["errors", "discard", "--all"], ["user", "remove", "admin"]):

@@ -6,6 +6,7 @@ The archive of a released format is never written again.
 """
 import lzma
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -20,6 +21,9 @@ LARGE = bytes(range(251)) * 800
 
 
 def configure(site):
+    # With its nightly timer, what the home does would depend on the day on which it is opened.
+    site.write("etc/sluice.xml", re.sub(r'<adapter type="SLUICE_TIMER_ADAPTER".*?</adapter>', "", site.config(),
+                                        flags=re.DOTALL))
     site.configure(queue("Kept", duplicate_window="14d"))
     flows = {"Create": [{**WRITE, "DestinationCreationMode": "CREATE"}], "Paused": [WRITE],
              "Deliver": [WRITE, {**WRITE, "NameTemplate": "journal", "DestinationCreationMode": "APPEND"}]}
@@ -62,7 +66,7 @@ def write(site):
     site.put("Kept", LARGE, "--id", "large")
     site.put("Kept", "", "--id", "urgent", "--priority", 9)
     site.do("user", "add", "admin", "--role", "admin", "--role", "prices", stdin=CANARY)
-    site.do("plugin", "stop", "timer")
+    site.do("plugin", "stop", "mail")
     site.do("flow", "pause", "Paused")
     site.put("Paused", "waited", DestinationName="waited")
     leave_intents_open(site)
