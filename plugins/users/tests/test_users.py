@@ -79,7 +79,7 @@ def test_a_bad_command_changes_nothing(home, words, password, reason):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_message_replaces_the_users(managed, encoding):
-    managed.write("etc/users.xml", users_xml(agent="admin", buyer="viewer", cleo="viewer"))
+    managed.write("etc/users.xml", users_xml(agent="admin", buyer="viewer", clerk="viewer"))
     before = hashes(managed)
     printed = managed.do("user", "hash", stdin="geheim\n").strip()
     text = f"""<Users>\r\n<user Name="agent" roles="admin"/>\r\n<user name="buyer" password="{CANARY}"/>
@@ -87,16 +87,16 @@ def test_a_message_replaces_the_users(managed, encoding):
     assert managed.order("ConfigUpdate", text.encode(encoding), ResourceCmd="UserConfig") == "DONE"
     assert roles(managed) == {"agent": ["admin"], "buyer": [], "driver": ["operator"]}
     assert hashes(managed) == {"agent": before["agent"], "buyer": before["buyer"], "driver": printed}
-    assert logs_in(managed, "driver", "geheim") and not logs_in(managed, "cleo", CANARY)
+    assert logs_in(managed, "driver", "geheim") and not logs_in(managed, "clerk", CANARY)
 
 
 def test_lists_of_changes_build_on_each_other_and_count_for_the_next_message(managed):
     managed.write("etc/users.xml", users_xml(agent="admin", buyer="viewer"))
     change = {"ResourceCmd": "UserConfigParamList"}
     managed.send("ConfigUpdate", "\ufeff# new staff\r\ncleo/password = a=b \r\n\r\n-buyer\r\n", **change)
-    managed.send("ConfigUpdate", "cleo/roles=operator, prices", ControlUser="cleo", ControlPassword="a=b", **change)
+    managed.send("ConfigUpdate", "clerk/roles=operator, prices", ControlUser="clerk", ControlPassword="a=b", **change)
     assert managed.statuses() == ["DONE", "DONE"]
-    assert roles(managed) == {"agent": ["admin"], "cleo": ["operator", "prices"]}
+    assert roles(managed) == {"agent": ["admin"], "clerk": ["operator", "prices"]}
 
 
 def test_a_bad_update_is_refused_whole_and_its_passwords_are_not_quoted(managed):
@@ -113,7 +113,8 @@ def test_a_bad_update_is_refused_whole_and_its_passwords_are_not_quoted(managed)
         f'<users>{agent}<user name="buyer" password="{CANARY}></users>': "not well-formed",
         "<users>" + agent * 1001 + "</users>": "at most 1000",
     }
-    lists = {f"buyer/roles=viewer\n{CANARY}": "line 2", "buyer/roles=viewer": "needs a password", "-agent": "role admin",
+    lists = {f"buyer/roles=viewer\n{CANARY}": "line 2", "buyer/roles=viewer": "needs a password",
+             "-agent": "role admin",
              "": "empty", "-buyer".encode("utf-16"): "UTF-16"}
     for order, bodies in (("UserConfig", files), ("UserConfigParamList", lists)):
         for body in bodies:
