@@ -33,7 +33,12 @@ void Run::put(std::string_view queue, const Envelope& envelope, Body& content) {
   }
   const QueueConfig& declared = config_->queue(queue);
   if (declared.mode != SLUICE_QUEUE_TOPIC) {
+    make_room(declared, content.size());
     put_one(declared.name, &declared, envelope, content);
+  }
+  // A caller may go on after a refusal, so every subscription has room before any gets its copy.
+  for (const std::string& subscription : declared.subscriptions) {
+    make_room(config_->queue(subscription), content.size());
   }
   std::optional<Body> shared;
   for (const std::string& subscription : declared.subscriptions) {
@@ -46,9 +51,6 @@ void Run::put(std::string_view queue, const Envelope& envelope, Body& content) {
 void Run::put_one(std::string queue, const QueueConfig* declared, const Envelope& envelope, Body& content) {
   if (envelope.priority < 0 || envelope.priority > 9) {
     throw invalid(fmt::format("the priority {} is not between 0 and 9", envelope.priority));
-  }
-  if (declared != nullptr) {
-    make_room(*declared, content.size());
   }
   Put put{to_message(std::move(queue), envelope, content)};
   const bool sequential = declared != nullptr && declared->mode == SLUICE_QUEUE_SEQUENTIAL;

@@ -182,3 +182,13 @@ def test_a_bad_row_of_a_table_is_rejected_as_csv(site):
            '<row><column name="SKU">7</column><column name="n">2</column></row>'
     assert site.load(f"<resultset>{rows}</resultset>", "rows") == [{"sku": "7", "n": "2"}]
     assert site.delivered()["rows"].decode("utf-8-sig") == "_rejected,SKU,n\r\nrow 1: sku is empty,,1\r\n"
+
+
+def test_a_full_subscription_does_not_have_the_others_get_a_record_twice(site):
+    site.set_up(limits={"max_depth": 2}, interfaces={"System.ERP.Queue": "News"})
+    site.configure('<topic purpose="News"><subscription>Other</subscription><subscription>Items</subscription></topic>')
+    site.drop("items.csv", table(3))
+    assert "queue Items is full" in site.refuse("run", "--until-idle")
+    early = [message["body"] for message in site.take_all("Items")]
+    site.run()
+    assert len(early) == 2 and site.bodies("Other") == early + site.bodies("Items") and site.depth("Other") == 3
