@@ -44,6 +44,20 @@ struct CsvOptions : CsvSettings {
   }
 };
 
+/// CSV has no place for an attribute. Those of XML Schema, and those that a query or an import adds, are no data.
+void refuse_attributes(const xmlNode* element, std::uint64_t line) {
+  const auto tag = payload::as_text(element->name);
+  for (const xmlAttr* attribute = element->properties; attribute != nullptr; attribute = attribute->next) {
+    const auto name = payload::as_text(attribute->name);
+    const bool is_schemas = attribute->ns != nullptr &&
+                            payload::as_text(attribute->ns->href) == "http://www.w3.org/2001/XMLSchema-instance";
+    if (!is_schemas && tag != "column" && name != "encoding") {
+      throw invalid("line " + std::to_string(line) + ": <" + std::string(tag) + "> has the attribute " +
+                    std::string(name) + ", which would be lost; make it an element first");
+    }
+  }
+}
+
 /// The columns of all records, in the order in which they first appear.
 class ColumnList {
  public:
@@ -54,6 +68,7 @@ class ColumnList {
     constexpr std::size_t most_columns = 16'384;
     std::map<std::size_t, std::string> values;
     for (xmlNode* field : payload::children_of(record)) {
+      refuse_attributes(field, line);
       const std::string tag(payload::as_text(field->name));
       const std::string name = tag == "column" ? payload::attribute_of(field, "name").value_or(tag) : tag;
       const auto [entry, fresh] = places_.emplace(name, names_.size());
@@ -70,6 +85,7 @@ class ColumnList {
       throw invalid("line " + std::to_string(line) +
                     ": each child of the root must be a record, with an element a field");
     }
+    refuse_attributes(record, line);
     Cells cells(names_.size());
     for (auto& [place, value] : values) {
       cells[place] = std::move(value);

@@ -37,15 +37,18 @@ bool is_figure(const std::string& cell) {
 
 bool has_figure(const CsvRow& row) { return std::ranges::any_of(row.cells, is_figure); }
 
-bool is_wide(const CsvRow& row) {
-  return std::ranges::count_if(row.cells, [](const std::string& cell) { return !cell.empty(); }) > 1;
+std::size_t filled_cells(const CsvRow& row) {
+  return row.cells.size() - static_cast<std::size_t>(std::ranges::count(row.cells, std::string()));
 }
+
+bool is_wide(const CsvRow& row) { return filled_cells(row) > 1; }
 
 std::string delimiter_name(char delimiter) { return delimiter == '\t' ? "TAB" : in_quotes({&delimiter, 1}); }
 
 class Reading {
  public:
-  Reading(char delimiter, Rows rows, std::size_t header) : delimiter_(delimiter), rows_(std::move(rows)), at_(header) {}
+  Reading(char delimiter, Rows rows, std::size_t header, bool named = false)
+      : delimiter_(delimiter), rows_(std::move(rows)), at_(header), named_(named) {}
 
   /// With the first row as its header, if `fixed`. Nothing if this delimiter splits no row.
   static std::optional<Reading> best(char delimiter, Rows rows, bool fixed, const Fields& declared) {
@@ -68,7 +71,6 @@ class Reading {
 
   const CsvRow& header() const { return rows_[at_]; }
   char delimiter() const { return delimiter_; }
-  bool named() const { return named_; }
 
   /// Higher is better.
   auto rank() const {
@@ -82,6 +84,16 @@ class Reading {
   /// What speaks against it, or nothing.
   std::string doubt() const {
     const std::string line = "line " + std::to_string(header().line);
+    const auto above = std::span(rows_).first(at_);
+    const std::size_t columns = filled_cells(header());
+    if (named_) {
+      // Sorting a file puts its header below the records that begin with a digit.
+      const auto record = std::ranges::find_if(
+          above, [&](const CsvRow& row) { return filled_cells(row) >= columns && has_figure(row); });
+      return record == above.end()
+                 ? ""
+                 : "line " + std::to_string(record->line) + " could be a record, above the header on " + line;
+    }
     if (const auto figure = std::ranges::find_if(header().cells, is_figure); figure != header().cells.end()) {
       return line + " has " + in_quotes(*figure) + " where the name of a column belongs";
     }
@@ -91,11 +103,11 @@ class Reading {
     if (at_ == 0) {
       return {};
     }
-    const auto below = std::span(rows_).subspan(at_ + 1);
-    const bool stands_out = header().line > rows_[at_ - 1].line + 1 || std::ranges::any_of(below, has_figure);
+    const bool below_wider = std::ranges::any_of(above, [&](const CsvRow& row) { return filled_cells(row) > columns; });
+    const bool stands_out = header().line > above.back().line + 1 || (heads_figures() && !below_wider);
     // "name" above "Smith, John" is one column, and no title above two.
     const bool could_be_prose = delimiter_ == ',' && header().raw.find(", ") != std::string::npos;
-    const bool could_be_record = could_be_prose || std::ranges::any_of(std::span(rows_).first(at_), is_wide);
+    const bool could_be_record = could_be_prose || std::ranges::any_of(above, is_wide);
     if (fits() < misfits() || (could_be_record && !stands_out)) {
       return line + " could be the header below a title, or a record";
     }
@@ -115,6 +127,17 @@ class Reading {
   }
 
  private:
+  /// True if, in some column, most of the values below the header are figures.
+  bool heads_figures() const {
+    std::vector<int> balances(header().cells.size());
+    for (const CsvRow& row : std::span(rows_).subspan(at_ + 1)) {
+      for (std::size_t place = 0; place < std::min(row.cells.size(), balances.size()); ++place) {
+        balances[place] += is_figure(row.cells[place]) ? 1 : row.cells[place].empty() ? 0 : -1;
+      }
+    }
+    return std::ranges::max(balances) > 0;
+  }
+
   /// True if the next row is all words, and one of them stands above a column of figures.
   bool is_above_header() const {
     if (rows_.size() < at_ + 3 || has_figure(rows_[at_ + 1])) {
@@ -144,7 +167,7 @@ class Reading {
   char delimiter_;
   Rows rows_;
   std::size_t at_;
-  bool named_ = false;  // The header has the declared fields.
+  bool named_;  // The header has the declared fields.
 };
 
 void refuse_if_in_doubt(const Reading& reading) {
@@ -166,6 +189,7 @@ CsvDialect one_column(std::string_view sample, bool whole, CsvDialect dialect, c
     refuse_if_in_doubt(Reading(dialect.delimiter, std::move(rows), 0));
   } else if (named != rows.end()) {
     dialect.header_line = named->line;
+    refuse_if_in_doubt(Reading(dialect.delimiter, rows, static_cast<std::size_t>(named - rows.begin()), true));
   }
   return dialect;
 }
@@ -221,7 +245,7 @@ CsvDialect find_dialect(std::string_view sample, bool whole, const CsvSettings& 
     throw invalid("both " + delimiter_name(best.delimiter()) + " and " + delimiter_name(readings[1].delimiter()) +
                   " could separate the fields of line " + std::to_string(best.header().line) + "; set Delimiter");
   }
-  if (!settings.header_line && !best.named()) {
+  if (!settings.header_line) {
     refuse_if_in_doubt(best);
   }
   return {best.delimiter(), settings.trim_spaces.value_or(best.is_padded()), best.header().line};

@@ -3,6 +3,18 @@
 #include <sluice/payload/charset.hpp>
 
 namespace sluice::importing {
+namespace {
+
+/// Without regard to letter case, or to blanks around a name.
+Cells plain_names(const Cells& cells) {
+  Cells names;
+  for (const std::string& cell : std::span(cells).first(width_of(cells))) {
+    names.push_back(lower(trim(cell)));
+  }
+  return names;
+}
+
+}  // namespace
 
 void CsvReader::read(const payload::Feed& bytes, const std::function<void(const CsvRow&)>& visit) {
   constexpr std::size_t sample_size = std::size_t{256} << 10U;
@@ -48,6 +60,8 @@ void CsvReader::take(CsvRow& row) {
   }
   if (!shape_) {
     header_ = row.cells;
+    sorted_names_ = plain_names(header_);
+    std::ranges::sort(sorted_names_);
     payload::concerning("the header on line " + std::to_string(row.line), [&] {
       if (!row.fault.empty()) {
         throw invalid(row.fault);
@@ -56,10 +70,28 @@ void CsvReader::take(CsvRow& row) {
     });
     return;
   }
-  // Files that were joined repeat their header.
-  if (width_of(row.cells) > 0 && (row.cells != header_ || header_.size() == 1)) {
+  if (width_of(row.cells) > 0 && !repeats_header(row)) {
     (*visit_)(row);
   }
+}
+
+/// Files that were joined repeat their header.
+bool CsvReader::repeats_header(const CsvRow& row) const {
+  const std::size_t width = sorted_names_.size();
+  if (width < 2 || width_of(row.cells) != width ||
+      !std::ranges::binary_search(sorted_names_, lower(trim(row.cells[width - 1])))) {
+    return false;
+  }
+  Cells names = plain_names(row.cells);
+  if (names == plain_names(header_)) {
+    return true;
+  }
+  std::ranges::sort(names);
+  if (names == sorted_names_) {
+    throw invalid("line " + std::to_string(row.line) +
+                  " has the columns of the header in another order; if files were joined, import them one by one");
+  }
+  return false;
 }
 
 std::string CsvReader::to_xml(const CsvRow& row) const {

@@ -24,6 +24,7 @@ class CsvReader {
  private:
   void begin(bool whole);
   void take(CsvRow& row);
+  bool repeats_header(const CsvRow& row) const;
 
   const CsvSettings& settings_;
   Fields declared_;
@@ -32,6 +33,7 @@ class CsvReader {
   CsvDialect dialect_;
   std::optional<RowParser> parser_;
   Cells header_;
+  Cells sorted_names_;
   std::optional<RecordShape> shape_;
   bool is_reject_file_ = false;
 };

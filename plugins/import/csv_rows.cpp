@@ -1,6 +1,6 @@
 #include "csv_rows.hpp"
 
-#include <sluice/error.hpp>
+#include <sluice/payload/charset.hpp>
 #include <sluice/text.hpp>
 #include <utility>
 
@@ -62,6 +62,8 @@ void RowParser::feed(std::string_view text) {
 void RowParser::take(std::string_view text, bool ends_line) {
   if (!std::exchange(in_row_, true)) {
     row_.line = line_;
+    // Files that were joined keep their byte-order marks.
+    text.remove_prefix(text.starts_with(payload::utf8_mark) ? payload::utf8_mark.size() : 0);
   }
   if (row_.raw.append(text).size() > longest_row) {
     throw row_fault(row_, "the record is longer than 1 MiB; is a quote not closed?");
@@ -144,7 +146,8 @@ std::string csv_line(const Cells& cells, char delimiter) {
     line.resize(start + 2 * text.size() + 2);
     line.resize(start + csv_write(&line[start], line.size() - start, text.data(), text.size()));
   }
-  return line + "\r\n";
+  // A blank line would be no record.
+  return line + (line.empty() ? "\"\"\r\n" : "\r\n");
 }
 
 void remove_formula_guard(std::string& cell) {

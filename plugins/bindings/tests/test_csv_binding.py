@@ -37,3 +37,12 @@ def test_written_csv_starts_no_formula_and_has_the_columns_of_all_records(site):
         "\ufeff'=a,b\r\n'=1+1,\r\n'-1+1,-1.50\r\n,\"'\t@x\"\r\n".encode()]
     nested, bare = site.reasons()
     assert "not flat" in nested and "must be a record" in bare
+
+
+def test_written_csv_loses_no_attribute_and_no_empty_record(site):
+    site.through(step("SLUICE_BINDING_WRITE", Binding="csv"))
+    nil = '<r xmlns:i="http://www.w3.org/2001/XMLSchema-instance"><a i:nil="true"/></r>'
+    assert site.results('<all><r id="7"><a>1</a></r></all>', '<all><r><a unit="kg">1</a></r></all>',
+                        f"<all>{nil}<r><a>1</a></r></all>") == [b'a\r\n""\r\n1\r\n']
+    of_record, of_field = site.reasons()
+    assert "<r> has the attribute id" in of_record and "<a> has the attribute unit" in of_field

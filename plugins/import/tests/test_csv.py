@@ -24,6 +24,8 @@ FORMS = {
     "blanks after commas": PLAIN.replace(",", ", ").replace("milk", '"milk"'),
     "empty columns around": "".join(f",{line},\n" for line in PLAIN.splitlines()),
     "two files joined": PLAIN.replace("00124", "sku,unit price,name\n00124"),
+    "two files joined, with marks": "\ufeff" + PLAIN.replace("00124", '\ufeff"sku",unit price,name\n00124'),
+    "two files joined, in other letters": PLAIN.replace("00124", "SKU,Unit Price,Name ,\n00124"),
 }
 
 
@@ -82,6 +84,9 @@ def test_what_is_ambiguous_names_the_setting_that_settles_it(site, content, caus
     "content, cause",
     [
         ("001\n002\n", 'line 1 has "001"'),
+        ("a,b,c\nAnn,Rome\nBob,3\nCy,4\n", "line 2 could be the header"),
+        ("a,b\nAnn,Main St,Rome\nBob,High St,Oslo\nCy,12,Bonn\nDi,Low St,Ulm\n", "line 2 could be the header"),
+        ("a,b\n1,x\nb,a\ny,2\n", "line 3 has the columns of the header in another order"),
         ("price\n1,50\n2,50\n", 'line 2 has "1"'),
         ("name\nSmith, John\nDoe, Jane\n", "could be the header"),
         ("sku,name,price\n1,a,1,50\n2,b,2,50\n", "line 2: it has 4 fields, and the header has 3"),
@@ -107,6 +112,12 @@ def test_declared_fields_find_the_header_and_give_names_and_order(site):
     assert list(record.items()) == [("SKU", "3"), ("UnitPrice", "1"), ("extra", "2")]
     site.load("sku,cost\n1,2\n")
     assert "there is no column for UnitPrice" in site.reasons()[0]
+
+
+@pytest.mark.parametrize("fields, content", [("SKU, Name", "1,a\n2,b\nsku,name\n3,c\n"), ("SKU", "1\n2\nsku\n")])
+def test_records_that_were_sorted_above_their_header_are_not_taken_for_titles(site, fields, content):
+    assert site.set_up(interfaces={"Service.Items.Fields": fields}).load(content) == []
+    assert "line 1 could be a record, above the header on line 3" in site.reasons()[0]
 
 
 @pytest.mark.parametrize("seed", range(3))
