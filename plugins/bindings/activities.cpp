@@ -27,6 +27,30 @@ Number number_in(const Headers& headers, std::string_view name) {
   return number;
 }
 
+std::string lack_of(std::string_view sort, std::string_view name) {
+  return "no active plugin provides the " + std::string(sort) + ' ' + in_quotes(trim(name));
+}
+
+/// This is no fault, since a plugin may yet bring it. `sluice check` shows the warning.
+void warn_if_missing(Host& host, std::string_view sort, std::string_view prefix, std::string_view name) {
+  if (!trim(name).empty() && !find_binding<void>(host, prefix, trim(name))) {
+    host.log(LogLevel::warning, lack_of(sort, name) + ", so input will wait");
+  }
+}
+
+/// A name that a sender has misspelt must not have the whole queue wait for a plugin.
+void refuse_unknown_header_binding(const Host& host, std::string_view header, std::string_view name) {
+  if (!trim(name).empty() && !find_binding<void>(host, SLUICE_HEADER_BINDING_PREFIX, trim(name))) {
+    throw invalid("header " + std::string(header) + ": " + lack_of("header binding", name));
+  }
+}
+
+std::vector<std::string> names_in_chain(std::string_view chain) {
+  auto names = split(chain, ", ");
+  std::erase_if(names, [](const std::string& name) { return same_name(name, "NONE"); });
+  return names;
+}
+
 /// "MQRFH2." for the first header with that title, and "MQRFH2_2." for the second.
 std::string prefix_of(const std::vector<ChainedHeader>& chain, const ChainedHeader& header) {
   const auto same_title = [&](const ChainedHeader& other) { return other.bound.title == header.bound.title; };
@@ -74,7 +98,7 @@ void show_body_format(Run& run, const BoundMessage& message) {
 
 /// How a message begins.
 struct Opening {
-  std::string first_header;
+  Traced<std::string> first_header;
   Number header_ccsid;
   Number header_encoding;
   std::string body_format;
@@ -92,10 +116,19 @@ struct Opening {
     spec.param("BodyEncoding", &O::body_encoding).help("Without FirstHeader: their byte order.");
   }
 
-  Bytes read_headers(BoundMessage& message, const Bytes& bytes) const {
+  void check_names(Host& host, std::string_view selector) const {
+    warn_if_missing(host, "header binding", SLUICE_HEADER_BINDING_PREFIX,
+                    first_header.from_header ? "" : first_header.value);
+    warn_if_missing(host, "function selector", SLUICE_FUNCTION_SELECTOR_PREFIX, selector);
+  }
+
+  Bytes read_headers(const Host& host, BoundMessage& message, const Bytes& bytes) const {
+    if (first_header.from_header) {
+      refuse_unknown_header_binding(host, "FirstHeader", first_header.value);
+    }
     return message.read_headers(
-        bytes, trim(first_header),
-        trim(first_header).empty()
+        bytes, trim(first_header.value),
+        trim(first_header.value).empty()
             ? DataFormat{std::string(trim(body_format)), body_ccsid.value_or(0), body_encoding.value_or(0)}
             : DataFormat{"", header_ccsid.value_or(0), header_encoding.value_or(0)});
   }
@@ -118,6 +151,8 @@ struct WithBodyBinding {
     name = std::string(trim(name));
     if (name.ends_with(FixedLength::suffix)) {
       FixedLength::check(host, name);
+    } else {
+      warn_if_missing(host, "body binding", SLUICE_BODY_BINDING_PREFIX, name);
     }
   }
 
@@ -148,6 +183,7 @@ struct BindingRead : Opening, WithBodyBinding {
     if (selector.empty() && !function_bindings.empty()) {
       throw invalid("FunctionBinding." + function_bindings.front().first + " needs a Selector");
     }
+    check_names(host, selector);
     check(host, binding);
     std::ranges::for_each(function_bindings, [&](auto& one) { check(host, one.second); });
   }
@@ -156,7 +192,7 @@ struct BindingRead : Opening, WithBodyBinding {
     payload::load_whole_input(run);
     ByteSource source(run);
     BoundMessage message = new_message(run.host());
-    const Bytes body = read_headers(message, source.bytes());
+    const Bytes body = read_headers(run.host(), message, source.bytes());
     std::string_view chosen = binding;
     if (!selector.empty()) {
       const std::string function = message.select(selector, body);
@@ -199,7 +235,12 @@ struct BindingWrite : WithBodyBinding {
     WithBodyBinding::describe(spec);
   }
 
-  void configure(Host& host) { check(host, binding); }
+  void configure(Host& host) {
+    check(host, binding);
+    for (const std::string& name : names_in_chain(chain.value_or(""))) {
+      warn_if_missing(host, "header binding", SLUICE_HEADER_BINDING_PREFIX, name);
+    }
+  }
 
   void run(Run& run) const {
     payload::load_whole_input(run);
@@ -226,10 +267,14 @@ struct BindingWrite : WithBodyBinding {
 
  private:
   void take_headers(Run& run, const Headers& given, BoundMessage& message) const {
-    for (const std::string& name : split(chain.value_or(std::string(given.get("HeaderChain"))), ", ")) {
-      if (!same_name(name, "NONE")) {
-        message.headers.push_back(ChainedHeader::named(run.host(), name));
+    for (const std::string& name : names_in_chain(chain.value_or(std::string(given.get("HeaderChain"))))) {
+      if (!chain) {
+        refuse_unknown_header_binding(run.host(), "HeaderChain", name);
       }
+      if (message.headers.size() == most_headers) {
+        throw invalid("HeaderChain names more than " + std::to_string(most_headers) + " headers");
+      }
+      message.headers.push_back(ChainedHeader::named(run.host(), name));
     }
     DataFormat before = DataFormat().completed();
     for (ChainedHeader& header : message.headers) {
@@ -271,6 +316,7 @@ class SelectorAdapter : public Opening {
       throw invalid(in_quotes(queue_.name) + " is a topic; read one of its subscriptions");
     }
     consumers_ = info.consumers;
+    check_names(host, selector_);
   }
 
   void start(Source source) const { source.set_workers(consumers_); }
@@ -281,7 +327,7 @@ class SelectorAdapter : public Opening {
     }
     ByteSource source(run);
     BoundMessage message(run.host());
-    const Bytes body = opening_of(run).read_headers(message, source.bytes());
+    const Bytes body = opening_of(run).read_headers(run.host(), message, source.bytes());
     const std::string function = message.select(selector_, body);
     show_headers(run, message);
     run.set_header("FunctionName", function);
@@ -305,7 +351,8 @@ class SelectorAdapter : public Opening {
       text(name, setting ? std::to_string(*setting) : "");
       return given.find(name) != nullptr ? number_in(given, name) : setting;
     };
-    return {text("FirstHeader", first_header),         number("HeaderCCSID", header_ccsid),
+    const std::string first = text("FirstHeader", first_header.value);
+    return {{first, first != first_header.value},      number("HeaderCCSID", header_ccsid),
             number("HeaderEncoding", header_encoding), text("BodyFormat", body_format),
             number("BodyCCSID", body_ccsid),           number("BodyEncoding", body_encoding)};
   }

@@ -9,7 +9,6 @@
 namespace sluice::bindings {
 namespace {
 
-constexpr std::size_t most_headers = 10;
 constexpr std::size_t most_fields = 1000;
 
 sluice_status add_read_field(void* self, const sluice_header* given, sluice_error* error) {

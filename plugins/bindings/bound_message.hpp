@@ -6,6 +6,7 @@
 namespace sluice::bindings {
 
 inline constexpr std::string_view text_format = "MQSTR";
+inline constexpr std::size_t most_headers = 10;
 
 /// Nothing if no active plugin provides it.
 template <class Table>

@@ -30,6 +30,12 @@ void note_exception(BindingMessage& message, const LayoutField& field, std::stri
   message.business_exception |= field.exception_unless && value != *field.exception_unless;
 }
 
+/// True if a record can hold any byte, so that what looks like a line end need not be one.
+bool has_binary(const LayoutField& field) {
+  return field.type == FieldType::integer || field.type == FieldType::packed || field.type == FieldType::bytes ||
+         std::ranges::any_of(field.members, has_binary);
+}
+
 class RecordsReader {
  public:
   RecordsReader(BindingMessage& message, const Bytes& body)
@@ -59,15 +65,18 @@ class RecordsReader {
   }
 
  private:
-  /// Lines may have passed through an editor, which adds a mark, changes their ends and leaves empty ones.
+  /// Lines of text may have passed through an editor, which adds a mark, changes their ends and leaves empty ones.
   void expect_lines(const Layout& layout) {
     if (!layout.line_end.empty()) {
       payload::FieldWriter writer(message_.format);
-      line_ends_ = {writer.encoded("\r"), writer.encoded("\n")};
+      line_ends_ = {writer.encoded("\r\n"), writer.encoded("\r"), writer.encoded("\n")};
       if (style_.ebcdic) {
         line_ends_.emplace_back("\x15");
       }
-      skip(std::string(payload::utf8_mark));
+      is_text_ = !has_binary(layout.record);
+      if (is_text_) {
+        skip(std::string(payload::utf8_mark));
+      }
     }
   }
 
@@ -87,7 +96,7 @@ class RecordsReader {
       throw reader_.fault("a line end belongs here, after the record's " + std::to_string(layout.record.length) +
                           " bytes");
     }
-    while (skip_line_end()) {
+    while ((is_text_ || reader_.left() < layout.record.length) && skip_line_end()) {
     }
     return xml;
   }
@@ -102,7 +111,12 @@ class RecordsReader {
 
   void one(const LayoutField& field, std::string& xml) {
     if (field.type == FieldType::padding) {
-      reader_.bytes(field.length);
+      const auto skipped = reader_.bytes(field.length);
+      if (is_text_ && std::ranges::any_of(line_ends_, [&](const std::string& end) {
+            return skipped.find(end) != std::string_view::npos;
+          })) {
+        throw short_line();
+      }
     } else if (field.type == FieldType::group) {
       members(field, xml += '<' + field.name + '>');
       xml += "</" + field.name + '>';
@@ -124,15 +138,20 @@ class RecordsReader {
       throw reader_.fault("it has a control character, which XML cannot hold; is the CCSID right, or is it <bytes>?");
     }
     if (!line_ends_.empty() && value.find_first_of("\r\n") != std::string::npos) {
-      throw reader_.fault("the line ends inside this field; has it lost the blanks at its end?");
+      throw short_line();
     }
     return value;
+  }
+
+  Error short_line() const {
+    return reader_.fault("the line ends inside this field; has it lost the blanks at its end?");
   }
 
   BindingMessage& message_;
   payload::FieldReader reader_;
   DecimalStyle style_;
   std::vector<std::string> line_ends_;
+  bool is_text_ = false;  // The records are lines of characters only.
 };
 
 class RecordsWriter {
@@ -179,6 +198,9 @@ class RecordsWriter {
   void one(const LayoutField& field, xmlNode* element) {
     if (field.type == FieldType::group) {
       return members(field, element);
+    }
+    if (xmlFirstElementChild(element) != nullptr) {
+      throw invalid("it holds elements, and the layout has one value for it");
     }
     const std::string value = payload::text_of(element);
     note_exception(message_, field, value);

@@ -116,6 +116,19 @@ def test_lines_are_read_as_editors_leave_them(site):
     assert "record 1: t: offset 3: the line ends inside" in short and "offset 7: a line end belongs here" in long
 
 
+def test_a_line_that_has_lost_its_padding_does_not_swallow_the_next(site):
+    declare(site, '<text name="t" length="2"/><padding length="3"/>', records="all", **{"line-end": "LF"})
+    assert "padding: offset 2: the line ends inside" in site.cannot_decode(LAYOUT, "ab\ncd\n")
+
+
+@pytest.mark.parametrize("ccsid, end", [(1208, b"\n"), (1208, b"\r\n"), (37, b"\x15")])
+def test_a_binary_field_may_begin_like_a_line_end(site, ccsid, end):
+    declare(site, '<bytes name="b" length="3"/>', records="all", ccsid=ccsid, **{"line-end": "LF"})
+    values = ["EFBBBF", "0A0000", "0D0A00", "15000C", "25000C"]
+    content = b"".join(bytes.fromhex(value) + end for value in values) + end
+    assert [record[0].text for record in site.decode(LAYOUT, content)] == values
+
+
 @pytest.mark.parametrize(
     "content, fault",
     [
@@ -140,7 +153,8 @@ def test_a_value_is_never_cut_or_rounded(site):
     site.through(step("SLUICE_BINDING_WRITE", Binding=LAYOUT))
     cases = {"<t>éa</t><i>0</i>": "does not fit in 2 bytes", "<t/><i>12.8</i>": "does not fit in 1 byte",
              "<t/><i>0.15</i>": "more than 1 decimal", "<t/><i>1,5</i>": "not a number",
-             "<t/><i>1e1</i>": "not a number", "<t/>": "0 of <i>", "<t/><i>1</i><x/>": "no field for <x>"}
+             "<t/><i>1e1</i>": "not a number", "<t/>": "0 of <i>", "<t/><i>1</i><x/>": "no field for <x>",
+             "<t/><i><a>1</a><b>2</b></i>": "i: it holds elements"}
     assert site.results(*(f"<r>{case}</r>" for case in cases), "<r><i> -12.80 </i><t>a</t></r>") == [b"a \x80"]
     assert [part for part, reason in zip(cases.values(), site.reasons()) if part in reason] == list(cases.values())
 

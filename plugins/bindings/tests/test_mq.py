@@ -156,3 +156,20 @@ def test_a_third_party_adds_a_header_and_marks_a_business_exception(site):
         mqmd(Form(), till, Feedback=65536) + till.pack("h8s", 7, "REFUSAL") + b"N"]
     seen = [message["headers"] for message in site.take_all("Seen")]
     assert [(one["TILL.Number"], one["BusinessException"]) for one in seen] == [("7", False), ("7", True)]
+
+
+@pytest.mark.parametrize("activity, values", [
+    ("READ", {"Binding": "cvs"}), ("READ", {"Selector": "cvs"}), ("READ", {"FirstHeader": "cvs"}),
+    ("READ", {"Selector": "body-format", "FunctionBinding.A": "cvs"}), ("WRITE", {"HeaderChain": "mq-md, cvs"})])
+def test_check_warns_of_a_name_that_no_plugin_provides(site, activity, values):
+    site.through(step(f"SLUICE_BINDING_{activity}", **values))
+    [warning] = site.ask("check")["warnings"]
+    assert warning["line"] == 3 and '"cvs", so input will wait' in warning["message"]
+
+
+@pytest.mark.parametrize("activity, header", [("READ", "FirstHeader"), ("WRITE", "HeaderChain")])
+def test_a_message_that_names_an_unknown_binding_holds_up_no_other(site, activity, header):
+    site.through(step(f"SLUICE_BINDING_{activity}"))
+    site.put("In", "first", **{header: "mq-mb"})
+    assert site.results("second") == [b"second"]
+    assert f'header {header}: no active plugin provides the header binding "mq-mb"' in site.reasons()[0]
