@@ -16,6 +16,9 @@ namespace {
 
 using namespace std::string_view_literals;
 
+/// libxml2 compares each attribute of an element with every other.
+constexpr int most_attributes = 1000;
+
 thread_local XmlComplaints* innermost_complaints = nullptr;
 
 /// The encoding that a declaration names, or nothing.
@@ -39,6 +42,16 @@ std::string charset_of_document(std::string_view head) {
   return declared.empty() || lower(declared).starts_with("utf-16") ? utf8 : declared;
 }
 
+/// Counts the values in quotes of a start tag, which may be unfinished.
+int attributes_in(std::string_view tag) {
+  int count = 0;
+  for (auto open = tag.find_first_of("\"'>"); open != std::string_view::npos && tag[open] != '>'; ++count) {
+    const auto close = tag.find(tag[open], open + 1);
+    open = close == std::string_view::npos ? close : tag.find_first_of("\"'>", close + 1);
+  }
+  return count;
+}
+
 /// Has libxml2 build the tree, and stands between it and whatever a document must not do.
 class TreeBuilder {
  public:
@@ -50,9 +63,14 @@ class TreeBuilder {
     events.resolveEntity = nullptr;
     events.entityDecl = [](void* parser, auto... /*declaration*/) { refuse_entity(parser); };
     events.unparsedEntityDecl = [](void* parser, auto... /*declaration*/) { refuse_entity(parser); };
-    events.startElementNs = [](void* parser, const xmlChar* name, auto... rest) {
-      xmlSAX2StartElementNs(parser, name, rest...);
-      guarded(parser, [&](TreeBuilder& self) { self.open(as_text(name)); });
+    events.attributeDecl = declare_attribute;
+    events.startElementNs = [](void* parser, const xmlChar* name, const xmlChar* prefix, const xmlChar* uri,
+                               int namespace_count, const xmlChar** namespaces, int attribute_count, auto... rest) {
+      xmlSAX2StartElementNs(parser, name, prefix, uri, namespace_count, namespaces, attribute_count, rest...);
+      guarded(parser, [&](TreeBuilder& self) {
+        self.limit_attributes(namespace_count + attribute_count);
+        self.open(as_text(name));
+      });
     };
     events.endElementNs = [](void* parser, auto... name) {
       xmlNode* element = static_cast<xmlParserCtxt*>(parser)->node;
@@ -102,11 +120,30 @@ class TreeBuilder {
       }
     } catch (...) {
       self.thrown_ = std::current_exception();
+      // The rest of this piece is read, but nothing more is built from it.
+      self.parser_->disableSAX = 1;
     }
   }
 
   static void refuse_entity(void* parser) {
     guarded(parser, [](TreeBuilder& self) { throw self.fault("it declares entities, which is not allowed"); });
+  }
+
+  /// The tree would lack a default, and one for a namespace would be copied to any number of elements.
+  static void declare_attribute(void* parser, const xmlChar* element, const xmlChar* name, int type, int presence,
+                                const xmlChar* fallback, xmlEnumeration* choices) {
+    xmlSAX2AttributeDecl(parser, element, name, type, presence, fallback, choices);
+    if (fallback != nullptr) {
+      guarded(parser, [](TreeBuilder& self) {
+        throw self.fault("its DTD declares a default for an attribute, which is not allowed");
+      });
+    }
+  }
+
+  void limit_attributes(int count) const {
+    if (count > most_attributes) {
+      throw fault("an element has more than " + std::to_string(most_attributes) + " attributes");
+    }
   }
 
   std::uint64_t line() const { return static_cast<std::uint64_t>(xmlSAX2GetLineNumber(parser_.get())); }
@@ -126,6 +163,12 @@ class TreeBuilder {
     }
     if (parser_->wellFormed == 0 || (ended_ && (outline_.elements == 0 || depth_ > 0))) {
       throw fault("it is not well-formed");
+    }
+    // libxml2 holds a tag back until it is whole, and would then take minutes before it could be refused.
+    if (parser_->instate == XML_PARSER_START_TAG) {
+      const xmlParserInput& held = *parser_->input;
+      limit_attributes(
+          attributes_in({reinterpret_cast<const char*>(held.cur), static_cast<std::size_t>(held.end - held.cur)}));
     }
   }
 

@@ -72,3 +72,11 @@ def test_bad_bytes_fail_with_their_offset_and_limits_hold(site):
 def test_check_finds_a_bad_path(site, path, fault):
     site.through(headers_from(Header_Id=path))
     assert fault in site.refuse("check")
+
+
+def test_what_a_dtd_would_add_is_not_silently_left_out(site):
+    site.through(headers_from(Header_Name="/a"))
+    arrived = site.send('<!DOCTYPE a [<!ATTLIST a unit CDATA "kg">]><a/>', '<!DOCTYPE a SYSTEM "a.dtd"><a>&uuml;</a>',
+                        "<!DOCTYPE a [<!ATTLIST a unit (kg|g) #IMPLIED>]><a>1</a>")
+    default, entity = site.reasons()
+    assert found(arrived, "Name") == ["1"] and "a default for an attribute" in default and "uuml" in entity
