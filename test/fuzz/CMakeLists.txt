@@ -1,0 +1,43 @@
+# The targets of `./dev fuzz`. This is a project of its own, for clang, and builds only the files that it tests.
+cmake_minimum_required(VERSION 3.25)
+project(SluiceFuzz LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-O1 -gline-tables-only -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=undefined)
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+add_link_options(-fsanitize=fuzzer,address,undefined)
+
+find_package(fmt REQUIRED)
+find_package(LibXml2 REQUIRED)
+find_package(Poco REQUIRED Foundation)
+
+get_filename_component(root ../.. ABSOLUTE)
+include_directories(${root}/sdk/include ${root}/core ${root}/plugins)
+
+set(payload_sources charset.cpp fields.cpp file_cache.cpp xml.cpp xml_text.cpp)
+list(TRANSFORM payload_sources PREPEND ${root}/sdk/payload/)
+add_library(payload STATIC ${payload_sources})
+target_link_libraries(payload PUBLIC LibXml2::LibXml2)
+
+# fuzz_target(<name> SOURCES <file of the project>... [LIBRARIES <library>...]) builds <name>.cpp.
+function(fuzz_target name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  list(TRANSFORM arg_SOURCES PREPEND ${root}/)
+  add_executable(${name} ${name}.cpp ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
+endfunction()
+
+fuzz_target(control_protocol SOURCES core/control/protocol.cpp LIBRARIES fmt::fmt)
+fuzz_target(filter SOURCES core/events/filter.cpp LIBRARIES fmt::fmt)
+fuzz_target(fixed_length
+  SOURCES plugins/bindings/fixed_length.cpp plugins/bindings/layout.cpp plugins/bindings/numbers.cpp
+  LIBRARIES payload)
+target_compile_definitions(fixed_length PRIVATE LAYOUTS="${PROJECT_SOURCE_DIR}/layouts")
+fuzz_target(ftp_listing
+  SOURCES plugins/ftp/listing.cpp sdk/transfer/remote_connection.cpp sdk/transfer/transport.cpp
+  LIBRARIES Poco::Foundation)
+fuzz_target(header_edits SOURCES plugins/messaging/header_edits.cpp)
+fuzz_target(mq_headers SOURCES plugins/bindings/mq_headers.cpp plugins/bindings/rfh2_folders.cpp LIBRARIES payload)
+fuzz_target(sql SOURCES plugins/database/sql.cpp)
