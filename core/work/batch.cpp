@@ -74,6 +74,10 @@ void Batch::commit() {
   if (runs_ == 0) {
     return;
   }
+  // One that has only read passes no crash point.
+  if (participants_.empty() && effects_.new_files.empty() && !effects_.changes_store()) {
+    return publish();
+  }
   crash_point("ran");
   prepare();
   crash_point("prepared");

@@ -14,7 +14,7 @@ from host.steps import end_delivery_with, end_pick_up_with, times_reached
 
 def test_any_name_and_size_arrives_unchanged(relay):
     names = ["a b", "-rf", "ü€", "$(x) `y` ${env:HOME}", "<TIMESTAMP>", "line\nbreak", "back\\slash", "x" * 255,
-             " padded ", "*?[", "a..b", os.fsdecode(b"latin\xe9")]
+             " padded ", "*?[", "a..b", os.fsdecode(b"latin\xe9"), "TransferQ"]
     files = {name: os.fsencode(name) for name in names}
     files |= {f"size{size}": os.urandom(size) for size in (0, 1, 65_535, 65_536, 65_537, 3_000_000)}
     for name, content in files.items():
