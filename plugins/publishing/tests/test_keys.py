@@ -84,10 +84,10 @@ def test_s14_rows_that_share_a_timestamp_are_published_once_through_a_crash_and_
                      input_key="at, id", key_field="at, id", key="2000-01-01, 0")
     publisher.use_one_worker()
     insert(db, *range(1, 251))
-    point = 0
-    while publisher.depth("EventQ") == 0:
-        point += 1
-        assert publisher.attempt("run", "--until-idle", env=crash_at(f"decided:{point}")).returncode == KILLED
+    # Other commits can come before the first page's.
+    for _ in range(5):
+        if publisher.depth("EventQ") == 0:
+            assert publisher.attempt("run", "--until-idle", env=crash_at("decided:1")).returncode == KILLED
     key = publisher.event()["key"]
     assert key == "2025-10-26 02:30:00, 100"
     db("ALTER TABLE vendor RENAME TO away")

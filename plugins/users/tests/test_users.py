@@ -93,7 +93,7 @@ def test_a_message_replaces_the_users(managed, encoding):
 def test_lists_of_changes_build_on_each_other_and_count_for_the_next_message(managed):
     managed.write("etc/users.xml", users_xml(agent="admin", buyer="viewer"))
     change = {"ResourceCmd": "UserConfigParamList"}
-    managed.send("ConfigUpdate", "\ufeff# new staff\r\ncleo/password = a=b \r\n\r\n-buyer\r\n", **change)
+    managed.send("ConfigUpdate", "\ufeff# new staff\r\nclerk/password = a=b \r\n\r\n-buyer\r\n", **change)
     managed.send("ConfigUpdate", "clerk/roles=operator, prices", ControlUser="clerk", ControlPassword="a=b", **change)
     assert managed.statuses() == ["DONE", "DONE"]
     assert roles(managed) == {"agent": ["admin"], "clerk": ["operator", "prices"]}
