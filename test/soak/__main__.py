@@ -18,6 +18,7 @@ from soak.ledger import MIB, SLACK, Ledger, gauges, growing, trend
 
 TURNS_A_ROUND = 4
 PATIENCE = 180
+FEWEST_SAMPLES = 15
 
 
 class Soak:
@@ -114,7 +115,10 @@ class Soak:
         """A restart sweeps the servers, and would bring out any repeat that is still in store."""
         self.stranded = len(self.estate.left_on_servers())
         for host, samples in self.samples.items():
-            self.ledger.faults += [f"{host.path.name}: growth in {gauge}" for gauge in growing(samples)]
+            if len(samples) >= FEWEST_SAMPLES:
+                self.ledger.faults += [f"{host.path.name}: growth in {gauge}" for gauge in growing(samples)]
+            else:
+                print(f"{host.path.name}: {len(samples)} samples are too few to tell growth from warming up")
             host.process.terminate()
             assert host.process.wait(PATIENCE) == 0, f"{host.path.name} did not stop cleanly"
             host.run()
