@@ -39,7 +39,9 @@ class QueueSite:
 
     def fill(self) -> None:
         (self.home / "flows/Split.flow").write_text(SPLIT)
-        (self.home / "datatrans/file").write_bytes(bytes(COUNT * SIZE))
+        # From files this small, the segments are stored in rows, as any other message of their size is.
+        for number in range(COUNT // 1000):
+            (self.home / f"datatrans/{number:03}").write_bytes(bytes(1000 * SIZE))
         self.run("XPDINTEG_FILE_SYSTEM_ADAPTER", SourcePath="datatrans", Ready="RENAMED")
 
     def ask(self, *words: str) -> Any:
