@@ -1,5 +1,5 @@
-#include <openssl/evp.h>
 
+#include <sluice/base64.hpp>
 #include <sluice/payload/fields.hpp>
 #include <sluice/payload/xml_text.hpp>
 #include <sluice/posix.hpp>
@@ -10,19 +10,12 @@
 namespace sluice::bindings {
 namespace {
 
-std::string base64_of(std::string_view bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4, '\0');
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()), reinterpret_cast<const unsigned char*>(bytes.data()),
-                  static_cast<int>(bytes.size()));
-  return text;
-}
-
 std::string field_line(const std::string& indent, const std::string& name, std::string_view value) {
   std::string line = indent;
   if (payload::is_xml_text(value)) {
     payload::append_element(line, name, value);
   } else {
-    line += '<' + name + " encoding=\"base64\">" + base64_of(value) + "</" + name + '>';
+    line += '<' + name + " encoding=\"base64\">" + sluice::to_base64(value) + "</" + name + '>';
   }
   return line + '\n';
 }
@@ -192,7 +185,7 @@ class Decode {
     constexpr std::uint64_t whole_triples = std::uint64_t{48} << 10U;
     out(" encoding=\"base64\">");
     for (std::uint64_t offset = body.start(); offset < body.end(); offset += whole_triples) {
-      out(base64_of(body.part(offset, whole_triples)));
+      out(sluice::to_base64(body.part(offset, whole_triples)));
     }
   }
 

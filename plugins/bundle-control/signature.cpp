@@ -2,6 +2,7 @@
 
 #include <openssl/evp.h>
 
+#include <sluice/base64.hpp>
 #include <sluice/posix.hpp>
 #include <sluice/record.hpp>
 
@@ -28,18 +29,12 @@ void require(int result) {
   }
 }
 
-std::string to_base64(std::string_view bytes) {
-  std::string text(digits_for(bytes.size()), '\0');
-  EVP_EncodeBlock(room_in(text), bytes_of(bytes), static_cast<int>(bytes.size()));
-  return text;
-}
-
 /// Empty unless the text spells just `size` bytes.
 std::string from_base64(std::string_view text, std::size_t size) {
   std::string bytes(text.size(), '\0');
   EVP_DecodeBlock(room_in(bytes), bytes_of(text), static_cast<int>(text.size()));
   bytes.resize(size);
-  return to_base64(bytes) == text ? bytes : "";
+  return sluice::to_base64(bytes) == text ? bytes : "";
 }
 
 }  // namespace
@@ -117,7 +112,7 @@ std::string public_half(const Key& key) {
   std::string raw(key_size, '\0');
   std::size_t size = raw.size();
   require(EVP_PKEY_get_raw_public_key(key.get(), room_in(raw), &size));
-  return to_base64(raw);
+  return sluice::to_base64(raw);
 }
 
 std::string make_seal(const Key& key, std::string_view statement) {
@@ -126,7 +121,7 @@ std::string make_seal(const Key& key, std::string_view statement) {
   std::size_t size = signature.size();
   require(EVP_DigestSignInit(context.get(), nullptr, nullptr, nullptr, key.get()));
   require(EVP_DigestSign(context.get(), room_in(signature), &size, bytes_of(statement), statement.size()));
-  return std::string(seal_start) + public_half(key) + ' ' + to_base64(signature) + '\n';
+  return std::string(seal_start) + public_half(key) + ' ' + sluice::to_base64(signature) + '\n';
 }
 
 void check_seal(std::string_view seal, std::string_view statement, const std::vector<std::string>& trusted) {

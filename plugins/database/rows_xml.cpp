@@ -3,6 +3,7 @@
 #include <libxml/parser.h>
 #include <openssl/evp.h>
 
+#include <sluice/base64.hpp>
 #include <sluice/headers.hpp>
 #include <sluice/payload/line_feeds.hpp>
 #include <utility>
@@ -17,13 +18,6 @@ using Type = Column::Type;
 std::string_view root_of(Document document) { return document == Document::dbxml ? "dbxml" : "resultset"; }
 
 std::string_view view(const xmlChar* text) { return reinterpret_cast<const char*>(text); }
-
-void append_base64(std::string& text, std::string_view bytes) {
-  const auto start = text.size();
-  text.resize(start + (bytes.size() + 2) / 3 * 4);
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(&text[start]), reinterpret_cast<const unsigned char*>(bytes.data()),
-                  static_cast<int>(bytes.size()));
-}
 
 std::optional<std::string> decode_base64(std::string text) {
   std::erase_if(text, [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; });
@@ -269,7 +263,7 @@ void RowsWriter::row(Row columns) {
     if (is_xml_text(column.name)) {
       sluice::payload::append_escaped(buffer_, column.name, true);
     } else {
-      append_base64(buffer_, column.name);
+      buffer_ += sluice::to_base64(column.name);
       buffer_ += "\" name-encoding=\"base64";
     }
     buffer_ += '"';
@@ -298,7 +292,7 @@ void RowsWriter::content(std::string_view element, const Column& column) {
     sluice::payload::append_escaped(buffer_, column.value);
   } else {
     buffer_ += column.type == Type::text ? R"( encoding="base64" type="text">)" : R"( encoding="base64">)";
-    append_base64(buffer_, column.value);
+    buffer_ += sluice::to_base64(column.value);
   }
   buffer_.append("</").append(element) += '>';
 }

@@ -2,9 +2,9 @@
 
 #include <libxml/parser.h>
 #include <libxml/xpath.h>
-#include <openssl/evp.h>
 
 #include <memory>
+#include <sluice/base64.hpp>
 #include <sluice/payload/xml_text.hpp>
 #include <sluice/posix.hpp>
 #include <sluice/text.hpp>
@@ -27,12 +27,6 @@ std::string take_string(xmlChar* text) {
   return reinterpret_cast<const char*>(text);
 }
 
-std::string base64(std::string_view bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4, '\0');
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()), as_xml(bytes.data()), static_cast<int>(bytes.size()));
-  return text;
-}
-
 /// Without a handler, libxml2 would print its errors.
 auto quiet_xpath_context(xmlDoc* document) {
   auto context = own(xmlXPathNewContext(document), xmlXPathFreeContext);
@@ -48,7 +42,7 @@ auto quiet_xpath_context(xmlDoc* document) {
 std::string text_element(std::string_view name, std::string_view bytes) {
   const std::string tag(name);
   if (!sluice::payload::is_xml_text(bytes)) {
-    return '<' + tag + " encoding=\"base64\">" + base64(bytes) + "</" + tag + '>';
+    return '<' + tag + " encoding=\"base64\">" + sluice::to_base64(bytes) + "</" + tag + '>';
   }
   std::string element;
   sluice::payload::append_element(element, name, bytes);

@@ -4,6 +4,7 @@
 #include <openssl/evp.h>
 
 #include <array>
+#include <sluice/base64.hpp>
 
 namespace mqtt {
 namespace {
@@ -28,13 +29,6 @@ bool is_text(std::string_view bytes) {
          mosquitto_validate_utf8(bytes.data(), static_cast<int>(bytes.size())) == MOSQ_ERR_SUCCESS;
 }
 
-std::string to_base64(std::string_view bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4, '\0');
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()), reinterpret_cast<const unsigned char*>(bytes.data()),
-                  static_cast<int>(bytes.size()));
-  return text;
-}
-
 std::optional<std::string> from_base64(std::string_view text) {
   std::string bytes(text.size(), '\0');
   const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
@@ -47,7 +41,7 @@ class Writer {
  public:
   void add(const std::string& name, const std::string& value, HeaderType type = HeaderType::string) {
     if (!is_text(value)) {
-      add_pair(name, to_base64(value), name);
+      add_pair(name, sluice::to_base64(value), name);
       add_pair(type_name, std::string(base64_type) + ' ' + name, name);
       return;
     }

@@ -4,6 +4,7 @@
 #include <openssl/evp.h>
 #include <unistd.h>
 
+#include <sluice/base64.hpp>
 #include <sluice/error.hpp>
 #include <sluice/text.hpp>
 
@@ -20,12 +21,6 @@ constexpr std::size_t longest_password = 1024;
 const unsigned char* as_bytes(std::string_view text) { return reinterpret_cast<const unsigned char*>(text.data()); }
 unsigned char* as_buffer(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
 
-std::string to_base64(std::string_view bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4, '\0');
-  EVP_EncodeBlock(as_buffer(text), as_bytes(bytes), static_cast<int>(bytes.size()));
-  return text;
-}
-
 std::string derive(std::string_view password, std::string_view salt, int iterations) {
   std::string key(64, '\0');
   if (PKCS5_PBKDF2_HMAC(password.data(), static_cast<int>(password.size()), as_bytes(salt),
@@ -33,7 +28,7 @@ std::string derive(std::string_view password, std::string_view salt, int iterati
                         as_buffer(key)) != 1) {
     throw failed("OpenSSL cannot compute PBKDF2");
   }
-  return to_base64(key);
+  return sluice::to_base64(key);
 }
 
 struct Hash {
@@ -78,7 +73,7 @@ std::string hash_password(std::string_view password) {
     throw invalid("the password must be one line of UTF-8, without control characters");
   }
   const std::string salt = random_salt();
-  return "$7$" + std::to_string(usual_iterations) + '$' + to_base64(salt) + '$' +
+  return "$7$" + std::to_string(usual_iterations) + '$' + sluice::to_base64(salt) + '$' +
          derive(password, salt, usual_iterations);
 }
 
