@@ -104,13 +104,22 @@ fs::path take_common_options(Words& words) {
   return fs::weakly_canonical(fs::absolute(home));
 }
 
-/// In `sluice queue get A | sluice queue put B`, the reader must not hold the lock that the writer is waiting for.
-void drain_pipe(const fs::path& home, const Words& words) {
-  const bool names_it =
-      std::ranges::any_of(words, [](const auto& word) { return word == "-" || word.ends_with("=-"); });
-  if (struct stat input{}; !names_it || ::fstat(STDIN_FILENO, &input) != 0 || !S_ISFIFO(input.st_mode)) {
-    return;
+/// True if the command would wait for another program. One that reads standard input has "-" as an argument or default.
+bool reads_pipe(const Commands& commands, const Words& words) {
+  struct stat input {};
+  if (::fstat(STDIN_FILENO, &input) != 0 || !S_ISFIFO(input.st_mode)) {
+    return false;
   }
+  const auto command = find_command(commands, words);
+  Recorder unheard({});
+  Call call{nullptr, {}, unheard};
+  return command && prepare(*command, words, call) && std::ranges::any_of(call.arguments, [](const auto& given) {
+           return std::ranges::count(given.second, "-") > 0;
+         });
+}
+
+/// In `sluice queue get A | sluice queue put B`, the reader must not hold the lock that the writer is waiting for.
+void drain_pipe(const fs::path& home) {
   const Descriptor copy = open_file(home, O_RDWR | O_TMPFILE, 0600);
   read_all(STDIN_FILENO, "standard input",
            [&](std::string_view piece) { write_all(copy.get(), piece, "a copy of standard input"); });
@@ -120,8 +129,10 @@ void drain_pipe(const fs::path& home, const Words& words) {
 }
 
 int run_on_home(const fs::path& home, Needs needs, const Words& words, Console& console) {
-  const auto deadline = Clock::now() + std::chrono::minutes(1);
+  constexpr std::chrono::minutes patience(1);
+  auto deadline = Clock::now() + patience;
   Log log;
+  bool piped = reads_pipe(core_commands(), words);
   while (Clock::now() < deadline) {
     if (const auto status = run_in_host(home, words, console)) {
       return *status;
@@ -131,10 +142,17 @@ int run_on_home(const fs::path& home, Needs needs, const Words& words, Console& 
       return run_on(host, words, console);
     }
     require_home(home);
-    drain_pipe(home, words);
+    if (std::exchange(piped, false)) {
+      drain_pipe(home);
+      deadline = Clock::now() + patience;
+    }
     if (const auto lock = HomeLock::try_take(home)) {
       Host host(home, log, Host::Mode::on_disk);
-      return run_on(host, words, console);
+      // What a plugin's command reads is known only now.
+      piped = reads_pipe(all_commands(host), words);
+      if (!piped) {
+        return run_on(host, words, console);
+      }
     }
     // A host is starting or stopping, or another command has the home.
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
@@ -195,9 +213,6 @@ int route(Words& words, Console& console) {
   Call call{nullptr, home, console};
   if (!prepare(*command, words, call)) {
     return 0;
-  }
-  if (command->name == "queue put" && !call.has("file")) {
-    words.emplace_back("-");
   }
   if (command->needs == Needs::plugins || command->needs == Needs::home) {
     return run_on_home(home, command->needs, words, console);

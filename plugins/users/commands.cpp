@@ -5,12 +5,15 @@
 namespace sluice::users {
 namespace {
 
-constexpr std::string_view password_help =
-    "The password is read from standard input, so that no list of processes shows it.";
+/// A password is never an argument, so that no list of processes shows it.
+template <class T>
+void describe_password(Spec<T>& spec) {
+  spec.param("password-file", &T::password_file).help("A file with the password; - is standard input.");
+}
 
-std::string read_password(Call& call) {
+std::string read_password(Call& call, const std::string& file) {
   std::string line;
-  call.read("-", [&](std::string_view piece) { append_to_site_file(line, piece, "the password"); });
+  call.read(file, [&](std::string_view piece) { append_to_site_file(line, piece, "the password"); });
   line.erase(line.find_last_not_of("\r\n") + 1);
   return line.starts_with("\xef\xbb\xbf") ? line.substr(3) : line;
 }
@@ -60,28 +63,34 @@ struct UserCommand {
 };
 
 struct AddUser : UserCommand {
+  std::string password_file = "-";
+
   static void describe(Spec<AddUser>& spec) {
-    spec.name("user add").summary("Add a user.").details(password_help);
+    spec.name("user add").summary("Add a user.");
     describe_name(spec);
+    describe_password(spec);
     spec.param("role", &AddUser::roles).help("viewer, operator, admin, or one of the site's own. May be repeated.");
   }
 
   void execute(Call& call) const {
     User user;
     user.set_roles(role_words());
-    user.set_password(read_password(call));
+    user.set_password(read_password(call, password_file));
     change(call, "added", false, [&](UserList& users) { users[name] = user; });
   }
 };
 
 struct SetPassword : UserCommand {
+  std::string password_file = "-";
+
   static void describe(Spec<SetPassword>& spec) {
-    spec.name("user password").summary("Change a user's password.").details(password_help);
+    spec.name("user password").summary("Change a user's password.");
     describe_name(spec);
+    describe_password(spec);
   }
 
   void execute(Call& call) const {
-    const std::string hash = hash_password(read_password(call));
+    const std::string hash = hash_password(read_password(call, password_file));
     change(call, "changed", true, [&](UserList& users) { users[name].hash = hash; });
   }
 };
@@ -123,12 +132,15 @@ struct ListUsers {
 };
 
 struct HashPassword {
+  std::string password_file = "-";
+
   static void describe(Spec<HashPassword>& spec) {
-    spec.name("user hash").summary("Print a hash to send to a site in place of a password.").details(password_help);
+    spec.name("user hash").summary("Print a hash to send to a site in place of a password.");
+    describe_password(spec);
   }
 
   void execute(Call& call) const {
-    const std::string hash = hash_password(read_password(call));
+    const std::string hash = hash_password(read_password(call, password_file));
     confirm(call, R"({"hash":)" + in_quotes(hash) + '}', hash);
   }
 };

@@ -122,3 +122,15 @@ def test_one_command_can_be_piped_into_another_on_a_stopped_home(relay):
     subprocess.run(["sh", "-c", script, SLUICE], cwd=relay.path, check=True, timeout=50)
     [message] = relay.take_all("TransferQ")
     assert (message["body"], message["headers"]["Piped"]) == (body, "yes")
+
+
+def test_a_plugins_command_does_not_hold_a_stopped_home_while_it_waits_for_a_pipe(relay):
+    relay.put("TransferQ", "a password")
+    script = '(sleep 0.2; "$0" queue get TransferQ) | "$0" user add clerk'
+    subprocess.run(["sh", "-c", script, SLUICE], cwd=relay.path, check=True, timeout=50)
+    assert [user["name"] for user in relay.ask("user", "list")] == ["clerk"]
+
+
+def test_a_command_that_reads_nothing_leaves_a_pipe_to_the_next_reader(relay):
+    script = 'echo kept | ("$0" user list >/dev/null; cat)'
+    assert subprocess.run(["sh", "-c", script, SLUICE], cwd=relay.path, capture_output=True).stdout == b"kept\n"

@@ -61,7 +61,7 @@ void put(Call& call) {
     envelope.expires = wall_time() + lifetime->count();
   }
   Body body(engine.bodies);
-  call.console.read(call.has("file") ? call.text("file") : "-", [&](std::string_view piece) { body.append(piece); });
+  call.console.read(call.text("file"), [&](std::string_view piece) { body.append(piece); });
   std::string id = envelope.id;
   engine.transact(operator_name, [&](Run& run) {
     run.put(queue, envelope, body);
@@ -256,7 +256,7 @@ void add_queue_commands(Commands& commands) {
                       "Put a message on a queue or topic, and print its id.",
                       home,
                       {queue,
-                       argument("file", "The body. Default: standard input.", 0),
+                       {"file", "The body; - is standard input.", SLUICE_PARAM_TEXT, SLUICE_PARAM_POSITIONAL, "-"},
                        header_option("A string header, as Name=Value. May be repeated."),
                        option("id", "The message's id. A repeat within the queue's duplicate window is dropped."),
                        number_option("priority", "From 0 to 9; higher goes first.", "4", 9),
