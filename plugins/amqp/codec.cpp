@@ -4,6 +4,7 @@
 #include <proton/error.h>
 
 #include <array>
+#include <sluice/bytes.hpp>
 
 namespace amqp {
 namespace {
@@ -56,13 +57,11 @@ std::string shortest(Number number) {
 }
 
 std::string spell(const pn_uuid_t& uuid) {
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string text;
-  for (const char byte : uuid.bytes) {
-    text += text.size() == 8 || text.size() == 13 || text.size() == 18 || text.size() == 23 ? "-" : "";
-    text.append({digits[static_cast<unsigned char>(byte) >> 4U], digits[static_cast<unsigned char>(byte) & 15U]});
-  }
-  return text;
+  return sluice::lower_hex({uuid.bytes, sizeof uuid.bytes})
+      .insert(20, "-")
+      .insert(16, "-")
+      .insert(12, "-")
+      .insert(8, "-");
 }
 
 sluice::Header to_header(const std::string& name, const pn_atom_t& atom) {

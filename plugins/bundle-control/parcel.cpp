@@ -1,8 +1,8 @@
 #include "parcel.hpp"
 
-#include <random>
 #include <sluice/posix.hpp>
 #include <sluice/record.hpp>
+#include <sluice/sha256.hpp>
 
 namespace sluice::bundles {
 namespace {
@@ -14,18 +14,8 @@ constexpr std::uint64_t largest_file = std::uint64_t{1} << 30U;
 std::string queue_of(const std::string& id) { return "$bundle-control/" + id; }
 std::string sources_key(const std::string& id) { return "bundle-control/sources/" + id; }
 
-/// It cannot be guessed, so nothing else can put a file in the parcel's queue.
-std::string random_id() {
-  std::random_device random;
-  std::string id;
-  for (int count = 0; count < 32; ++count) {
-    id += "0123456789abcdef"[random() % 16];
-  }
-  return id;
-}
-
 std::string digest_of(const Body& body, std::uint64_t length = Body::all) {
-  Digest digest;
+  Sha256 digest;
   body.read([&](std::string_view piece) { digest.add(piece); }, 0, length);
   return digest.finish();
 }
@@ -37,7 +27,8 @@ bool is_unchanged(const fs::path& path, std::string_view fingerprint) {
 
 }  // namespace
 
-Parcel::Parcel(Run& run, const std::vector<std::string>& trusted) : run_(run), trusted_(trusted), id_(random_id()) {}
+// The id cannot be guessed, so nothing else can put a file in the parcel's queue.
+Parcel::Parcel(Run& run, const std::vector<std::string>& trusted) : run_(run), trusted_(trusted), id_(random_token()) {}
 
 void Parcel::add_library(const std::string& name, const Body& library, bool foreign) {
   if (foreign) {

@@ -1,6 +1,7 @@
 // Activities that control plugins. Each only stages a command, so a flow can update a plugin that it uses itself.
 #include <cstring>
 #include <sluice/plugin.hpp>
+#include <sluice/sha256.hpp>
 
 #include "parcel.hpp"
 
@@ -238,7 +239,7 @@ struct CheckSignature {
         }
       }
     }
-    Digest digest;
+    Sha256 digest;
     std::string tail;
     call.read(file, [&](std::string_view piece) {
       const std::size_t before_seal = std::max((tail += piece).size(), seal_size) - seal_size;

@@ -5,6 +5,7 @@
 #include <sluice/base64.hpp>
 #include <sluice/posix.hpp>
 #include <sluice/record.hpp>
+#include <sluice/sha256.hpp>
 
 namespace sluice::bundles {
 namespace {
@@ -25,34 +26,20 @@ unsigned char* room_in(std::string& text) { return reinterpret_cast<unsigned cha
 
 void require(int result) {
   if (result != 1) {
-    throw failed("OpenSSL cannot compute a digest or a signature");
+    throw failed("OpenSSL cannot compute a signature");
   }
 }
 
 /// Empty unless the text spells just `size` bytes.
-std::string from_base64(std::string_view text, std::size_t size) {
-  std::string bytes(text.size(), '\0');
-  EVP_DecodeBlock(room_in(bytes), bytes_of(text), static_cast<int>(text.size()));
-  bytes.resize(size);
-  return sluice::to_base64(bytes) == text ? bytes : "";
+std::string decode(std::string_view text, std::size_t size) {
+  const auto bytes = from_base64(text);
+  return bytes && bytes->size() == size ? *bytes : "";
 }
 
 }  // namespace
 
-Digest::Digest() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
-  require(EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr));
-}
-
-void Digest::add(std::string_view bytes) { require(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size())); }
-
-std::string Digest::finish() {
-  std::string digest(32, '\0');
-  require(EVP_DigestFinal_ex(context_.get(), room_in(digest), nullptr));
-  return digest;
-}
-
 std::string digest_of_file(const fs::path& file, std::uint64_t length) {
-  Digest digest;
+  Sha256 digest;
   read_all(open_file(file, O_RDONLY | O_NONBLOCK).get(), file.native(), [&](std::string_view piece) {
     piece = piece.substr(0, std::min<std::uint64_t>(length, piece.size()));
     length -= piece.size();
@@ -101,7 +88,7 @@ std::string feature_statement(const fs::path& folder) {
 }
 
 Key parse_public_key(std::string_view text) {
-  const std::string raw = from_base64(trim(text), key_size);
+  const std::string raw = decode(trim(text), key_size);
   if (raw.empty()) {
     throw invalid("a public key is the 44 characters that `sluice plugin keygen` prints");
   }
@@ -135,7 +122,7 @@ void check_seal(std::string_view seal, std::string_view statement, const std::ve
   }
   const Context context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
   const Key key = parse_public_key(words[1]);
-  const std::string signature = from_base64(words[2], signature_size);
+  const std::string signature = decode(words[2], signature_size);
   require(EVP_DigestVerifyInit(context.get(), nullptr, nullptr, nullptr, key.get()));
   if (EVP_DigestVerify(context.get(), bytes_of(signature), signature.size(), bytes_of(statement), statement.size()) !=
       1) {

@@ -11,19 +11,7 @@
 
 namespace sluice::bundles {
 
-/// SHA-256.
-class Digest {
- public:
-  Digest();
-
-  void add(std::string_view bytes);
-  std::string finish();
-
- private:
-  std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context_;
-};
-
-/// Of the first `length` bytes.
+/// The SHA-256 of the first `length` bytes.
 std::string digest_of_file(const std::filesystem::path& file, std::uint64_t length = UINT64_MAX);
 
 /// A seal is a line with a public key and its signature. It ends a library, and is the whole of a feature's site.sig.

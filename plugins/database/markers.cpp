@@ -1,44 +1,20 @@
 #include "markers.hpp"
 
-#include <openssl/sha.h>
-#include <sys/random.h>
 #include <sys/utsname.h>
 
-#include <array>
 #include <sluice/posix.hpp>
 #include <sluice/record.hpp>
+#include <sluice/sha256.hpp>
 
 namespace database {
 namespace {
-
-using Bytes = std::array<unsigned char, SHA256_DIGEST_LENGTH>;
-
-/// The first 128 bits.
-std::string in_hex(const Bytes& bytes) {
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string text;
-  for (const unsigned char byte : std::span(bytes).first(16)) {
-    text += {digits[byte / 16U], digits[byte % 16U]};
-  }
-  return text;
-}
-
-std::string random_id() {
-  Bytes bytes{};
-  if (::getentropy(bytes.data(), bytes.size()) != 0) {
-    throw sluice::system_error("get", "random bytes");
-  }
-  return in_hex(bytes);
-}
 
 /// Sites that share a database must not delete each other's markers, even if one is a copy of the other.
 std::string identify_site(const sluice::Host& host) {
   utsname machine{};
   ::uname(&machine);
   const std::string facts = sluice::make_record(host.location_id(), machine.nodename, host.home().native());
-  Bytes digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(facts.data()), facts.size(), digest.data());
-  return in_hex(digest);
+  return sluice::sha256_hex(facts).substr(0, 32);
 }
 
 /// The process's id and start time, which two versions of this plugin agree on while one replaces the other.
@@ -65,7 +41,7 @@ std::unique_ptr<Connection> Markers::begin(const DataSource& source, Marker& mar
   }
   DataSource shown = source;
   shown.password.clear();
-  marker = {source.endpoint() + ' ' + source.marker_table, random_id()};
+  marker = {source.endpoint() + ' ' + source.marker_table, sluice::random_token()};
   marker.ticket = sluice::make_record(shown.to_record(), marker.id);
   take_chores(marker);
   std::string refusal;

@@ -1,7 +1,6 @@
 #include "rows_xml.hpp"
 
 #include <libxml/parser.h>
-#include <openssl/evp.h>
 
 #include <sluice/base64.hpp>
 #include <sluice/headers.hpp>
@@ -18,21 +17,6 @@ using Type = Column::Type;
 std::string_view root_of(Document document) { return document == Document::dbxml ? "dbxml" : "resultset"; }
 
 std::string_view view(const xmlChar* text) { return reinterpret_cast<const char*>(text); }
-
-std::optional<std::string> decode_base64(std::string text) {
-  std::erase_if(text, [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; });
-  const auto padding = text.size() - std::min(text.find('='), text.size());
-  std::string bytes(text.size(), '\0');
-  const int length =
-      EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                      reinterpret_cast<const unsigned char*>(text.data()), static_cast<int>(text.size()));
-  if (length != std::ssize(text) / 4 * 3 || text.size() % 4 != 0 || padding > 2 ||
-      (padding > 0 && text.back() != '=')) {
-    return std::nullopt;
-  }
-  bytes.resize(static_cast<std::size_t>(length) - padding);
-  return bytes;
-}
 
 /// Follows libxml2's events, and holds one row at a time.
 class Reader {
@@ -194,7 +178,8 @@ class Reader {
   }
 
   std::string decoded(std::string text) const {
-    auto bytes = decode_base64(std::move(text));
+    std::erase_if(text, [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; });
+    auto bytes = sluice::from_base64(text);
     if (!bytes) {
       throw fault("a value is not valid base64");
     }

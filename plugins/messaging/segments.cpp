@@ -2,16 +2,24 @@
 // in the run that took the segment, so a crash finds them in step.
 #include "segments.hpp"
 
-#include <unistd.h>
-
 #include <sluice/record.hpp>
+#include <sluice/sha256.hpp>
 
 #include "segment_set.hpp"
-#include "sha256.hpp"
 #include "vocabulary.hpp"
 
 namespace messaging {
 namespace {
+
+std::string sha256(sluice::Run& run, const sluice::Body& body) {
+  sluice::Sha256 hash;
+  std::uint64_t done = 0;
+  body.read([&](std::string_view piece) {
+    hash.add(piece);
+    run.progress(done += piece.size(), body.size());
+  });
+  return sluice::lower_hex(hash.finish());
+}
 
 using sluice::Body;
 using sluice::HeaderType;
@@ -216,11 +224,7 @@ void put_segments(Run& run, std::string_view queue, sluice::Envelope envelope, c
     throw sluice::invalid("MessageSegmentSize " + to_string(segment_size) + " would make " + to_string(count) +
                           " segments, and the limit is " + to_string(most_segments));
   }
-  std::array<unsigned char, 16> id{};
-  if (getentropy(id.data(), id.size()) != 0) {
-    throw sluice::system_error("make", "a FileId");
-  }
-  envelope.headers.set({header::file_id, to_hex(id)});
+  envelope.headers.set({header::file_id, sluice::random_token()});
   envelope.headers.set({header::segment_count, to_string(count), HeaderType::int32});
   envelope.headers.set({header::file_size, to_string(content.size()), HeaderType::int64});
   envelope.headers.set({header::checksum, sha256(run, content)});

@@ -1,7 +1,6 @@
 #include "properties.hpp"
 
 #include <mqtt_protocol.h>
-#include <openssl/evp.h>
 
 #include <array>
 #include <sluice/base64.hpp>
@@ -27,14 +26,6 @@ using Owned = std::unique_ptr<char, decltype(&std::free)>;
 bool is_text(std::string_view bytes) {
   return bytes.size() <= longest_string &&
          mosquitto_validate_utf8(bytes.data(), static_cast<int>(bytes.size())) == MOSQ_ERR_SUCCESS;
-}
-
-std::optional<std::string> from_base64(std::string_view text) {
-  std::string bytes(text.size(), '\0');
-  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                                   reinterpret_cast<const unsigned char*>(text.data()), static_cast<int>(text.size()));
-  const int padding = text.ends_with("==") ? 2 : text.ends_with('=') ? 1 : 0;
-  return size >= padding ? std::optional(bytes.substr(0, static_cast<std::size_t>(size - padding))) : std::nullopt;
 }
 
 class Writer {
@@ -72,7 +63,7 @@ void apply_type(std::string_view declaration, sluice::Headers& headers) {
   const auto type = declaration.substr(0, blank);
   const sluice::Header* header = headers.find(declaration.substr(std::min(blank + 1, declaration.size())));
   const auto* known = std::ranges::find(types, type);
-  const auto bytes = header != nullptr && type == base64_type ? from_base64(header->value) : std::nullopt;
+  const auto bytes = header != nullptr && type == base64_type ? sluice::from_base64(header->value) : std::nullopt;
   if (bytes) {
     headers.set({header->name, *bytes});
   } else if (header != nullptr && known != types.end()) {

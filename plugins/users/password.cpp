@@ -2,10 +2,9 @@
 
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
-#include <unistd.h>
 
 #include <sluice/base64.hpp>
-#include <sluice/error.hpp>
+#include <sluice/bytes.hpp>
 #include <sluice/text.hpp>
 
 namespace sluice::users {
@@ -16,13 +15,14 @@ constexpr int usual_iterations = 210'000;
 constexpr int fewest_iterations = 10'000;
 constexpr int most_iterations = 2'000'000;
 constexpr std::size_t salt_size = 12;
+constexpr std::size_t key_size = 64;
 constexpr std::size_t longest_password = 1024;
 
 const unsigned char* as_bytes(std::string_view text) { return reinterpret_cast<const unsigned char*>(text.data()); }
 unsigned char* as_buffer(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
 
 std::string derive(std::string_view password, std::string_view salt, int iterations) {
-  std::string key(64, '\0');
+  std::string key(key_size, '\0');
   if (PKCS5_PBKDF2_HMAC(password.data(), static_cast<int>(password.size()), as_bytes(salt),
                         static_cast<int>(salt.size()), iterations, EVP_sha512(), static_cast<int>(key.size()),
                         as_buffer(key)) != 1) {
@@ -38,32 +38,24 @@ struct Hash {
 
   static Hash parse(std::string_view text) {
     const auto parts = split(text, "$");
-    const auto is_base64 = [](const std::string& part, std::size_t digits, std::string_view padding) {
-      constexpr std::string_view alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-      return std::min(part.find_first_not_of(alphabet), part.size()) == digits && part.substr(digits) == padding;
+    const auto spells = [](std::string_view part, std::size_t size) {
+      return from_base64(part).value_or("").size() == size;
     };
     if (!text.starts_with("$7$") || parts.size() != 4 || std::ranges::count(text, '$') != 4 ||
-        !is_base64(parts[2], 16, "") || !is_base64(parts[3], 86, "==")) {
+        !spells(parts[2], salt_size) || !spells(parts[3], key_size)) {
       throw invalid("the password-hash is not one that `sluice user hash` prints");
     }
-    Hash hash{to_number<int>(parts[1]).value_or(0), std::string(salt_size, '\0'), parts[3]};
+    Hash hash{to_number<int>(parts[1]).value_or(0), from_base64(parts[2]).value_or(""), parts[3]};
     if (hash.iterations < fewest_iterations || hash.iterations > most_iterations) {
       throw invalid("a password-hash must have from 10000 to 2000000 iterations");
     }
-    EVP_DecodeBlock(as_buffer(hash.salt), as_bytes(parts[2]), static_cast<int>(parts[2].size()));
     return hash;
   }
 };
 
 }  // namespace
 
-std::string random_salt() {
-  std::string salt(salt_size, '\0');
-  if (getentropy(salt.data(), salt.size()) != 0) {
-    throw system_error("make", "a salt");
-  }
-  return salt;
-}
+std::string random_salt() { return random_bytes(salt_size); }
 
 std::string hash_password(std::string_view password) {
   if (password.empty() || password.size() > longest_password) {

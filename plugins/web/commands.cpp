@@ -1,4 +1,5 @@
 #include <nlohmann/json.hpp>
+#include <sluice/bytes.hpp>
 #include <sluice/run.hpp>
 
 #include "call.hpp"
@@ -125,7 +126,7 @@ void change_self(const Call& call, Words command, const Upload* library) {
   call.host.transact([&](sluice::Run& run) {
     Words staged;
     if (library != nullptr) {
-      const std::string queue = "$web/" + random_token();
+      const std::string queue = "$web/" + sluice::random_token();
       sluice::Body body = run.new_body();
       library->append_to(body);
       run.put(queue, {{{"Path", command.back()}}}, body);

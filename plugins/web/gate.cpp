@@ -1,8 +1,7 @@
 #include "gate.hpp"
 
-#include <openssl/evp.h>
-
-#include "upload.hpp"
+#include <sluice/base64.hpp>
+#include <sluice/sha256.hpp>
 
 namespace web {
 namespace {
@@ -44,13 +43,7 @@ std::string basic_credentials(std::string_view authorization) {
   if (words.size() != 2 || !sluice::same_name(words[0], "Basic")) {
     return {};
   }
-  const std::string& encoded = words[1];
-  std::string decoded(encoded.size(), '\0');
-  const int size =
-      EVP_DecodeBlock(reinterpret_cast<unsigned char*>(decoded.data()),
-                      reinterpret_cast<const unsigned char*>(encoded.data()), static_cast<int>(encoded.size()));
-  const int padding = encoded.ends_with("==") ? 2 : encoded.ends_with('=') ? 1 : 0;
-  return decoded.substr(0, static_cast<std::size_t>(std::max(size - padding, 0)));
+  return sluice::from_base64(words[1]).value_or("");
 }
 
 }  // namespace
@@ -73,7 +66,7 @@ void Throttle::charge(const std::string& key) {
 }
 
 std::string Sessions::open(const sluice::Login& login) {
-  std::string token = random_token();
+  std::string token = sluice::random_token();
   const std::scoped_lock lock(mutex_);
   if (sessions_.size() >= most_sessions) {
     // Whoever logs in again and again displaces only their own.
@@ -81,20 +74,20 @@ std::string Sessions::open(const sluice::Login& login) {
       return std::pair(entry.second.login.name != login.name, entry.second.opened);
     }));
   }
-  sessions_.emplace(digest_of(token), Session{login, Clock::now()});
+  sessions_.emplace(sluice::sha256_hex(token), Session{login, Clock::now()});
   return token;
 }
 
 std::optional<sluice::Login> Sessions::find(std::string_view token, milliseconds lifetime) {
   const std::scoped_lock lock(mutex_);
-  const auto found = sessions_.find(digest_of(token));
+  const auto found = sessions_.find(sluice::sha256_hex(token));
   return found != sessions_.end() && Clock::now() < found->second.opened + lifetime ? std::optional(found->second.login)
                                                                                     : std::nullopt;
 }
 
 void Sessions::close(std::string_view token) {
   const std::scoped_lock lock(mutex_);
-  sessions_.erase(digest_of(token));
+  sessions_.erase(sluice::sha256_hex(token));
 }
 
 Gate::Gate(sluice::Host& host, const Settings& settings)
@@ -136,7 +129,7 @@ sluice::Login Gate::identify(Exchange& exchange) {
 }
 
 sluice::Login Gate::check_password(Exchange& exchange, const std::string& name, const std::string& password) {
-  const std::string attempt = exchange.client + ' ' + digest_of(name);
+  const std::string attempt = exchange.client + ' ' + sluice::sha256_hex(name);
   refuse_until_free(exchange, std::max(guesses_at_user_.wait_for(attempt), guesses_.wait_for(exchange.client)),
                     "wrong passwords");
   auto login = sluice::Users(host_).authenticate(name, password);

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 #include <sluice/record.hpp>
 #include <sluice/run.hpp>
+#include <sluice/sha256.hpp>
 
 #include "call.hpp"
 #include "upload.hpp"
@@ -53,7 +54,7 @@ std::int64_t number_in_query(const Call& call, const std::string& name, std::int
 
 sluice::Envelope to_envelope(const Call& call) {
   constexpr milliseconds longest_life = std::chrono::years(10);
-  sluice::Envelope envelope{to_message_headers(call.exchange.headers), random_token()};
+  sluice::Envelope envelope{to_message_headers(call.exchange.headers), sluice::random_token()};
   envelope.priority = static_cast<std::int32_t>(number_in_query(call, "priority", envelope.priority, 9));
   if (const auto ttl = number_in_query(call, "ttl", 0, longest_life.count()); ttl > 0) {
     envelope.expires = wall_time() + ttl;
@@ -74,7 +75,7 @@ std::string fingerprint_of(const sluice::Headers& headers, const Upload& upload)
   std::ranges::sort(parts);
   std::string whole;
   std::ranges::for_each(parts, [&](const std::string& part) { whole += part; });
-  return digest_of(whole).substr(0, 32);
+  return sluice::sha256_hex(whole).substr(0, 32);
 }
 
 /// What is kept under an idempotency key.
@@ -102,7 +103,7 @@ void enqueue(const Call& call, const std::string& queue, sluice::Envelope envelo
   const Receipt fresh{wall_time(), fingerprint, envelope.id, std::string(envelope.headers.get("TransactionId"))};
   const std::string_view given = call.exchange.headers.get("Idempotency-Key");
   const std::string key =
-      std::string(key_prefix) + digest_of(sluice::make_record(call.user.name, queue, given)).substr(0, 32);
+      std::string(key_prefix) + sluice::sha256_hex(sluice::make_record(call.user.name, queue, given)).substr(0, 32);
   std::string earlier;
   call.host.transact([&](sluice::Run& run) {
     if (earlier = given.empty() ? "" : run.state(key); !earlier.empty()) {
@@ -200,8 +201,7 @@ void show_transaction(const Call& call) {
 }
 
 void forget_old_keys(sluice::Host& host, milliseconds lifetime, std::uint8_t share) {
-  constexpr std::string_view digits = "0123456789abcdef";
-  const std::string prefix = std::string(key_prefix) + digits[share >> 4U] + digits[share & 15U];
+  const std::string prefix = std::string(key_prefix) + sluice::lower_hex(std::string(1, static_cast<char>(share)));
   host.transact([&](sluice::Run& run) {
     for (const std::string& key : run.state_keys(prefix)) {
       if (const std::string record = run.state(key);

@@ -28,9 +28,4 @@ class Upload {
   std::string digest_;
 };
 
-/// SHA-256, in hexadecimal.
-std::string digest_of(std::string_view bytes);
-/// 32 hexadecimal digits that cannot be guessed.
-std::string random_token();
-
 }  // namespace web
