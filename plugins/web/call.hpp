@@ -27,6 +27,9 @@ std::string to_text(const Json& value);
 
 /// Runs a command with --json, and gives what it reports, whatever its exit status.
 Json ask(const sluice::Host& host, Words words);
+/// After a failure: refuses if the operation's command is gone with its plugin, or if what it acts on does not exist.
+/// The kinds of errors tell neither from a mistake in the request.
+void refuse_if_absent(const Call& call);
 /// Where a retry sends the entry of the error store that the path names.
 std::string queue_of_entry(const Call& call);
 /// Makes the operation's command line from the request, and answers with its output.
@@ -35,6 +38,7 @@ void run_command(const Call& call);
 void run_report(const Call& call);
 void show_without_secrets(const Call& call);
 void download_body(const Call& call);
+void stream_message(const Call& call);
 void take_message(const Call& call);
 void edit_error(const Call& call);
 void upload_plugin(const Call& call);

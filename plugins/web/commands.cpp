@@ -44,6 +44,13 @@ struct CommandLine {
     }
   }
 
+  /// That of another command, which is told only what the request acts on.
+  CommandLine(Words command, const Call& call) : options(std::move(command)), arguments(call.arguments) {
+    std::vector<Field> fields = call.operation.query;
+    std::erase_if(fields, [](const Field& field) { return !field.selects; });
+    add(fields, call.query);
+  }
+
   void add(const std::vector<Field>& fields, const Json& given) {
     for (const Field& field : fields) {
       const Json value = given.value(field.name, Json());
@@ -70,6 +77,17 @@ struct CommandLine {
   Words options;
   Words arguments;
 };
+
+/// Answers with `status` if the command finds its words invalid.
+void refuse_if_invalid(const sluice::Host& host, const Words& words, int status) {
+  try {
+    run_into(host, words, [](std::string_view) {});
+  } catch (const sluice::Error& error) {
+    if (error.kind() == sluice::ErrorKind::invalid) {
+      throw Refusal(status, error.what());
+    }
+  }
+}
 
 /// The name of an upload's file would mean nothing to the client.
 template <class Function>
@@ -149,6 +167,16 @@ Json ask(const sluice::Host& host, Words words) {
   return Json::parse(report_of(host, words));
 }
 
+void refuse_if_absent(const Call& call) {
+  if (Words help = call.operation.command; !help.empty()) {
+    help.emplace_back("--help");
+    refuse_if_invalid(call.host, help, 503);
+  }
+  if (!call.operation.lookup.empty()) {
+    refuse_if_invalid(call.host, CommandLine(call.operation.lookup, call).words(), 404);
+  }
+}
+
 std::string queue_of_entry(const Call& call) {
   return ask(call.host, {"errors", "show", "--", call.arguments.front()}).at("queue");
 }
@@ -176,9 +204,11 @@ void download_body(const Call& call) {
   stream_output(call, "application/octet-stream", false);
 }
 
+void stream_message(const Call& call) { stream_output(call, json_type, true); }
+
 void take_message(const Call& call) {
   try {
-    stream_output(call, json_type, true);
+    stream_message(call);
   } catch (const sluice::Error& error) {
     if (!std::string_view(error.what()).ends_with(" is empty") || call.exchange.responding()) {
       throw;

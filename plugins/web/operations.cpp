@@ -10,7 +10,7 @@ namespace {
 constexpr std::uint64_t longest_json_body = std::uint64_t{2} << 20U;
 
 Field to_field(const std::string& name, const Json& declared, bool required) {
-  return {name, declared.value("x-option", name), required};
+  return {name, declared.value("x-option", name), required, declared.value("x-selects", false)};
 }
 
 Operation to_operation(const std::string& path, std::string method, const Json& declared) {
@@ -19,6 +19,7 @@ Operation to_operation(const std::string& path, std::string method, const Json& 
   operation.access = declared.value("x-access", "");
   operation.edits = declared.value("x-edits", false);
   operation.command = sluice::split(declared.value("x-command", ""), " ");
+  operation.lookup = sluice::split(declared.value("x-lookup", ""), " ");
   for (const Json& parameter : declared.value("parameters", Json::array())) {
     if (parameter.value("in", "") == "query") {
       operation.query.push_back(to_field(parameter.at("name"), parameter, parameter.value("required", false)));

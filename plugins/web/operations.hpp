@@ -16,6 +16,7 @@ struct Field {
   std::string name;
   std::string option;  ///< Of the command. Empty for one of its arguments.
   bool required = false;
+  bool selects = false;  ///< It helps to name what the operation acts on.
 };
 
 struct Operation {
@@ -26,6 +27,7 @@ struct Operation {
   std::string access{};  ///< To the queue in its path: "put", "take" or "browse".
   bool edits = false;    ///< It changes the site's own files.
   Words command{};
+  Words lookup{};  ///< A command that only shows what it acts on.
   std::vector<Field> query{};
   std::vector<Field> properties{};
   std::optional<std::string> upload{};  ///< What stands before the name of the body's file, in the command's last word.

@@ -21,7 +21,7 @@ constexpr std::pair<std::string_view, void (*)(const Call&)> special_operations[
     {"putMessage", put_message},
     {"browseQueue", show_without_secrets},
     {"takeMessage", take_message},
-    {"getMessage", take_message},
+    {"getMessage", stream_message},
     {"getMessageBody", download_body},
     {"getStatus", run_report},
     {"checkDraft", run_report},
@@ -35,18 +35,8 @@ constexpr std::pair<std::string_view, void (*)(const Call&)> special_operations[
     {"uninstallPlugin", stop_plugin},
 };
 
-/// The commands' errors have kinds, and none of them is "there is no such thing".
-int status_for(const sluice::Error& error) {
-  const std::string_view message = error.what();
-  for (const char* start : {"there is no ", "the error store has no ", "no plugin ", "the profile "}) {
-    if (message.starts_with(start)) {
-      return 404;
-    }
-  }
-  if (error.kind() == sluice::ErrorKind::unavailable || message.starts_with("unknown command ")) {
-    return 503;
-  }
-  return error.kind() == sluice::ErrorKind::invalid ? 400 : 409;
+int status_for(sluice::ErrorKind kind) {
+  return kind == sluice::ErrorKind::invalid ? 400 : kind == sluice::ErrorKind::unavailable ? 503 : 409;
 }
 
 /// As RFC 9457 has it.
@@ -60,6 +50,18 @@ void answer_with_problem(Exchange& exchange, int status, std::string_view detail
   exchange.response_headers.remove("Content-Disposition");
   const Json problem{{"title", status_text(status)}, {"status", status}, {"detail", detail}};
   exchange.respond(status, "application/problem+json", to_text(problem) + '\n');
+}
+
+/// Not messages, which are in the history, or checks of drafts, which come with each word that is typed.
+void log_change(const Call& call) {
+  const Exchange& exchange = call.exchange;
+  const Operation& operation = call.operation;
+  if (exchange.method != "GET" && !operation.command.empty() && operation.role != "user" &&
+      operation.id != "checkDraft") {
+    call.host.log(sluice::LogLevel::info, call.user.name + " at " + exchange.client + " asks for " + exchange.method +
+                                              ' ' + exchange.path +
+                                              (exchange.query.empty() ? "" : '?' + exchange.query));
+  }
 }
 
 void serve_console(Exchange& exchange) {
@@ -95,7 +97,7 @@ void Site::serve(Exchange& exchange, const Refusal* unreadable) {
   } catch (const Refusal& refusal) {
     answer_with_problem(exchange, refusal.status, refusal.what());
   } catch (const sluice::Error& error) {
-    answer_with_problem(exchange, status_for(error), error.what());
+    answer_with_problem(exchange, status_for(error.kind()), error.what());
   } catch (const std::exception& error) {
     host_.log(sluice::LogLevel::error, exchange.method + ' ' + exchange.path + ": " + error.what());
     answer_with_problem(exchange, 500, "the host's log has the cause");
@@ -115,14 +117,16 @@ void Site::route(Exchange& exchange) {
   }
   const Json query = read_query(exchange.query, operation->query);
   const Call call{host_, settings_, exchange, *operation, user, arguments, query};
-  authorize(call);
-  // Messages are in the history, and drafts are checked with each word that is typed.
-  if (exchange.method != "GET" && !operation->command.empty() && operation->role != "user" &&
-      operation->id != "checkDraft") {
-    host_.log(sluice::LogLevel::info, user.name + " at " + exchange.client + " asks for " + exchange.method + ' ' +
-                                          exchange.path + (exchange.query.empty() ? "" : '?' + exchange.query));
+  try {
+    authorize(call);
+    log_change(call);
+    perform(call);
+  } catch (const sluice::Error& error) {
+    if (error.kind() != sluice::ErrorKind::unavailable && !exchange.responding()) {
+      refuse_if_absent(call);
+    }
+    throw;
   }
-  perform(call);
 }
 
 /// What a role alone does not decide.

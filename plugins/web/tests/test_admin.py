@@ -49,10 +49,28 @@ def test_every_operation_answers_as_the_document_says(relay):
         for url in ("/healthz /metrics openapi.json session status stats samples history queues flows flows/Put "
                     "plugins plugins/file activities adapters polled-events").split():
             assert call("GET", url)
-        for url in ("flows/None", "errors/99", "plugins/none", "config?version=99", "draft?file=flows/None.flow"):
-            web.refuse(404, "GET", url)
-        web.refuse(404, "POST", "polled-events/No/None/trigger")
     assert covered == {(method, path) for path, methods in DOCUMENT["paths"].items() for method in methods}
+
+
+def test_whatever_a_route_names_is_404_if_it_is_not_there(web):
+    bodies = {"editError": {"headers": {"A": "b"}}, "changePolledEvent": {"interval": "1s"}, "setSequence": {"next": 1}}
+    for path, methods in DOCUMENT["paths"].items():
+        for method, operation in methods.items():
+            for queue in {"Local", "99"} if "{queue}" in path and "{id}" in path else {"99"} if "{" in path else ():
+                url = re.sub("{.*?}", "99", path.replace("{queue}", queue))
+                assert "99" in web.refuse(404, method.upper(), url, bodies.get(operation["operationId"]))
+    web.refuse(404, "GET", "config?version=99")
+    web.refuse(404, "GET", "draft?file=flows/None.flow")
+    web.refuse(404, "DELETE", "draft?file=flows/None.flow&revision=1")
+
+
+def test_another_failure_is_not_404_however_it_is_worded(web):
+    web.home.do("polled", "add", "Stock", "New", "--profile", "P", "--manual", "yes", "--api", "SELECT 1@sql://Default")
+    web.refuse(400, "PATCH", "polled-events/Stock/New?profile=P", {"interval": "often"})
+    web.refuse(409, "DELETE", "draft?file=flows/Put.flow&revision=1")
+    assert "there is no version" in web.refuse(400, "POST", "config/rollback", {"version": 99})
+    web.home.do("plugin", "stop", "publishing")
+    web.refuse(503, "POST", "polled-events/Stock/New/trigger?profile=P")
 
 
 def use_messages(call):
