@@ -54,7 +54,10 @@
       <meta-data>(?i).*\.xml</meta-data>
       <topic>sluice/settings/dropped</topic>
     </polling>
-    <configuration><param name="SourcePath" value="etc/new"/></configuration>
+    <configuration>
+      <param name="SourcePath" value="etc/new"/>
+      <param name="SourceIsOptional" value="TRUE"/>
+    </configuration>
   </adapter>
 
   <!-- Requests are sorted into work queues, so that a slow kind of work holds up no other. -->

@@ -14,6 +14,8 @@ class FolderAdapter final : public transfer::Pickup {
     spec.summary("Raises a trigger for each file in a local folder.").gives(Kind::file);
     spec.details("It hears of new files at once, and polls as well. It skips hidden names and symbolic links.");
     describe_folder(spec);
+    spec.param("SourceIsOptional", &FolderAdapter::optional_)
+        .help("While SourcePath is missing, it counts as empty: it is no fault, and is not created.");
   }
 
   ~FolderAdapter() override {
@@ -30,6 +32,10 @@ class FolderAdapter final : public transfer::Pickup {
   }
 
  private:
+  std::vector<transfer::Entry> list(transfer::Connection& connection, const std::string& path) override {
+    return optional_ && !connection.stat(path) ? std::vector<transfer::Entry>() : Pickup::list(connection, path);
+  }
+
   void watch(transfer::Connection& connection, const std::string& path, bool top) override {
     if (top) {
       connection.make_folder(path);
@@ -37,6 +43,7 @@ class FolderAdapter final : public transfer::Pickup {
     watch_->add(source(), path);
   }
 
+  bool optional_ = false;
   FolderWatch* watch_ = nullptr;
 };
 
