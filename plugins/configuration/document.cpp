@@ -8,6 +8,7 @@ using Element = SiteXml::Element;
 constexpr std::string_view mask = "********";
 constexpr const char* inbound = "resource-mapping";
 constexpr const char* outbound = "outbound-mapping";
+constexpr std::string_view polling_settings[] = {"topic", "interval", "startup-delay", "due", "meta-data"};
 
 /// A queue, topic, adapter, mapping or component.
 struct Entry {
@@ -65,6 +66,25 @@ bool could_hide(std::string_view shown, std::string_view real) {
     shown.remove_prefix(at + mask.size());
   }
   return real.ends_with(shown);
+}
+
+/// The host masks a secret wherever its letters occur. Only in a parameter's value can that be undone.
+void refuse_stray_masks(const SiteXml& xml, Element& element) {
+  const auto is_masked = [](const char* text) {
+    return text != nullptr && std::string_view(text).find(mask) != std::string_view::npos;
+  };
+  const auto* value = SiteXml::is(element, "param") ? SiteXml::find(element, "value") : nullptr;
+  bool masked = is_masked(element.GetText());
+  for (const auto* given = element.FirstAttribute(); given != nullptr; given = given->Next()) {
+    masked |= given != value && is_masked(given->Value());
+  }
+  if (masked) {
+    throw xml.fault(element,
+                    "a part of " + SiteXml::tag(element) + " is masked, since it spells a secret; write it out");
+  }
+  for (Element* child : SiteXml::children(element)) {
+    refuse_stray_masks(xml, *child);
+  }
 }
 
 void set_value(Element& param, const std::string& value) {
@@ -146,6 +166,7 @@ std::vector<Parameter> Document::parameters() {
 }
 
 bool Document::restore_secrets(Document& before) {
+  refuse_stray_masks(*this, root());
   const auto known = before.parameters();
   bool restored = false;
   for (const Parameter& param : parameters()) {
@@ -181,8 +202,7 @@ void Document::apply(const Change& change) {
     remove_element(entry.element, change);
   } else if (sort == "queue") {
     change_element(*entry.element, change);
-  } else if (sort == "adapter" &&
-             (setting == "topic" || setting == "interval" || setting == "startup-delay" || setting == "meta-data")) {
+  } else if (sort == "adapter" && std::ranges::count(polling_settings, setting) > 0) {
     Element* listener = find_child(*entry.element, "listener");
     change_element(listener != nullptr ? *listener : child_or_new(*entry.element, "polling"), change);
   } else {

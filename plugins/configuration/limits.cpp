@@ -51,8 +51,9 @@ class Limits {
       return "it could name a driver to load";
     }
     constexpr std::string_view sqlite = "jdbc:sqlite:";
-    const bool reaches = lowered.starts_with(sqlite)
-                             ? reaches_out(value.substr(sqlite.size()), true)
+    const bool reaches = lowered.starts_with(sqlite) ? reaches_out(value.substr(sqlite.size()), true)
+                         : stem.ends_with("filelist")
+                             ? list_reaches_out(value)
                              : names_a_local_path(param, stem) && reaches_out(value, !names_a_folder(stem));
     return reaches ? "it could name a place on this machine outside the roots" : "";
   }
@@ -66,7 +67,7 @@ class Limits {
     // TLS only reads these, and sends none of them.
     const bool harmless =
         is_one_of(stem, {"location"}) || ends_in(stem, {"xpath", "profile", "cafile", "certificatefile", "keyfile"});
-    return !remote && !harmless && (names_a_folder(stem) || ends_in(stem, {"file", "location", "filelist"}));
+    return !remote && !harmless && (names_a_folder(stem) || ends_in(stem, {"file", "location"}));
   }
 
   /// A folder that is missing is never made outside the roots, so such a value can only mean one on a server.
@@ -84,6 +85,14 @@ class Limits {
     return !value.empty() && !host_.inside_roots(value) &&
            (fs::exists(is_file ? path.parent_path() : path) || lies_in("etc") || lies_in("var") ||
             lies_in(flows.empty() ? "flows" : flows));
+  }
+
+  /// Its entries are patterns for this machine, so one that finds nothing yet is not harmless.
+  bool list_reaches_out(const std::string& list) const {
+    return std::ranges::any_of(split(list, ";"), [&](const std::string& entry) {
+      const std::string pattern(trim(entry));
+      return !pattern.empty() && (reaches_out(pattern, true) || !host_.inside_roots(pattern));
+    });
   }
 
   const Host& host_;

@@ -36,6 +36,7 @@ def test_a_message_replaces_the_file_byte_for_byte(managed, encoding):
 def test_lists_of_changes_build_on_each_other(managed):
     managed.send("ConfigUpdate", "\ufeff# hush\r\ncomponent/host/LogLevel = error\r\nqueue/Q/max-depth=5\r\n", **LIST)
     managed.send("ConfigUpdate", """adapter/send/interval=5min
+        adapter/Send/due=06:30 Mon-Fri
         adapter/Send/Description=<a & "b">=c
         outbound-mapping/Scale/DestinationPath=datatrans/scales
         component/host/MaxAttempts=9
@@ -46,6 +47,7 @@ def test_lists_of_changes_build_on_each_other(managed):
     assert [param.attrib for param in root.find("component[@name='host']")] == [{"name": "LogLevel", "value": "error"}]
     assert root.findtext("queue[@purpose='Q']/max-depth") == "5"
     assert root.findtext("adapter[@name='Send']/polling/interval") == "5min"
+    assert root.findtext("adapter[@name='Send']/polling/due") == "06:30 Mon-Fri"
     assert root.find("adapter[@name='Send']/configuration/param[@name='Description']").get("value") == '<a & "b">=c'
     assert root.find("resource-mapping[@direction='outbound']/param").get("value") == "datatrans/scales"
     assert root.find("adapter[@name='Publisher']") is None and "<!-- From head office" in managed.config()
@@ -98,6 +100,8 @@ def test_a_message_cannot_let_code_run(managed):
         "adapter/Send/SourcePath=etc",
         "adapter/Send/ArchivePath=../../flows",
         "adapter/Send/Folder.logs=etc",
+        "component/support/FileList1=datatrans/a; etc/users.xml",
+        "component/support/FileList1=et?/users.xml",
         "-resource-mapping/Safe",
         "-component/host/Roots",
         "-component/configuration",
@@ -122,7 +126,8 @@ def test_a_message_can_keep_or_switch_off_what_the_site_has_allowed(managed):
     managed.send("ConfigUpdate", "resource-mapping/Till/DestinationPath=prices\nadapter/Send/Description=x", **LIST)
     managed.send("ConfigUpdate", "resource-mapping/A/EnableScriptExecution=FALSE\n-resource-mapping/B", **LIST)
     managed.send("ConfigUpdate", "-component/bundle-control", **LIST)
-    assert managed.statuses() == ["DONE"] * 3 and "TRUE" not in managed.config()
+    assert managed.statuses() == ["DONE"] * 3
+    assert params(EnableScriptExecution="TRUE") not in managed.config()
 
 
 def test_a_file_in_etc_new_may_do_what_a_message_may_not(managed):
@@ -132,6 +137,18 @@ def test_a_file_in_etc_new_may_do_what_a_message_may_not(managed):
     managed.refuse("run", "--until-idle")
     assert managed.config() == text and list((managed.path / "etc/new").iterdir()) == []
     assert [entry["name"] for entry in managed.ask("errors", "list")] == ["other.xml"]
+
+
+def test_a_home_needs_no_etc_new_and_takes_it_up_once_it_is_there(managed):
+    (managed.path / "etc/new").rmdir()
+    managed.run()
+    managed.edit("etc/sluice.xml", "<interval>60000</interval>", "<interval>50</interval>")
+    text = with_more(managed, queue("New"))
+    with managed.running():
+        wait_for(lambda: any(one["last_success"] for one in managed.status()["sources"] if "Settings" in one["name"]))
+        assert managed.status()["healthy"] and not (managed.path / "etc/new").exists()
+        managed.write("etc/new/sluice.xml", text)
+        wait_for(lambda: managed.config() == text)
 
 
 def test_a_file_elsewhere_does_not_pass_for_one_in_etc_new(managed):
@@ -182,6 +199,15 @@ def test_what_was_retrieved_can_be_sent_back_and_keeps_its_secrets(managed):
     assert root.get("location-id") == "site-0002"
     assert {param.get("name"): param.get("value") for param in root.find("resource-mapping")} == SECRETS
     assert "is masked" in managed.order("ConfigUpdate", shown.replace('"Till"', '"Scale"'))
+
+
+@pytest.mark.parametrize("element", [queue("Q", jndi_key="jms/till7"), mapping("till7"),
+                                     adapter("SLUICE_TIMER_ADAPTER", "Clock", "till7/tick", At="01:00")], ids=range(3))
+def test_a_mask_outside_a_parameter_is_not_taken_for_a_name(managed, element):
+    managed.configure(mapping("Till", FtpPassword="till7"), element)
+    before = managed.config()
+    assert "is masked" in managed.order("ConfigUpdate", retrieve(managed).findtext("configuration"))
+    assert managed.config() == before
 
 
 def test_no_password_shows_whether_an_update_is_applied_or_refused(managed):
