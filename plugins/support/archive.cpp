@@ -36,6 +36,35 @@ std::string end_of_file(const fs::path& path, bool& cut) {
   return cut ? text.substr(text.find('\n') + 1) : text;
 }
 
+/// After a power cut, a log may have a run of zero bytes in place of its last lines. No encoding of text has so many.
+std::string without_holes(std::string_view text) {
+  const std::string hole(8, '\0');
+  std::string rest;
+  for (auto at = text.find(hole); at != std::string_view::npos; at = text.find(hole)) {
+    rest.append(text.substr(0, at)).append("\n[zero bytes left out]\n");
+    text.remove_prefix(std::min(text.find_first_not_of('\0', at), text.size()));
+  }
+  return rest.append(text);
+}
+
+/// Those of the site's users, also in Mosquitto's file. Guesses can be tried against them at leisure.
+std::string without_hashes(std::string_view text) {
+  constexpr std::string_view start = "$7$";
+  std::string rest;
+  for (auto at = text.find(start); at != std::string_view::npos; at = text.find(start)) {
+    rest.append(text.substr(0, at)).append("********");
+    text.remove_prefix(std::min(text.find_first_of(" \t\r\n\"'", at), text.size()));
+  }
+  return rest.append(text);
+}
+
+/// The store holds the bodies of messages. And to open and close its files would give up the host's lock on them.
+bool is_in_store(const sluice::Host& host, const fs::path& file) {
+  const fs::path part =
+      *fs::weakly_canonical(file).lexically_relative(fs::weakly_canonical(host.home() / "var")).begin();
+  return part != ".." && part != "log";
+}
+
 /// An archive that is being written. It appears under its name only when it is finished.
 class Draft {
  public:
@@ -66,8 +95,14 @@ class Draft {
 
   void add_file(const std::string& name, const fs::path& path) {
     add(name, [&] {
+      if (is_in_store(host_, path)) {
+        throw sluice::invalid("it is part of the store");
+      }
+      if (fs::exists(path) && !fs::is_regular_file(path)) {
+        throw sluice::invalid("it is not a text file");
+      }
       bool cut = false;
-      std::string text = end_of_file(path, cut);
+      std::string text = without_holes(end_of_file(path, cut));
       if (cut) {
         zip_->add_text(name + ".cut", "only the last 8 MiB of this file are here\n");
       }
@@ -92,7 +127,7 @@ class Draft {
   std::string masked(std::string_view text) const {
     const sluice::Descriptor file(::memfd_create("support", MFD_CLOEXEC));
     sluice::write_all(file.get(), text.substr(0, largest_file), "a part of the archive");
-    return host_.command({"config", "mask", "/proc/self/fd/" + std::to_string(file.get())});
+    return without_hashes(host_.command({"config", "mask", "/proc/self/fd/" + std::to_string(file.get())}));
   }
 
   sluice::Host& host_;
@@ -222,13 +257,7 @@ void add_files(sluice::Host& host, const fs::path& archive, const std::vector<st
   const auto home = host.home();
   for (const fs::path& file : files) {
     const fs::path inside = file.lexically_relative(home);
-    const fs::path name = "files" / (*inside.begin() == ".." ? file.relative_path() : inside);
-    // To open and close the store's files would give up the host's lock on them.
-    if (inside.native().starts_with("var/sluice.db") || (fs::exists(file) && !fs::is_regular_file(file))) {
-      draft.add(name, []() -> std::string { throw sluice::invalid("it is not a text file"); });
-    } else {
-      draft.add_file(name, file);
-    }
+    draft.add_file("files" / (*inside.begin() == ".." ? file.relative_path() : inside), file);
   }
   draft.finish();
 }

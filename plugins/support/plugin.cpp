@@ -1,6 +1,5 @@
-#include <openssl/evp.h>
-
-#include <array>
+#include <nlohmann/json.hpp>
+#include <sluice/base64.hpp>
 #include <sluice/payload/charset.hpp>
 #include <sluice/plugin.hpp>
 #include <sluice/posix.hpp>
@@ -50,10 +49,7 @@ class Armour {
     std::string text;
     std::size_t done = 0;
     for (; piece.empty() ? done < rest_.size() : done + line <= rest_.size(); done += line) {
-      std::array<unsigned char, 80> digits{};
-      const int count = EVP_EncodeBlock(digits.data(), reinterpret_cast<const unsigned char*>(rest_.data() + done),
-                                        static_cast<int>(std::min(line, rest_.size() - done)));
-      text.append(digits.begin(), digits.begin() + count) += '\n';
+      text += sluice::to_base64(std::string_view(rest_).substr(done, line)) + '\n';
     }
     rest_.erase(0, done);
     std::string converted;
@@ -164,14 +160,9 @@ struct SupportCommand : Collection {
     if (!patterns.empty()) {
       add_files(call.host(), archive, patterns);
     }
-    std::string quoted;
-    for (const char letter : archive) {
-      constexpr std::string_view digits = "0123456789abcdef";
-      const auto code = static_cast<unsigned char>(letter);
-      const bool plain = code >= ' ' && letter != '"' && letter != '\\';
-      quoted += plain ? std::string{letter} : std::string("\\u00") + digits[code >> 4U] + digits[code & 15U];
-    }
-    call.print(call.wants_json() ? R"({"file":")" + quoted + "\"}\n" : archive + '\n');
+    const nlohmann::json answer{{"file", archive}};
+    call.print((call.wants_json() ? answer.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) : archive) +
+               '\n');
   }
 };
 

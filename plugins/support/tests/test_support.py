@@ -7,6 +7,8 @@ from urllib.parse import quote
 
 import pytest
 from harness import adapter, params, step, wait_for
+from head_office import quick_hash, users_xml
+from servers.file_servers import openssh, pyftpdlib
 
 CANARY = "CANARY/p@ss"
 
@@ -71,6 +73,62 @@ def test_no_form_of_a_password_reaches_the_archive_the_log_or_the_events(home):
     assert found["files/notes/a.txt"].count("********") == 4 and "Torn" in found["flows/Torn.flow"]
     found.update(status=said, log=home.log(), events=(home.path / "events.xml").read_text())
     assert {name for name, text in found.items() if "CANARY" in text} == set()
+
+
+def test_a_password_that_a_server_refuses_goes_nowhere_either(home):
+    with pyftpdlib() as ftp, openssh() as ssh:
+        del ssh.params["SshKeyFile"]
+        home.default().configure(
+            f'<component name="host">{params(LogLevel="debug")}</component>',
+            adapter("SLUICE_EVENTS_TO_FILE", "All", EventTopics="*", File="events.xml"),
+            adapter("XPDINTEG_FTP_ADAPTER", "Ftp", "in/ftp", SourcePath=".", **ftp.params | {"FtpPassword": CANARY}),
+            adapter("XPDINTEG_SSH_ADAPTER", "Ssh", "in/ssh", SourcePath=".", SshPassword=CANARY + "2", **ssh.params))
+        with home.running():
+            wait_for(lambda: "Authentication failed" in ftp.log() or "failed login" in ftp.log())
+            wait_for(lambda: "Failed password" in ssh.log())
+            wait_for(lambda: {"Ftp", "Ssh"} <= {problem[:3] for problem in home.status()["problems"]})
+            found = contents(home.ask("support")["file"])
+    assert all(f"{name}: " in found[part] for name in ("Ftp", "Ssh") for part in ("status.txt", "log/sluice.log"))
+    found.update(log=home.log(), events=(home.path / "events.xml").read_text())
+    assert {name for name, text in found.items() if "CANARY" in text} == set()
+
+
+def test_the_password_of_a_control_message_goes_nowhere_whatever_becomes_of_it(managed):
+    managed.write("etc/users.xml", users_xml(agent="admin"))
+    managed.component("host", LogLevel="debug")
+    managed.configure(adapter("SLUICE_EVENTS_TO_FILE", "All", EventTopics="*", File="events.xml"))
+    login = {"ControlUser": "agent", "ControlPassword": CANARY}
+    managed.send("ConfigRetrieval", "", "--ttl", "1", **login)
+    managed.do("store", "tidy")
+    managed.send("ConfigRetrieval", "", "--ttl", "1", **login)
+    for purpose, user in (("BrowseQueue", "agent"), ("BrowseQueue", "nobody"), ("Nonsense", "agent")):
+        managed.send(purpose, DestinationName="CtrlQ", **login | {"ControlUser": user})
+    managed.put("ReqInQ", "", MessagePurpose="FileTransfer", TransportType="LocalFileSystem", DestinationName="../a",
+                **login)
+    log = managed.attempt("run", "--until-idle").said
+    assert len(managed.ask("errors", "list")) == 5
+    managed.send("ConfigRetrieval", **login)
+    found = contents(managed.ask("support", "--add", "events.xml")["file"])
+    found.update({word: managed.do(word, "--json") for word in ("audit", "history")}, log=log,
+                 replies=repr(managed.take_all("ResOutQ")), events=(managed.path / "events.xml").read_text())
+    assert {name for name, text in found.items() if "CANARY" in text} == set()
+
+
+def test_neither_the_store_nor_the_hash_of_a_password_can_be_added(managed):
+    managed.write("etc/users.xml", users_xml(agent="admin"))
+    managed.write("etc/passwords", f"agent:{quick_hash(CANARY)}\nbuyer:{quick_hash(CANARY)}")
+    managed.put("LogQ", "a customer's name\n" * 100_000)
+    (managed.path / "link").symlink_to(managed.path / "var")
+    found = contents(managed.ask("support", "--add", "etc", "--add", "var", "--add", "link/bodies")["file"])
+    assert found["files/etc/passwords"] == "agent:********\nbuyer:********"
+    assert '<user name="agent" roles="admin" password-hash="********"/>' in found["files/etc/users.xml"]
+    assert [text for name, text in found.items() if "/bodies/" in name] == ["it is part of the store\n"] * 2
+
+
+def test_a_log_in_which_a_power_cut_has_left_a_hole_is_still_there(relay):
+    relay.write("var/log/sluice.log", b"before\n" + bytes(4000) + b"after\n")
+    found = contents(relay.ask("support")["file"])
+    assert found["log/sluice.log"].startswith("before\n\n[zero bytes left out]\nafter\n")
 
 
 def test_added_files_are_found_by_pattern_and_what_cannot_be_added_is_explained(home):
