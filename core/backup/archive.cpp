@@ -63,6 +63,17 @@ bool is_backup(const fs::path& file) {
   }
 }
 
+/// In order. Nothing if the folder is not there.
+std::set<fs::path> contents_of(const fs::path& folder) {
+  std::error_code error;
+  std::set<fs::path> paths(fs::directory_iterator(folder, error), fs::directory_iterator());
+  if (error && error != std::errc::no_such_file_or_directory) {
+    throw system_error("list", folder.native(), error.value());
+  }
+  paths.erase(folder / lost_and_found);
+  return paths;
+}
+
 /// Follows symbolic links, so that the archive is complete in itself.
 class Packer {
  public:
@@ -70,37 +81,52 @@ class Packer {
       : zip_(zip), layout_(layout), output_(std::move(output)) {}
 
   void add_contents(const fs::path& folder, const fs::path& name) {
-    if (!entered_.insert(fs::canonical(folder)).second) {
+    std::error_code error;
+    const fs::path real = fs::canonical(folder, error);
+    if (error == std::errc::no_such_file_or_directory) {
+      return;
+    }
+    if (!entered_.insert(real).second) {
       return omissions.push_back(folder.native() + " is left out: it is a link to a folder that holds it");
     }
-    for (const fs::path& path : std::set<fs::path>(fs::directory_iterator(folder), fs::directory_iterator())) {
+    for (const fs::path& path : contents_of(folder)) {
       const bool set_aside = name.empty() && path.filename().native().starts_with(set_aside_prefix);
       if (path != layout_.home / "var" && path != output_ && !set_aside) {
         add(path, name / path.filename());
       }
     }
-    entered_.erase(fs::canonical(folder));
+    entered_.erase(real);
   }
 
-  std::vector<std::string> omissions;
-
- private:
+  /// The host goes on working, so a file may be gone by the time that it is reached.
   void add(const fs::path& path, const fs::path& name) {
     const auto status = fs::status(path);
     if (!fs::is_directory(status) && !fs::is_regular_file(status)) {
-      return omissions.push_back(path.native() + " is left out: it is neither a file nor a folder");
+      if (fs::exists(fs::symlink_status(path))) {
+        omissions.push_back(path.native() + " is left out: it is neither a file nor a folder");
+      }
+      return;
     }
     if (fs::is_regular_file(status) && is_backup(path)) {
       return;
     }
-    if (added_.insert(name).second) {
-      zip_.add_file(name, open_file(path, O_RDONLY).get());
+    const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file && errno != ENOENT) {
+      throw system_error("open", path.native());
+    }
+    if (file && added_.insert(name).second) {
+      zip_.add_file(name, file.get());
     }
     if (fs::is_directory(status) && !holds_data(path)) {
       add_contents(path, name);
     }
   }
 
+  bool has(const fs::path& name) const { return added_.contains(name); }
+
+  std::vector<std::string> omissions;
+
+ private:
   bool holds_data(const fs::path& folder) const {
     std::error_code absent;
     return std::ranges::any_of(layout_.data_folders,
@@ -158,9 +184,7 @@ void sync_volumes(const fs::path& home) {
 /// These folders must hold nothing but what the backup has. The configuration goes first: without it, no host starts.
 void clear_away(const fs::path& home, const fs::path& flow_folder, const fs::path& aside) {
   for (const fs::path& name : {fs::path("etc"), fs::path("var"), flow_folder}) {
-    std::error_code absent;
-    for (const fs::path& path :
-         std::set<fs::path>(fs::directory_iterator(home / name, absent), fs::directory_iterator())) {
+    for (const fs::path& path : contents_of(home / name)) {
       if (name != "." && path != home / "var/lock") {
         relocate(path, aside / name / path.filename());
       }
@@ -171,7 +195,7 @@ void clear_away(const fs::path& home, const fs::path& flow_folder, const fs::pat
 }  // namespace
 
 std::vector<std::string> write_backup(const HomeLayout& layout, const fs::path& file) {
-  const fs::path flows = layout.flow_folder.lexically_normal().lexically_relative(layout.home);
+  const fs::path flows = (layout.flow_folder / "").lexically_normal().parent_path().lexically_relative(layout.home);
   const Scrap partial(file.parent_path() / ('.' + file.filename().native() + ".partial"));
   ZipWriter zip(partial.path);
   zip.add_text(manifest_name, nlohmann::json{{"format", backup_format},
@@ -183,6 +207,10 @@ std::vector<std::string> write_backup(const HomeLayout& layout, const fs::path& 
   Packer packer(zip, layout, partial.path);
   packer.add_contents(layout.home / snapshot_folder, "");
   packer.add_contents(layout.home, "");
+  // They may lie inside a root.
+  if (stays_inside(flows) && flows != "." && !packer.has(flows)) {
+    packer.add(layout.flow_folder, flows);
+  }
   zip.finish();
   fs::rename(partial.path, file);
   sync_folder(file.parent_path());
@@ -217,6 +245,9 @@ void restore_backup(const fs::path& file, const fs::path& home, const fs::path& 
         fs::permissions(home / name, fs::perms(permissions) | fs::perms::owner_all);
       }
       continue;
+    }
+    if (name == config_file) {
+      sync_volumes(home);
     }
     if (fs::exists(fs::symlink_status(home / name))) {
       relocate(home / name, aside / name);

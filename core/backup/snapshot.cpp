@@ -72,7 +72,7 @@ void forget_completed_intents(Host& host, Database& copy) {
 
 bool belongs_in_snapshot(const std::string& name) {
   const std::initializer_list<std::string_view> not_kept{"bodies",       "snapshot", "lock", "reserve",
-                                                         "control.sock", "crash",    "log"};
+                                                         "control.sock", "crash",    "log",  lost_and_found};
   return std::ranges::count(not_kept, name) == 0 && !name.starts_with("sluice.db") && !name.starts_with("damaged-") &&
          !name.starts_with('.');
 }

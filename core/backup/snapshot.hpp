@@ -10,6 +10,9 @@ class Host;
 /// Laid out like a home, of which it has the store, the installed plugins and the configuration.
 constexpr std::string_view snapshot_folder = "var/snapshot";
 
+/// At the top of a volume, and for root alone. It is neither backed up nor set aside.
+constexpr std::string_view lost_and_found = "lost+found";
+
 /// Whoever has a snapshot made holds this until it is removed. Empty if another process does.
 Descriptor try_lock_snapshot(const std::filesystem::path& home);
 

@@ -1,10 +1,12 @@
 import json
 import os
 import stat
+import subprocess
+import sys
 import zipfile
 
 import pytest
-from harness import Home, adapter, crash_at, fixture_library, queue, step, wait_for
+from harness import Home, adapter, crash_at, fixture_library, params, queue, step, wait_for
 
 
 @pytest.fixture
@@ -76,6 +78,37 @@ def test_with_data_it_has_the_files_and_open_intents_are_warned_of(relay, archiv
     relay.run()
     assert relay.ask("backup", archive, "--with-data")["warnings"] == []
     assert restored(archive).delivered() == {"a": b"on its way"}
+
+
+def test_files_that_leave_while_they_are_packed_are_passed_over(relay, archive):
+    folder = relay.path / "datatrans/busy"
+    for number in range(20):
+        relay.write(folder / f"{number}/a", "x")
+    churn = "import os\nwhile True:\n for n in range(20): os.rename(str(n), 'away'); os.rename('away', str(n))"
+    with subprocess.Popen([sys.executable, "-c", churn], cwd=folder) as other:
+        try:
+            for _ in range(20):
+                relay.do("backup", archive, "--with-data")
+        finally:
+            other.kill()
+
+
+def test_flows_that_lie_inside_a_root_are_kept_without_its_data(home, archive):
+    home.configure(f'<component name="host">{params(FlowFolder="datatrans/flows/")}</component>')
+    home.write("datatrans/flows/A.flow", '<Process Name="A" Trigger="a"/>')
+    home.drop("data", "x")
+    home.do("backup", archive)
+    other = restored(archive)
+    assert [flow["name"] for flow in other.ask("flow", "list")] == ["A"] and not list(other.inbox.iterdir())
+
+
+def test_what_belongs_to_a_volume_is_left_alone(relay, archive):
+    found = [relay.path / folder / "lost+found/1" for folder in (".", "var")]
+    for path in found:
+        relay.write(path, "x")
+    relay.do("backup", archive)
+    relay.do("restore", archive, "--replace")
+    assert "lost+found" not in str(zipfile.ZipFile(archive).namelist()) and all(path.exists() for path in found)
 
 
 def test_a_home_is_replaced_only_on_request_when_stopped_and_nothing_of_it_is_lost(relay):
