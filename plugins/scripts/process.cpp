@@ -108,8 +108,13 @@ class Child {
   int descriptor() const { return ended_.get(); }
   void release() { id_ = 0; }
 
+  /// Invalid if its status cannot be had, as when the host was started with SIGCHLD ignored: it may have failed.
   bool has_ended(int& status) {
-    id_ = ::waitpid(id_, &status, WNOHANG) == 0 ? id_ : 0;
+    const pid_t ended = ::waitpid(id_, &status, WNOHANG);
+    id_ = ended == 0 ? id_ : 0;
+    if (ended < 0) {
+      throw sluice::invalid(sluice::system_error("learn", "how the script ended").what());
+    }
     return id_ == 0;
   }
 

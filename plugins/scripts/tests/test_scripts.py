@@ -1,3 +1,4 @@
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -92,6 +93,13 @@ def test_a_script_that_fails_is_not_tried_again(home):
     assert answer(home, ResourceCmd="a.sh", FailOnError="FALSE")["headers"]["ExitCode"] == 3
     assert refusal(home, ResourceCmd="a.sh") == "a.sh exited with 3: no paper"
     assert (home.path / "runs").read_text() == "x\nx\n"
+
+
+def test_a_failure_is_not_taken_for_success_where_the_hosts_parent_ignores_its_children(home):
+    install(permit(home), "scripts/a.sh", "exit 3")
+    home.put("CtrlQ", "", MessagePurpose="ExecuteScript", ResourceCmd="a.sh")
+    subprocess.run(["env", "--ignore-signal=CHLD", home.binary, "run", "--until-idle", "--home", home.path], timeout=60)
+    assert [reply["headers"]["ControlStatus"] for reply in home.take_all("ResOutQ")] == ["FAILED"]
 
 
 def test_at_its_deadline_a_script_is_killed_with_its_children(home):
