@@ -73,10 +73,13 @@ class CheckResources : public Chore {
     };
     const std::string roots = host.setting("host", "Roots");
     std::vector<Reading> readings;
-    std::set<std::uint64_t> volumes;
+    std::set<dev_t> volumes;  // Not f_fsid, which is 0 for all shares of NFS or FUSE.
     for (const std::string& name : sluice::split("var;" + (roots.empty() ? "datatrans" : roots), ";")) {
       const std::string folder = host.home() / sluice::trim(name);
-      if (struct statvfs disk{}; ::statvfs(folder.c_str(), &disk) == 0 && volumes.insert(disk.f_fsid).second) {
+      struct stat place {};
+      struct statvfs disk {};
+      if (::stat(folder.c_str(), &place) == 0 && volumes.insert(place.st_dev).second &&
+          ::statvfs(folder.c_str(), &disk) == 0) {
         readings.push_back({"disk", "per cent of the disk in use at " + folder,
                             percent(disk.f_blocks - disk.f_bfree, disk.f_bavail), max_disk_use_});
         readings.push_back({"inodes", "per cent of the inodes in use at " + folder,
