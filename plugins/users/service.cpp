@@ -55,6 +55,7 @@ class Directory {
     const std::scoped_lock lock(mutex_);
     if (!snapshot_ || snapshot_->version != version) {
       snapshot_ = std::make_shared<const Snapshot>(load(std::move(version)));
+      std::erase_if(accepted_, [&](const auto& entry) { return snapshot_->find(entry.first) == nullptr; });
     }
     return snapshot_;
   }
