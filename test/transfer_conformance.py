@@ -234,6 +234,18 @@ class Source:
         home.run()
         assert home.delivered() == {"a.csv": noise(200_000)}
 
+    @pytest.mark.parametrize("adapters, steps, left", [("DELETE", "KEEP", {}), ("KEEP", "DELETE", {"in/a.csv": b"x"})])
+    def test_a_parked_file_follows_the_adapters_mode_and_is_delivered_once_by_a_retry(self, home, site, adapters, steps,
+                                                                                      left):
+        confirm = {**CONFIRM, "ConfirmationMode": steps}
+        site.collect(home, READ, {**RECEIVE, "DestinationName": ".."}, confirm, ConfirmationMode=adapters)
+        site.put("in/a.csv", b"x")
+        home.refuse("run", "--until-idle")
+        home.flow("CollectFar", "far/Far", READ, RECEIVE, confirm)
+        home.do("errors", "retry", "--all")
+        home.run()
+        assert (home.delivered(), site.files(), reasons(home)) == ({"a.csv": b"x"}, left, [])
+
 
 class Folders(Source):
     def test_a_kept_file_that_has_been_away_is_sent_again_unless_the_folder_looked_unmounted(self, home, site):

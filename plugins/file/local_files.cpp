@@ -32,14 +32,7 @@ std::string LocalFiles::upload(Run& run, transfer::Connection& connection, const
       throw;
     }
   });
-  const std::scoped_lock lock(mutex_);
-  untouched_.insert(path);
   return path;
-}
-
-bool LocalFiles::take_untouched(std::string_view /*endpoint*/, const std::string& path) {
-  const std::scoped_lock lock(mutex_);
-  return untouched_.erase(path) > 0;
 }
 
 void LocalFiles::download(Run& run, transfer::Connection& connection, const transfer::SourceFile& file,

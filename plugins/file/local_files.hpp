@@ -1,9 +1,7 @@
 #pragma once
 
-#include <mutex>
 #include <sluice/spec.hpp>
 #include <sluice/transfer/transport.hpp>
-#include <unordered_set>
 
 namespace sluice::file {
 
@@ -20,11 +18,6 @@ class LocalFiles final : public transfer::Transport {
                      const transfer::Retries& retries) override;
   void download(Run& run, transfer::Connection& connection, const transfer::SourceFile& file,
                 const transfer::Retries& retries) override;
-  bool take_untouched(std::string_view endpoint, const std::string& path) override;
-
- private:
-  std::mutex mutex_;  // Guards untouched_.
-  std::unordered_set<std::string> untouched_;
 };
 
 /// The Place of the local activities. It takes no parameters, since any connection reaches every volume.

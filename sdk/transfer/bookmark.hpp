@@ -26,8 +26,9 @@ class Bookmark {
   void save(const std::function<void(int)>& write);
   void discard();
 
-  /// The paths of those of a kind. The ones that no run has touched for days are removed.
   static std::vector<std::filesystem::path> all(const Host& host, std::string_view kind);
+  /// Removes those of a kind that no run has touched for days, if `may_go` agrees.
+  static void expire(const Host& host, std::string_view kind, const std::function<bool(const Descriptor&)>& may_go);
 
  private:
   void take(int flags);

@@ -1,9 +1,7 @@
 // Carries out intents. Each step can be cut short by a crash or a lost reply, so each begins by finding out, from the
 // files alone, how far an earlier attempt got.
-#include <future>
 #include <sluice/transfer/resource.hpp>
 
-#include "resumption.hpp"
 #include "task.hpp"
 
 namespace sluice::transfer {
@@ -58,6 +56,9 @@ class Completion {
       : transport_(transport), endpoint_(endpoint), link_(transport.connect({endpoint_})), files_(*link_) {}
 
   void carry_out(const Task& task) {
+    if (task.action == Action::discard) {
+      return discard(task);
+    }
     enter({endpoint_, std::string(folder_of(task.path))});
     switch (task.action) {
       case Action::overwrite:
@@ -66,7 +67,7 @@ class Completion {
       case Action::append:
         return append(task);
       case Action::purge:
-        return purge(task);
+        return task.purge(files_);
       default:
         return retire(task);
     }
@@ -74,13 +75,6 @@ class Completion {
 
   /// Whether this attempt or an earlier one changed them, the folders may not be durable yet.
   void finish() { files_.sync(entered_); }
-
-  void purge(const Task& task) {
-    files_.remove(task.hidden);
-    if (!task.marker.empty()) {
-      files_.remove(task.companion("marker"));
-    }
-  }
 
  private:
   std::string address(std::string_view path) const { return transport_.address(endpoint_, path); }
@@ -99,6 +93,14 @@ class Completion {
 
   Error cannot_rename(const std::string& from, const std::string& to) const {
     return failed("cannot rename " + address(from) + " to " + in_quotes(name_of(to)));
+  }
+
+  /// An account that may not look into the folder has left nothing there, and would have this pending for ever.
+  void discard(const Task& task) try { files_.remove(task.hidden); } catch (const Error& error) {
+    if (error.kind() == ErrorKind::unavailable) {
+      throw;
+    }
+    transport_.host().log(LogLevel::warning, error.what());
   }
 
   void place(const Task& task) {
@@ -284,18 +286,6 @@ class Completion {
   FolderSet entered_;
 };
 
-/// Returns the tasks from the first that failed.
-std::span<Task> purge_all(Transport& transport, std::string_view endpoint, std::span<Task> tasks) {
-  try {
-    for (Completion completion(transport, endpoint); !tasks.empty(); tasks = tasks.subspan(1)) {
-      completion.purge(tasks.front());
-    }
-  } catch (const Error& error) {
-    transport.host().log(LogLevel::warning, error.what());
-  }
-  return tasks;
-}
-
 }  // namespace
 
 void complete(Transport& transport, Intents& intents) {
@@ -320,72 +310,6 @@ void complete(Transport& transport, Intents& intents) {
     std::rethrow_exception(outage);
   }
   completion.finish();
-}
-
-void tidy(Transport& transport, const Intents& intents) {
-  // Freeing a file's blocks can wait for the device (flash that is mounted with `discard`, or NFS), so many local files
-  // are removed side by side.
-  constexpr std::size_t most_threads = 8;
-  constexpr std::size_t least_for_a_thread = 16;
-  std::vector<Task> tasks;
-  for (const Intent& intent : intents) {
-    if (Task task = Task::from(intent.data); !task.writes() && task.action != Action::purge) {
-      tasks.push_back(std::move(task));
-    }
-  }
-  if (tasks.empty()) {
-    return;
-  }
-  const std::size_t share =
-      transport.remote() ? tasks.size() : std::max(tasks.size() / most_threads + 1, least_for_a_thread);
-  std::vector<std::future<std::span<Task>>> shares;
-  for (std::size_t first = 0; first < tasks.size(); first += share) {
-    shares.push_back(std::async(first + share < tasks.size() ? std::launch::async : std::launch::deferred, purge_all,
-                                std::ref(transport), intents.begin()->endpoint,
-                                std::span(tasks).subspan(first, std::min(share, tasks.size() - first))));
-  }
-  std::vector<Task> left;
-  std::ranges::reverse(shares);
-  for (auto& share_done : shares) {
-    for (Task& task : share_done.get()) {
-      task.action = Action::purge;
-      task.path = task.hidden;
-      left.push_back(std::move(task));
-    }
-  }
-  if (!left.empty()) {
-    // As intents, they are tried again, and operators see that they are pending.
-    transport.host().transact([&](Run& run) {
-      for (const Task& task : left) {
-        task.stage(run, transport, intents.begin()->endpoint, "remove");
-      }
-    });
-  }
-}
-
-void sweep(Transport& transport, const Sweep& sweep) {
-  const auto link = transport.connect({std::string(sweep.endpoint())});
-  const std::string folder(sweep.place());
-  if (link->locate(folder).endpoint != sweep.endpoint()) {
-    throw unavailable("the volume that held " + transport.address(sweep.endpoint(), folder) + " is not mounted there");
-  }
-  const auto unfinished = unfinished_uploads(transport.host());
-  bool spared = false;
-  for (const Entry& entry : link->list_all(folder).value_or(std::vector<Entry>())) {
-    if (!sweep.abandoned(std::string_view(entry.name).substr(0, entry.name.find(companion_mark)))) {
-      continue;
-    }
-    if (const auto path = join(folder, entry.name); unfinished.contains(transport.address(sweep.endpoint(), path))) {
-      spared = true;
-    } else {
-      link->remove(path);
-    }
-  }
-  link->sync({folder});
-  if (spared) {
-    // So the sweep comes again, until a run has finished that upload or its bookmark has expired.
-    throw unavailable("an upload may yet be resumed");
-  }
 }
 
 }  // namespace sluice::transfer

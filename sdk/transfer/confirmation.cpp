@@ -7,7 +7,10 @@ namespace {
 
 // Plugins that were built at different times share these notes, so fields may only be added at their ends.
 constexpr std::string_view origin_note = "transfer/origin";
-constexpr std::string_view confirmed_note = "transfer/confirmed";
+
+std::string confirmed_note(const Origin& origin) {
+  return "transfer/confirmed/" + make_record(origin.file.endpoint, origin.file.path);
+}
 
 Folder archive_for(Run& run, Transport& transport, const Origin& origin, const std::string& path) {
   if (path.empty()) {
@@ -46,21 +49,21 @@ std::optional<Origin> Origin::of(const Run& run) {
   return origin;
 }
 
-std::optional<ConfirmationMode> confirmed_as(const Run& run) {
-  const auto mode = to_number<std::uint8_t>(run.note(confirmed_note));
+std::optional<ConfirmationMode> confirmed_as(const Run& run, const Origin& origin) {
+  const auto mode = to_number<std::uint8_t>(run.note(confirmed_note(origin)));
   return mode ? std::optional(ConfirmationMode{*mode}) : std::nullopt;
 }
 
 void confirm(Run& run, std::optional<ConfirmationMode> mode, const std::string& archive) {
   const auto origin = Origin::of(run);
-  if (!origin || confirmed_as(run)) {
+  if (!origin || confirmed_as(run, *origin)) {
     return;
   }
   const auto chosen = static_cast<std::uint32_t>(mode.value_or(origin->usual.mode));
   const auto service = run.host().service<ConfirmationService>(confirmation_service(origin->resource));
   abi::call(service->retire, service->self, run.handle(), chosen,
             abi::str(archive.empty() ? origin->usual.archive : archive));
-  run.set_note(confirmed_note, std::to_string(chosen));
+  run.set_note(confirmed_note(*origin), std::to_string(chosen));
 }
 
 void retire(Run& run, Transport& transport, const Origin& origin, const Confirmation& confirmation) {

@@ -1,7 +1,7 @@
 #include <sluice/transfer/confirmation.hpp>
 #include <sluice/transfer/delivery.hpp>
 
-#include "task.hpp"
+#include "leftovers.hpp"
 
 namespace sluice::transfer {
 namespace {
@@ -55,6 +55,7 @@ void deliver(Run& run, Staging& staging, const Destination& destination, const R
     }
   });
   task.hidden = transport.upload(run, connection, folder, retries);
+  transport.mark_untouched(folder.endpoint, task.hidden);
   staging.add(destination.access.endpoint, task.hidden);
   task.stage(run, transport, folder.endpoint, task.action == Action::append ? "append to" : "write");
 }
@@ -92,32 +93,19 @@ void Staging::end(Decision decision) noexcept {
   if (decision == Decision::rolled_back) {
     discard_from(0);
   }
+  schedule_removals(transport_);
 }
 
 void Staging::discard_from(std::size_t first) noexcept {
-  auto left = std::span(files_).subspan(first);
-  try {
-    for (const File& file : left) {
-      transport_.take_untouched(file.link->first, file.path);
+  // A server that is down is not waited for once more for each file.
+  bool outage = false;
+  for (const auto& [link, path] : std::span(files_).subspan(first)) {
+    transport_.take_untouched(link->first, path);
+    if (outage) {
+      abandon(transport_, link->first, path);
+    } else {
+      outage = !remove_or_abandon(transport_, *link->second, link->first, path);
     }
-    try {
-      for (; !left.empty(); left = left.subspan(1)) {
-        left.front().link->second->remove(left.front().path);
-      }
-    } catch (const Error& error) {
-      if (!transport_.remote() || error.kind() != ErrorKind::unavailable) {
-        throw;
-      }
-      // A server that is down is not asked again for each file. As intents, the removals wait for it, and not for a
-      // start that may be a year away. Their runs have ended, and nobody has reserved a staging name.
-      transport_.host().transact([&](Run& run) {
-        for (const File& file : left) {
-          Task{Action::purge, file.path, file.path}.stage(run, transport_, file.link->first, "remove");
-        }
-      });
-    }
-  } catch (const std::exception& error) {
-    transport_.host().log(LogLevel::warning, std::string(error.what()) + "; the next start sweeps what is left");
   }
   files_.resize(first);
 }

@@ -75,7 +75,6 @@ bool Pickup::next(Run& run) {
   if (sequence_ ? next_in_sequence(run) : next_in_order(run)) {
     return true;
   }
-  settling_.forget_absent();
   pass_.reset();
   pass_wanted_ = false;
   return false;
@@ -88,6 +87,7 @@ void Pickup::begin_pass(Run& run, const Link& link) {
   Pass pass{link, link->locate(transport_->admit(access_, folder, false))};
   pass.files = list(*link, pass.folder.path);
   std::ranges::sort(pass.files, {}, &Entry::name);
+  settling_.forget_absent(pass.files);
   pass_ = std::move(pass);
 }
 
@@ -108,18 +108,23 @@ std::vector<Entry> Pickup::list(Connection& connection, const std::string& path)
     if (!entries && prefix.empty()) {
       throw unavailable("there is no folder " + transport_->address(access_.endpoint, path));
     }
-    for (Entry& entry : std::move(entries).value_or(std::vector<Entry>())) {
-      // A server can list any bytes as a name.
-      if (entry.name.empty() || entry.name.front() == '.' || entry.name.find('/') != std::string::npos) {
-        continue;
-      }
+    auto found = std::move(entries).value_or(std::vector<Entry>());
+    // A server can list any bytes as a name.
+    std::erase_if(found, [](const Entry& entry) {
+      return entry.name.empty() || entry.name.front() == '.' || entry.name.find('/') != std::string::npos;
+    });
+    for (Entry& entry : found) {
       entry.name.insert(0, prefix);
-      if (entry.type == EntryType::file) {
-        files.push_back(std::move(entry));
-      } else if (entry.type == EntryType::folder && subfolders) {
+      if (entry.type == EntryType::folder && subfolders) {
         waiting.push_back(entry.name + '/');
       }
     }
+    std::erase_if(found, [](const Entry& entry) { return entry.type != EntryType::file; });
+    // The larger listing is added to, and not copied.
+    if (found.size() > files.size()) {
+      found.swap(files);
+    }
+    std::ranges::move(found, std::back_inserter(files));
   }
   return files;
 }
@@ -315,7 +320,7 @@ void Pickup::settle(Run& run, bool set_aside) {
     return;
   }
   const Origin& origin = offered_;
-  auto mode = confirmed_as(run).value_or(ConfirmationMode::keep);
+  auto mode = confirmed_as(run, origin).value_or(ConfirmationMode::keep);
   if (set_aside) {
     mode = confirmation;
     retire(run, *transport_, origin, origin.usual);

@@ -6,18 +6,19 @@ namespace sluice::transfer {
 std::chrono::milliseconds Settling::remaining(const std::string& name, const std::string& version,
                                               std::chrono::milliseconds needed) {
   const auto now = std::chrono::steady_clock::now();
-  Sighting& sighting = sightings_[name];
-  sighting.present = true;
-  if (sighting.version != version) {
-    sighting = {version, now};
+  const std::hash<std::string> hash;
+  const Sighting fresh{hash(version), now};
+  Sighting& sighting = sightings_.try_emplace(hash(name), fresh).first->second;
+  if (sighting.version != fresh.version) {
+    sighting = fresh;
   }
   return std::max(std::chrono::ceil<std::chrono::milliseconds>(sighting.since + needed - now), {});
 }
 
-void Settling::forget_absent() {
-  std::erase_if(sightings_, [](const auto& pair) { return !pair.second.present; });
-  for (auto& [name, sighting] : sightings_) {
-    sighting.present = false;
+void Settling::forget_absent(const std::vector<Entry>& listed) {
+  auto earlier = std::exchange(sightings_, {});
+  for (const Entry& file : listed) {
+    sightings_.insert(earlier.extract(std::hash<std::string>()(file.name)));
   }
 }
 

@@ -169,19 +169,11 @@ void RemoteTransport::check_name(std::string_view name) const {
 }
 
 std::string RemoteTransport::upload(Run& run, Connection& connection, const Folder& folder, const Retries& retries) {
-  auto path = resume_upload(run, *this, connection, folder, retries);
-  const std::scoped_lock lock(mutex_);
-  untouched_.insert(address(folder.endpoint, path));
-  return path;
+  return resume_upload(run, *this, connection, folder, retries);
 }
 
 void RemoteTransport::download(Run& run, Connection& connection, const SourceFile& file, const Retries& retries) {
   resume_download(run, *this, connection, file, retries);
-}
-
-bool RemoteTransport::take_untouched(std::string_view endpoint, const std::string& path) {
-  const std::scoped_lock lock(mutex_);
-  return untouched_.erase(address(endpoint, path)) > 0;
 }
 
 }  // namespace sluice::transfer

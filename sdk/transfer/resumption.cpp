@@ -5,6 +5,7 @@
 #include <sluice/record.hpp>
 
 #include "bookmark.hpp"
+#include "leftovers.hpp"
 
 namespace sluice::transfer {
 namespace {
@@ -54,7 +55,8 @@ std::string digest_of(const Body& body) {
 /// What an upload's bookmark holds.
 struct UploadNote {
   std::string digest{};
-  std::string address{};  ///< Of the staging file.
+  std::string endpoint{};
+  std::string path{};  ///< Of the staging file.
 
   /// Empty if a power cut has torn it.
   static UploadNote read(const Descriptor& file) {
@@ -63,21 +65,24 @@ struct UploadNote {
       read_all(file.get(), bookmark_name, [&](std::string_view piece) { text += piece; });
     }
     const auto blank = text.find(' ');
-    if (blank == std::string::npos || !text.ends_with('\n')) {
+    const auto line = text.find('\n', blank);
+    if (line == std::string::npos || line + 1 == text.size() || !text.ends_with('\n')) {
       return {};
     }
-    return {text.substr(0, blank), text.substr(blank + 1, text.size() - blank - 2)};
+    return {text.substr(0, blank), text.substr(blank + 1, line - blank - 1),
+            text.substr(line + 1, text.size() - line - 2)};
   }
 
   void write(int file) const {
     if (::ftruncate(file, 0) != 0 || ::lseek(file, 0, SEEK_SET) != 0) {
       throw system_error("write", bookmark_name);
     }
-    write_all(file, digest + ' ' + address + '\n', bookmark_name);
+    write_all(file, digest + ' ' + endpoint + '\n' + path + '\n', bookmark_name);
     sync_file(file, bookmark_name);
   }
 };
 
+/// Whatever becomes of it, its staging file is then the caller's, or a bookmark's, or has been given up.
 class Upload {
  public:
   Upload(Run& run, Transport& transport, Connection& connection, const Folder& folder)
@@ -89,7 +94,13 @@ class Upload {
         bookmark_(run.host(), "up", make_record(folder.endpoint, folder.path, body_.size(), part_of(body_, 0, 4096))) {
     const auto earlier = UploadNote::read(bookmark_.file());
     begun_ = noted_ = !earlier.digest.empty() && earlier.digest == digest_of(body_);
-    path_ = begun_ ? join(folder.path, name_of(earlier.address)) : staging_path();
+    if (!begun_) {
+      bookmark_.discard();
+    }
+    if (!begun_ && !earlier.path.empty()) {
+      give_up(earlier.path);
+    }
+    path_ = begun_ ? earlier.path : staging_path();
   }
 
   std::string carry_out(const Retries& retries) {
@@ -97,17 +108,18 @@ class Upload {
       with_retries(run_, retries, [&] {
         while_gaining([&] { std::exchange(begun_, true) ? go_on() : begin(); }, [&] { return held_; });
       });
-    } catch (const Error& error) {
-      if (error.kind() == ErrorKind::unavailable) {
-        note();
-      } else {
+      return bookmark_.file() ? part_from_bookmark() : path_;
+    } catch (...) {
+      if (current_error().kind() != ErrorKind::unavailable) {
         bookmark_.discard();
-        const Watching watching(connection_, run_);
-        connection_.remove(path_);
+      } else if (std::max(sent_, held_) >= least_to_resume) {
+        note();
+      }
+      if (!bookmark_.file()) {
+        give_up(path_);
       }
       throw;
     }
-    return noted_ ? part_from_bookmark() : path_;
   }
 
  private:
@@ -115,10 +127,14 @@ class Upload {
     return join(folder_.path, run_.staging_name(transport_.resource_name(), folder_.endpoint, folder_.path));
   }
 
+  void give_up(const std::string& path) {
+    const Watching watching(connection_, run_);
+    remove_or_abandon(transport_, connection_, folder_.endpoint, path);
+  }
+
   void note() {
     if (!std::exchange(noted_, true)) {
-      const auto address = transport_.address(folder_.endpoint, path_);
-      bookmark_.save([&](int file) { UploadNote{digest_of(body_), address}.write(file); });
+      bookmark_.save([&](int file) { UploadNote{digest_of(body_), folder_.endpoint, path_}.write(file); });
     }
   }
 
@@ -126,27 +142,37 @@ class Upload {
   std::string part_from_bookmark() {
     auto fresh = staging_path();
     const Watching watching(connection_, run_);
-    const Renamed outcome = connection_.rename(path_, fresh, true);
-    bookmark_.discard();
-    if (outcome != Renamed::yes) {
-      throw failed("cannot rename " + transport_.address(folder_.endpoint, path_));
+    try {
+      if (connection_.rename(path_, fresh, true) != Renamed::yes) {
+        throw failed("cannot rename " + transport_.address(folder_.endpoint, path_));
+      }
+    } catch (...) {
+      // It may be only the reply that was lost.
+      give_up(fresh);
+      throw;
     }
+    bookmark_.discard();
     return fresh;
   }
 
-  void begin() {
+  void write_whole() {
     const Watching watching(connection_, run_, 0, body_.size());
     const auto report = connection_.observe({});
     connection_.observe([&](std::uint64_t bytes) {
       report(bytes);
-      if (!noted_ && watching.done() < body_.size() / 2 && bookmark_.due()) {
+      sent_ = watching.done();
+      if (!noted_ && sent_ >= least_to_resume && sent_ < body_.size() / 2 && bookmark_.due()) {
         note();
       }
     });
+    connection_.write(path_, Content(body_));
+  }
+
+  void begin() {
     try {
-      connection_.write(path_, Content(body_));
+      write_whole();
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::unavailable || watching.done() < least_to_resume) {
+      if (error.kind() != ErrorKind::unavailable || sent_ < least_to_resume) {
         throw;
       }
       note();
@@ -168,8 +194,7 @@ class Upload {
       }
     }
     // Or the server cannot append, or the broken connection's last bytes arrived after all.
-    const Watching afresh(connection_, run_, 0, content.size());
-    connection_.write(path_, content);
+    write_whole();
   }
 
   /// A server that has lost power can show a length whose last bytes never reached its disk.
@@ -190,8 +215,13 @@ class Upload {
   std::string path_;
   bool begun_ = false;
   bool noted_ = false;
+  std::uint64_t sent_ = 0;  // How far the last attempt from the beginning got.
   std::uint64_t held_ = 0;  // How much the server had when it was last asked.
 };
+
+void expire_downloads(const Host& host) {
+  Bookmark::expire(host, "down", [](const Descriptor&) { return true; });
+}
 
 /// Its bookmark holds how many bytes are durable in it, and then those bytes.
 class Download {
@@ -199,9 +229,11 @@ class Download {
   Download(Run& run, Connection& connection, const SourceFile& file, std::string address)
       : run_(run), connection_(connection), file_(file), address_(std::move(address)), body_(run.body()) {
     body_.clear();
-    if (file.size > least_to_resume &&
-        bookmark_.emplace(run.host(), "down", make_record(address_, file.version)).file()) {
-      restore(bookmark_->file().get());
+    if (file.size > least_to_resume) {
+      if (bookmark_.emplace(run.host(), "down", make_record(address_, file.version)).file()) {
+        restore(bookmark_->file().get());
+      }
+      expire_downloads(run.host());
     }
   }
 
@@ -209,7 +241,11 @@ class Download {
     try {
       with_retries(run_, retries, [&] { while_gaining([&] { go_on(); }, [&] { return body_.size(); }); });
     } catch (const Error& error) {
-      error.kind() == ErrorKind::unavailable&& body_.size() >= least_to_resume ? save() : discard();
+      if (error.kind() == ErrorKind::unavailable && body_.size() >= least_to_resume) {
+        save();
+      } else {
+        discard();
+      }
       throw;
     }
     discard();
@@ -300,12 +336,26 @@ void resume_download(Run& run, Transport& transport, Connection& connection, con
   Download(run, connection, file, transport.address(file.endpoint, file.path)).carry_out(retries);
 }
 
-std::set<std::string> unfinished_uploads(const Host& host) {
-  std::set<std::string> addresses;
-  for (const auto& path : Bookmark::all(host, "up")) {
-    addresses.insert(UploadNote::read(Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC))).address);
+std::set<std::string> unfinished_uploads(const Host& host, std::string_view endpoint) {
+  std::set<std::string> paths;
+  for (const auto& bookmark : Bookmark::all(host, "up")) {
+    if (auto note = UploadNote::read(Descriptor(::open(bookmark.c_str(), O_RDONLY | O_CLOEXEC)));
+        note.endpoint == endpoint) {
+      paths.insert(std::move(note.path));
+    }
   }
-  return addresses;
+  return paths;
+}
+
+void expire_bookmarks(Transport& transport, std::string_view endpoint) {
+  expire_downloads(transport.host());
+  Bookmark::expire(transport.host(), "up", [&](const Descriptor& file) {
+    const auto note = UploadNote::read(file);
+    if (note.endpoint == endpoint) {
+      abandon(transport, endpoint, note.path);
+    }
+    return note.endpoint == endpoint || note.path.empty();
+  });
 }
 
 }  // namespace sluice::transfer

@@ -13,7 +13,9 @@ std::string resume_upload(Run& run, Transport& transport, Connection& connection
 void resume_download(Run& run, Transport& transport, Connection& connection, const SourceFile& file,
                      const Retries& retries);
 
-/// The addresses of the staging files that a later upload may go on with.
-std::set<std::string> unfinished_uploads(const Host& host);
+/// The paths of the endpoint's staging files that a later upload may go on with.
+std::set<std::string> unfinished_uploads(const Host& host, std::string_view endpoint);
+/// Gives up the downloads, and the uploads to this endpoint, that no run has come back to for days.
+void expire_bookmarks(Transport& transport, std::string_view endpoint);
 
 }  // namespace sluice::transfer

@@ -14,7 +14,8 @@ enum class Action : std::uint8_t {
   remove = 3,
   truncate = 4,
   archive = 5,
-  purge = 6,  ///< Removes what an intent left under its staging name.
+  purge = 6,    ///< Removes what an intent left under its staging name.
+  discard = 7,  ///< Removes a staging file that no intent came to own, unless the server refuses.
 };
 
 /// Begins the names of an intent's further hidden files, after its staging name. The sweep spares them with it.
@@ -30,8 +31,16 @@ struct Task {
   Folder archive{};
 
   bool writes() const { return action <= Action::create; }
+  bool retires() const { return action >= Action::remove && action <= Action::archive; }
 
   std::string companion(std::string_view purpose) const { return (hidden + companion_mark).append(purpose); }
+
+  void purge(Connection& files) const {
+    files.remove(hidden);
+    if (!marker.empty()) {
+      files.remove(companion("marker"));
+    }
+  }
 
   std::string record() const {
     return make_record(static_cast<int>(action), path, name_of(hidden), version, marker, marker_version,

@@ -56,6 +56,16 @@ void Transport::check_name(std::string_view name) const {
   }
 }
 
+void Transport::mark_untouched(std::string_view endpoint, std::string_view path) {
+  const std::scoped_lock lock(untouched_mutex_);
+  untouched_.insert(address(endpoint, path));
+}
+
+bool Transport::take_untouched(std::string_view endpoint, std::string_view path) {
+  const std::scoped_lock lock(untouched_mutex_);
+  return untouched_.erase(address(endpoint, path)) > 0;
+}
+
 void with_retries(Run& run, const Retries& retries, const std::function<void()>& attempt) {
   using namespace std::chrono_literals;
   for (auto left = retries.attempts;; --left) {

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import transfer_conformance as conformance
-from harness import KILLED, inject, queue, visible_files, wait_for
+from harness import KILLED, inject, queue, step, visible_files, wait_for
 from transfer_conformance import ASSEMBLE, CONFIRM, ENQUEUE, READ, RECEIVE, crash, problems, reasons
 
 
@@ -120,6 +120,17 @@ def test_flows_that_all_confirm_a_file_settle_it_once(home, site):
     site.put("in/a", b"x")
     home.run()
     assert (bodies(home), home.delivered(), site.files()) == ([b"x"], {"a": b"x"}, {"old/a": b"x"})
+
+
+def test_each_of_two_files_that_one_run_reads_is_confirmed(home, site):
+    first, second = (step("XPDINTEG_FILE_READ_FILE_SYSTEM", **site.source(name)) for name in ("one", "two"))
+    site.serve(home, first, RECEIVE, CONFIRM)
+    home.flow("Second", "request", second, RECEIVE, CONFIRM)
+    for folder in ("one", "two"):
+        site.put(f"{folder}/a", b"x")
+    home.put("Requests", "", SourceName="a")
+    home.run()
+    assert (home.delivered(), site.files()) == ({"a": b"xx"}, {})
 
 
 def test_two_adapters_on_one_folder_send_a_file_once_and_archive_it_across_volumes(home, site, other_volume):

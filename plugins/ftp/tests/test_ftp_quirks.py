@@ -1,10 +1,11 @@
 """Against a server that misbehaves."""
+import errno
 import os
 import time
 
 import pytest
 
-from harness import visible_files, wait_for
+from harness import inject, visible_files, wait_for
 from servers.bad_link import in_background
 from servers.quirky_ftp import Conversation, QuirkyFtp, dos_line, unknown
 from transfer_conformance import ASSEMBLE, Site, noise, problems, reasons
@@ -170,6 +171,102 @@ def test_an_upload_that_nobody_resumes_is_swept_in_the_end(home, server, site):
     assert (site.files(), bookmark.exists()) == ({}, False)
 
 
+def test_an_upload_that_nobody_resumes_goes_with_a_later_transfer_of_the_same_host(home, server, site):
+    def keep_part(talk, name):
+        server.quirks["STOR"] = lambda *_: "451 later"
+        talk.STOR(name)
+        os.truncate(talk.path(name), 300_000)
+        return "426 aborted"
+
+    server.quirks = {"STOR": keep_part, "APPE": lambda *_: "451 later"}
+    site.send(home)
+    home.drop("up", noise(1_000_000))
+    with home.running():
+        wait_for(lambda: "451 later" in problems(home))
+        (home.inbox / "up").unlink()
+        wait_for(lambda: not problems(home))
+        server.quirks = {}
+        (bookmark,) = (home.path / "var/transfers").iterdir()
+        os.utime(bookmark, (1e9, 1e9))
+        home.drop("next", "x")
+        wait_for(lambda: os.listdir(site.root / "out") == ["next"])
+    assert not bookmark.exists()
+
+
+def hang_up(*_):
+    raise ConnectionError
+
+
+def test_a_resumed_upload_whose_new_hidden_name_is_never_confirmed_leaves_nothing(home, server, site):
+    def break_off(talk, name):
+        del server.quirks["STOR"]
+        talk.STOR(name)
+        return "426 aborted"
+
+    def rename_and_hang_up(talk, name):
+        del server.quirks["RNTO"]
+        talk.RNTO(name)
+        hang_up()
+
+    server.quirks = {"STOR": break_off, "RNTO": rename_and_hang_up}
+    site.send(home)
+    home.drop("a", noise(300_000))
+    with home.running():
+        wait_for(lambda: os.listdir(site.folder("out")) == ["a"])
+    assert (site.files(), server.quirks) == ({"out/a": noise(300_000)}, {})
+
+
+@pytest.mark.parametrize("reply", ["426 aborted", "553 not wanted"])
+def test_a_failed_upload_is_removed_when_the_server_is_back_although_its_input_has_gone(home, server, site, reply):
+    def fail_late(talk, name):
+        talk.STOR(name)
+        (home.inbox / "a").unlink()
+        return reply
+
+    server.quirks = {"STOR": fail_late, "DELE": hang_up}
+    site.send(home)
+    home.drop("a", "x")
+    with home.running():
+        wait_for(lambda: "remove ftp://" in problems(home))
+        assert len(site.files()) == 1
+        server.quirks = {}
+        wait_for(lambda: not os.listdir(site.root / "out"))
+
+
+def test_a_failed_upload_is_removed_although_the_disk_was_full_when_it_failed(home, server, site):
+    def fail_as_the_disk_fills(talk, name):
+        server.quirks = {"DELE": hang_up}
+        talk.STOR(name)
+        full.touch()
+        return "426 aborted"
+
+    full = home.path / "full"
+    server.quirks["STOR"] = fail_as_the_disk_fills
+    site.send(home)
+    home.drop("a", "x")
+    with home.running(env=inject(calls="write", errno=errno.ENOSPC, during=full)):
+        wait_for(lambda: "hidden files are removed later" in home.log())
+        server.quirks = {}
+        full.unlink()
+        wait_for(lambda: os.listdir(site.root / "out") == ["a"])
+
+
+def test_an_account_that_may_not_delete_is_not_asked_for_ever_to_remove_a_failed_upload(home, server, site):
+    def fail_once(talk, name):
+        del server.quirks["STOR"]
+        talk.STOR(name)
+        return "426 aborted"
+
+    server.quirks = {"STOR": fail_once, "DELE": hang_up}
+    site.send(home)
+    home.drop("a", "x")
+    with home.running():
+        wait_for(lambda: "remove ftp://" in problems(home))
+        server.quirks["DELE"] = refuse
+        wait_for(lambda: visible_files(site.root / "out") and not problems(home))
+    assert "cannot remove" in home.log()
+
+
 def test_a_server_that_does_not_rename_over_a_file_still_has_it_replaced(home, server, site):
     server.quirks["RNTO"] = lambda talk, name: "553 exists" if talk.path(name).exists() else talk.RNTO(name)
     site.send(home)
@@ -302,3 +399,18 @@ def test_an_append_that_is_called_complete_but_is_short_is_finished(home, server
     home.attempt("run", "--until-idle")
     home.run()
     assert site.files() == {"out/a": b"first" + noise(1000)}
+
+
+PAST_A_LIMIT = {
+    "over a million entries": ("MLSD", lambda talk, _: talk.send(b"type=dir; a\r\n" * 1_000_001)),
+    "a line of over 64 KiB": ("MLSD", lambda talk, _: talk.send(b"type=dir; " + b"a" * 65_536)),
+    "reply is longer than 64 KiB": ("FEAT", lambda *_: "211-Features\r\n" + " A FEATURE\r\n" * 6000 + "211 End"),
+}
+
+
+@pytest.mark.parametrize("refusal", PAST_A_LIMIT)
+def test_an_answer_past_a_limit_is_refused(home, server, site, refusal):
+    server.quirks = dict([PAST_A_LIMIT[refusal]])
+    site.collect(home)
+    with home.running():
+        wait_for(lambda: refusal in problems(home))

@@ -25,11 +25,12 @@ struct Origin {
   static std::optional<Origin> of(const Run& run);
 };
 
-/// Stages the confirmation of the run's origin, if it has one, through the plugin that read it. The first one counts.
+/// Stages the confirmation of the run's origin, if it has one, through the plugin that read it.
+/// The first one for each file counts.
 void confirm(Run& run, std::optional<ConfirmationMode> mode, const std::string& archive);
 
-/// How the run's origin was confirmed, if it was.
-std::optional<ConfirmationMode> confirmed_as(const Run& run);
+/// How the run has confirmed that file, if it has.
+std::optional<ConfirmationMode> confirmed_as(const Run& run, const Origin& origin);
 
 /// The transport's part in a confirmation.
 void retire(Run& run, Transport& transport, const Origin& origin, const Confirmation& confirmation);

@@ -14,17 +14,17 @@ class Settling {
   std::chrono::milliseconds remaining(const std::string& name, const std::string& version,
                                       std::chrono::milliseconds needed);
 
-  /// Forgets the files that nobody has asked about since this was last called.
-  void forget_absent();
+  /// Forgets the files that `listed` lacks.
+  void forget_absent(const std::vector<Entry>& listed);
 
  private:
   struct Sighting {
-    std::string version;
+    std::size_t version;
     std::chrono::steady_clock::time_point since;
-    bool present = true;
   };
 
-  std::unordered_map<std::string, Sighting> sightings_;
+  // Names and versions are held as their hashes, since a folder may have very many files.
+  std::unordered_map<std::size_t, Sighting> sightings_;
 };
 
 /// The versions of files that an adapter has sent and left where they were.

@@ -25,7 +25,6 @@ class RemoteTransport : public Transport {
   std::string upload(Run& run, Connection& connection, const Folder& folder, const Retries& retries) final;
   void download(Run& run, Connection& connection, const SourceFile& file, const Retries& retries) final;
   bool remote() const final { return true; }
-  bool take_untouched(std::string_view endpoint, const std::string& path) final;
 
  protected:
   /// It connects on its first call.
@@ -50,7 +49,6 @@ class RemoteTransport : public Transport {
   std::mutex mutex_;                                  // Guards what follows.
   std::list<std::weak_ptr<const Account>> enlisted_;  // The one that was last made or used comes first.
   std::map<std::string, std::shared_ptr<Throttle>> throttles_;
-  std::set<std::string> untouched_;
   std::list<Idle> idle_;
 };
 

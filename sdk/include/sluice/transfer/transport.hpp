@@ -1,8 +1,10 @@
 #pragma once
 
 #include <chrono>
+#include <mutex>
 #include <sluice/run.hpp>
 #include <sluice/transfer/connection.hpp>
+#include <unordered_set>
 
 namespace sluice::transfer {
 
@@ -66,12 +68,17 @@ class Transport {
 
   /// True if each call is a round trip, and times are known only to the second.
   virtual bool remote() const { return false; }
-  /// True once for a staging file that `upload` wrote in this life of the plugin: nothing has been done with it yet.
-  virtual bool take_untouched(std::string_view /*endpoint*/, const std::string& /*path*/) { return false; }
+
+  /// Notes a staging file that has just been written.
+  void mark_untouched(std::string_view endpoint, std::string_view path);
+  /// True once for a file that this life of the plugin has marked: nothing has been done with it yet.
+  bool take_untouched(std::string_view endpoint, std::string_view path);
 
  private:
   Host& host_;
   Names names_;
+  std::mutex untouched_mutex_;
+  std::unordered_set<std::string> untouched_;
 };
 
 /// While this lasts, the connection's calls report their progress to the run, and give up when the run should.

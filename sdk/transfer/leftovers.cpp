@@ -1,0 +1,153 @@
+#include "leftovers.hpp"
+
+#include <future>
+#include <sluice/transfer/resource.hpp>
+
+#include "resumption.hpp"
+
+namespace sluice::transfer {
+namespace {
+
+/// The removals that are not yet intents. A plugin has one, and any thread may use it.
+class Removals {
+ public:
+  struct Removal {
+    std::string endpoint;
+    Task task;
+  };
+
+  void add(Removal removal) {
+    const std::scoped_lock lock(mutex_);
+    noted_.push_back(std::move(removal));
+  }
+
+  std::vector<Removal> take() {
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(noted_, {});
+  }
+
+ private:
+  std::mutex mutex_;  // Guards noted_.
+  std::vector<Removal> noted_;
+};
+
+void purge_all(Transport& transport, std::string_view endpoint, std::span<Task> tasks) {
+  try {
+    for (const Link link = transport.connect({std::string(endpoint)}); !tasks.empty(); tasks = tasks.subspan(1)) {
+      tasks.front().purge(*link);
+    }
+  } catch (const Error& error) {
+    transport.host().log(LogLevel::warning, error.what());
+  }
+  for (Task& task : tasks) {
+    task.action = Action::purge;
+    task.path = task.hidden;
+    transport.host().shared<Removals>().add({std::string(endpoint), std::move(task)});
+  }
+}
+
+/// Freeing a file's blocks can wait for the device (flash that is mounted with `discard`, or NFS), so many local files
+/// are removed side by side.
+void purge_in_shares(Transport& transport, std::string_view endpoint, std::span<Task> tasks) {
+  constexpr std::size_t most_threads = 8;
+  constexpr std::size_t least_for_a_thread = 16;
+  const std::size_t share =
+      transport.remote() ? tasks.size() : std::max(tasks.size() / most_threads + 1, least_for_a_thread);
+  std::vector<std::future<void>> others;
+  for (; tasks.size() > share; tasks = tasks.subspan(share)) {
+    others.push_back(std::async(std::launch::async, purge_all, std::ref(transport), endpoint, tasks.first(share)));
+  }
+  if (!tasks.empty()) {
+    purge_all(transport, endpoint, tasks);
+  }
+  std::ranges::for_each(others, &std::future<void>::get);
+}
+
+}  // namespace
+
+void abandon(Transport& transport, std::string_view endpoint, const std::string& path) {
+  transport.host().shared<Removals>().add({std::string(endpoint), {Action::discard, path, path}});
+}
+
+bool remove_or_abandon(Transport& transport, Connection& connection, std::string_view endpoint,
+                       const std::string& path) noexcept {
+  try {
+    connection.remove(path);
+  } catch (...) {
+    const Error error = current_error();
+    if (transport.remote() && error.kind() == ErrorKind::unavailable) {
+      abandon(transport, endpoint, path);
+      return false;
+    }
+    transport.host().log(LogLevel::warning, std::string(error.what()) + "; the next start sweeps what is left");
+  }
+  return true;
+}
+
+void schedule_removals(Transport& transport) noexcept {
+  auto& removals = transport.host().shared<Removals>();
+  auto noted = removals.take();
+  if (noted.empty()) {
+    return;
+  }
+  try {
+    // A batch that is just ending still has its reservations, but a hidden name is never among them.
+    transport.host().transact([&](Run& run) {
+      for (const auto& [endpoint, task] : noted) {
+        task.stage(run, transport, endpoint, "remove");
+      }
+    });
+  } catch (const std::exception& error) {
+    transport.host().log(LogLevel::warning, std::string("hidden files are removed later: ") + error.what());
+    for (auto& removal : noted) {
+      removals.add(std::move(removal));
+    }
+  }
+}
+
+void tidy(Transport& transport, const Intents& intents) {
+  if (intents.begin() == intents.end()) {
+    return;
+  }
+  const auto endpoint = intents.begin()->endpoint;
+  std::vector<Task> tasks;
+  for (const Intent& intent : intents) {
+    if (Task task = Task::from(intent.data); task.retires()) {
+      tasks.push_back(std::move(task));
+    }
+  }
+  purge_in_shares(transport, endpoint, tasks);
+  if (transport.remote()) {
+    expire_bookmarks(transport, endpoint);
+  }
+  schedule_removals(transport);
+}
+
+void sweep(Transport& transport, const Sweep& sweep) {
+  const auto link = transport.connect({std::string(sweep.endpoint())});
+  const std::string folder(sweep.place());
+  if (link->locate(folder).endpoint != sweep.endpoint()) {
+    throw unavailable("the volume that held " + transport.address(sweep.endpoint(), folder) + " is not mounted there");
+  }
+  expire_bookmarks(transport, sweep.endpoint());
+  schedule_removals(transport);
+  const auto unfinished = unfinished_uploads(transport.host(), sweep.endpoint());
+  bool spared = false;
+  for (const Entry& entry : link->list_all(folder).value_or(std::vector<Entry>())) {
+    if (!sweep.abandoned(std::string_view(entry.name).substr(0, entry.name.find(companion_mark)))) {
+      continue;
+    }
+    if (const auto path = join(folder, entry.name); unfinished.contains(path)) {
+      spared = true;
+    } else {
+      link->remove(path);
+    }
+  }
+  link->sync({folder});
+  if (spared) {
+    // So the sweep comes again, until a run has finished that upload or its bookmark has expired.
+    throw unavailable("an upload may yet be resumed");
+  }
+}
+
+}  // namespace sluice::transfer

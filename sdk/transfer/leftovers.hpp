@@ -1,0 +1,21 @@
+// Hidden files that nobody needs any more. A host may run for a year, so they do not wait for the sweep of its next
+// start.
+#pragma once
+
+#include "task.hpp"
+
+namespace sluice::transfer {
+
+/// Notes a staging file on a server, which may not exist, for `schedule_removals`.
+void abandon(Transport& transport, std::string_view endpoint, const std::string& path);
+
+/// Removes a staging file now. If its server does not answer, it is abandoned, and this gives false.
+/// Any other failure is logged.
+bool remove_or_abandon(Transport& transport, Connection& connection, std::string_view endpoint,
+                       const std::string& path) noexcept;
+
+/// Makes intents of the removals that have been noted, so that they wait for their endpoints and operators see them.
+/// What the store cannot take now is kept for the next call. Not from inside a run.
+void schedule_removals(Transport& transport) noexcept;
+
+}  // namespace sluice::transfer
