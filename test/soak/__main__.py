@@ -26,7 +26,6 @@ class Soak:
         self.estate, self.dice, self.ledger = estate, random.Random(seed), Ledger()
         self.serial, self.suffered = itertools.count(), collections.Counter()
         self.samples = {host: [] for host in estate.hosts}
-        self.stranded = 0
 
     def run(self, seconds):
         """A kill would hide a leak, so the second half has none, and is the one that is measured."""
@@ -112,8 +111,7 @@ class Soak:
             samples.append(gauges(host.process.pid, host.path))
 
     def finish(self):
-        """A restart sweeps the servers, and would bring out any repeat that is still in store."""
-        self.stranded = len(self.estate.left_on_servers())
+        """A restart would bring out any repeat that is still in store."""
         for host, samples in self.samples.items():
             if len(samples) >= FEWEST_SAMPLES:
                 self.ledger.faults += [f"{host.path.name}: growth in {gauge}" for gauge in growing(samples)]
@@ -123,7 +121,6 @@ class Soak:
             assert host.process.wait(PATIENCE) == 0, f"{host.path.name} did not stop cleanly"
             host.run()
         self.take_everything()
-        self.ledger.faults += [f"{path} was left behind" for path in self.estate.left_on_servers()]
 
     def report(self):
         print(", ".join(f"{name.replace('_', ' ')}: {count}" for name, count in sorted(self.suffered.items())))
@@ -135,7 +132,6 @@ class Soak:
             if len(samples) >= 3:
                 shown = [f"{n / MIB:.1f} MiB" if SLACK[gauge] > MIB else n for n in trend(samples, gauge)]
                 print(f"{host.path.name + ' ' + gauge:20}{shown[0]:>10}{shown[1]:>10}")
-        print(f"Staging files on the servers that waited for the last start: {self.stranded}")
         print("\n".join(self.ledger.faults[:30]) or "No fault.")
 
 

@@ -128,12 +128,9 @@ class Estate:
 
     def leftovers(self):
         """Files, hidden ones too, that should all be gone once everything has arrived."""
-        folders = [host.path / part for host in self.hosts for part in ("datatrans", "var/bodies")]
+        folders = [host.path / part for host in self.hosts for part in ("datatrans", "var/bodies", "var/transfers")]
+        folders += [site.root for site in self.far.values()]
         copies = sorted(self.shop.path.glob("var/plugins/*.so"))
         # A plugin keeps one version besides the present one.
         third = [copy for first, copy in zip(copies, copies[2:]) if first.name.split("-")[0] == copy.name.split("-")[0]]
         return third + [path for folder in folders for path in folder.rglob("*") if path.is_file()]
-
-    def left_on_servers(self):
-        """A staging file that an outage has cut off may stay until the next start."""
-        return [path for site in self.far.values() for path in site.root.rglob("*") if path.is_file()]
