@@ -218,7 +218,7 @@ void Delivery::complete(Host& host, Intents& intents) {
   } catch (const std::exception& error) {
     intents.each([&](const Intent& intent) {
       if (&intent == std::to_address(next)) {
-        throw unavailable(error.what());
+        throw unavailable(std::string("its records wait in the store: ") + error.what());
       }
     });
   }

@@ -4,6 +4,8 @@ from xml.etree import ElementTree
 
 import pytest
 from harness import KILLED, adapter, crash_at, queue, step, visible_files, wait_for
+from servers import file_servers
+from transfer_conformance import Site
 
 SCHEMA = """<schema xmlns="http://www.w3.org/2001/XMLSchema"><element name="record"><complexType><sequence>
   <element name="sku" type="string"/>
@@ -34,10 +36,24 @@ def test_an_import_that_is_killed_after_its_second_batch_goes_on_where_it_stoppe
     assert list((site.path / "var/bodies").iterdir()) == []
 
 
+def test_a_file_on_a_server_is_imported_once_across_a_crash_and_its_rejects_stay_here(site):
+    with file_servers.vsftpd() as served:
+        far = Site("FTP", served.root, served.params)
+        far.put("in/items.csv", (table(250) + "1,2,3\n").encode())
+        site.set_up().configure(adapter("XPDINTEG_FTP_ADAPTER", "Far", "sluice/import/flat", **far.params, **REJECTING,
+                                        SourcePath="in", SettleTime=0, BatchSize=100, ExternalSystem="ERP",
+                                        EnterpriseService="Items"))
+        assert site.attempt("run", "--until-idle", env=crash_at("import batch:1")).returncode == KILLED
+        site.run()
+        assert (numbers(site), far.files()) == (list(range(250)), {})
+    assert site.delivered()["items.csv"].endswith(b",1,2,3\r\n")
+
+
 def test_a_file_that_is_larger_than_its_queue_passes_through_it_in_order(site):
     structures = {"Service.Items.ObjectStructures": "Item, Price", "Structure.Price.Flat": "TRUE"}
     site.set_up(limits={"max_depth": 25}, interfaces=structures).drop("items.csv", table(100))
-    assert "queue Items is full" in site.refuse("run", "--until-idle")
+    said = site.refuse("run", "--until-idle")
+    assert "its records wait in the store" in said and "queue Items is full" in said
     assert site.depth("Items") == 25
     site.configure(queue("Out"),
                    adapter("XPDINTEG_JMS_DESTINATION_ADAPTER", "Reader", "in", JndiDestinationKey="Items"))
