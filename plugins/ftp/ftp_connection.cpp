@@ -152,6 +152,9 @@ class FtpConnection final : public transfer::RemoteConnection {
         line.pop_back();
       }
       auto entry = command == "MLSD" ? parse_facts(line) : parser_.parse(line);
+      if (entry && entries.size() == most_entries) {
+        throw error(ErrorKind::failed, "list", folder, "it has over a million entries");
+      }
       if (entry) {
         entries.push_back(std::move(*entry));
       } else if (!trim(line).empty()) {
@@ -164,8 +167,8 @@ class FtpConnection final : public transfer::RemoteConnection {
         take_line(std::exchange(rest, {}).append(piece.substr(0, end)));
         piece.remove_prefix(end + 1);
       }
-      if (rest.append(piece).size() > longest_reply || entries.size() > most_entries) {
-        throw error(ErrorKind::failed, "list", folder, "it has over a million entries, or a line without end");
+      if (rest.append(piece).size() > longest_reply) {
+        throw error(ErrorKind::failed, "list", folder, "it has a line of over 64 KiB");
       }
     };
     perform("list", folder, {.on_data = take_piece});
@@ -260,7 +263,7 @@ class FtpConnection final : public transfer::RemoteConnection {
     exchange.on_line = [&](std::string_view line) {
       heard += line.size();
       if (heard > longest_reply) {
-        throw error(ErrorKind::unavailable, verb, path, "the server's reply has no end");
+        throw error(ErrorKind::unavailable, verb, path, "the server's reply is longer than 64 KiB");
       }
       line = line.substr(0, line.find_last_not_of("\r\n") + 1);
       if (const auto code = to_number<int>(line.substr(0, 3)); code && line.size() > 3 && line[3] == ' ') {

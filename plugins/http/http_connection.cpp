@@ -47,7 +47,8 @@ Response HttpConnection::send(const Request& request) {
   const auto on_line = [&](std::string_view line) {
     heard += line.size();
     if (heard > most_header_bytes) {
-      throw error(ErrorKind::failed, request.method, without_query(request.target), "the headers have no end");
+      throw error(ErrorKind::failed, request.method, without_query(request.target),
+                  "the headers are longer than 256 KiB");
     }
     response.status = curl_.info<long>(CURLINFO_RESPONSE_CODE);
     if (const auto colon = line.find(':'); colon != std::string_view::npos) {

@@ -67,7 +67,8 @@ class Command {
     Outcome outcome;
     for (auto piece = receive(4096); !piece.empty(); piece = receive(4096)) {
       if (outcome.output.append(piece).size() > longest_output) {
-        session_.fail("read all the output for", path_);
+        session_.cut();
+        throw unavailable("the server's answer about " + path_ + " is longer than 64 MiB");
       }
     }
     outcome.complaint = trim(receive(500, true));

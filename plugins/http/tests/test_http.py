@@ -178,6 +178,14 @@ def test_a_response_past_the_limit_is_refused(home, server):
     assert "MaxResponseBytes" in reasons(home)[0]
 
 
+def test_headers_past_the_limit_are_refused(home, server):
+    server.quirks["POST"] = lambda visit: visit.reply(200, **{f"Name_{n}": "x" * 1000 for n in range(263)})
+    request(home, server)
+    home.put("Requests", "x")
+    home.refuse("run", "--until-idle")
+    assert "headers are longer than 256 KiB" in reasons(home)[0]
+
+
 @pytest.mark.parametrize("url", [f"https://till:{PASSWORD}@localhost/a", "https://till:CANARY@localhost", "file:///a",
                                  "http://localhost:99999/", "http://localhost/a b", "http"])
 def test_check_refuses_a_bad_url_without_repeating_it(home, server, url):

@@ -1,11 +1,14 @@
 """Against a server that misbehaves."""
+import contextlib
 import os
+import threading
 
+import paramiko
 import pytest
 
 from harness import wait_for
 from servers.bad_link import in_background
-from servers.quirky_sftp import PASSWORD, USUAL, QuirkySftp, open_handle
+from servers.quirky_sftp import PASSWORD, USUAL, Login, QuirkySftp, open_handle
 from transfer_conformance import Site, noise, problems, reasons
 
 
@@ -146,3 +149,32 @@ def test_a_password_goes_only_to_a_verified_host_and_is_never_shown(home, server
     home.edit("flows/Send.flow", PASSWORD + "!", PASSWORD)
     home.run()
     assert site.files() == {"out/a": b"x"}
+
+
+def test_a_folder_without_end_is_refused(home, site, monkeypatch):
+    def list_more(sftp, request, folder):
+        reply = paramiko.Message().add_int(request).add_int(10_000)
+        sftp._send_packet(paramiko.sftp.CMD_NAME, reply.add_bytes(entry * 10_000))
+
+    entry = paramiko.Message().add_string("a").add_string("a").add_int(0).asbytes()
+    monkeypatch.setattr(paramiko.SFTPServer, "_read_folder", list_more)
+    site.collect(home)
+    with home.running():
+        wait_for(lambda: "over a million entries" in problems(home))
+
+
+def test_a_shell_that_talks_without_end_is_refused(home, site, monkeypatch):
+    def talk(channel):
+        channel.recv(1)  # The client ends its side once it has heard that the command runs.
+        with contextlib.suppress(OSError, EOFError):
+            while True:
+                channel.sendall(bytes(32_000))
+
+    def execute(login, channel, command):
+        threading.Thread(target=talk, args=(channel,), daemon=True).start()
+        return True
+
+    monkeypatch.setattr(Login, "check_channel_exec_request", execute)
+    site.collect(home, SshType="SCP")
+    with home.running():
+        wait_for(lambda: "longer than 64 MiB" in problems(home))
