@@ -130,16 +130,22 @@ def test_an_upload_that_is_called_complete_but_is_short_is_not_given_its_name(ho
     assert site.files() == {"out/a": noise(1000)}
 
 
-def cut_off_upload(home, server, site):
-    """Leaves the first 300,000 bytes of an upload on the server, and gives their file."""
+def drop_an_upload_that_breaks(home, server, site):
+    """The server keeps its first 300,000 bytes, and then takes no more."""
     def keep_part(talk, name):
+        server.quirks = dict.fromkeys(("STOR", "APPE"), lambda *_: "451 later")
         talk.STOR(name)
         os.truncate(talk.path(name), 300_000)
         return "426 aborted"
 
-    server.quirks = {"STOR": keep_part, "APPE": lambda *_: "451 later"}
+    server.quirks["STOR"] = keep_part
     site.send(home)
     home.drop("up", noise(1_000_000))
+
+
+def cut_off_upload(home, server, site):
+    """Gives the partial file that a host has left."""
+    drop_an_upload_that_breaks(home, server, site)
     home.refuse("run", "--until-idle")
     server.quirks = {}
     server.heard.clear()
@@ -172,15 +178,7 @@ def test_an_upload_that_nobody_resumes_is_swept_in_the_end(home, server, site):
 
 
 def test_an_upload_that_nobody_resumes_goes_with_a_later_transfer_of_the_same_host(home, server, site):
-    def keep_part(talk, name):
-        server.quirks["STOR"] = lambda *_: "451 later"
-        talk.STOR(name)
-        os.truncate(talk.path(name), 300_000)
-        return "426 aborted"
-
-    server.quirks = {"STOR": keep_part, "APPE": lambda *_: "451 later"}
-    site.send(home)
-    home.drop("up", noise(1_000_000))
+    drop_an_upload_that_breaks(home, server, site)
     with home.running():
         wait_for(lambda: "451 later" in problems(home))
         (home.inbox / "up").unlink()
