@@ -63,7 +63,10 @@ Connection::Driver::Driver() : pn_connection_driver_t{} {
 
 Connection::Connection(const bridge::Account& account, sluice::Descriptor socket, const Identity& identity,
                        Intake intake)
-    : Link(account), socket_(std::move(socket)), container_(identity.container), intake_(std::move(intake)) {
+    : Link(account, intake.largest_body),
+      socket_(std::move(socket)),
+      container_(identity.container),
+      intake_(std::move(intake)) {
   pn_connection_t* connection = driver_.connection;
   pn_connection_set_container(connection, container_.c_str());
   pn_connection_set_hostname(connection,
@@ -300,13 +303,16 @@ void Connection::on_transfer(pn_delivery_t* delivery) {
   if (inlet == inlets_.end() || pn_delivery_aborted(delivery)) {
     throw sluice::unavailable("the broker breaks a message off, or sends one that was not asked for");
   }
-  if (!pn_delivery_readable(delivery) || pn_delivery_partial(delivery)) {
+  if (!admits_part(pn_delivery_pending(delivery)) || !pn_delivery_readable(delivery) || pn_delivery_partial(delivery)) {
     return;
   }
   std::string bytes(pn_delivery_pending(delivery), '\0');
   pn_link_recv(link, bytes.data(), bytes.size());
   pn_link_advance(link);
   bridge::Arrival arrival = codec_.decode(bytes);
+  if (!admits(arrival.body.size())) {
+    return;
+  }
   arrival.route = static_cast<std::size_t>(inlet - inlets_.begin());
   held_.push_back(delivery);
   arrivals.push_back(std::move(arrival));

@@ -13,6 +13,7 @@ namespace amqp {
 struct Intake {
   std::vector<std::string> addresses{};  ///< By route.
   std::uint32_t credit = 0;              ///< For each.
+  std::uint64_t largest_body = 0;
 };
 
 struct Identity {

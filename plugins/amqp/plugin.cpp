@@ -59,7 +59,7 @@ class Receiver : public bridge::Receiver, public Broker {
  private:
   std::unique_ptr<bridge::Link> open(const std::string& client) override {
     return std::make_unique<Connection>(*this, dial(*this, *source_), Identity{client, virtual_host},
-                                        Intake{addresses(), max_in_flight_});
+                                        Intake{addresses(), max_in_flight_, max_size_});
   }
 
   bool shared_ = false;

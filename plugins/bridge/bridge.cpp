@@ -22,7 +22,9 @@ bool Bridge::connect() {
     return false;
   }
   link_ = open(client_id.empty() ? "sluice-" + site_ + '-' + std::string(source_->name()) : client_id);
-  link_->exchange_until([&] { return link_->ready(); }, *source_, "an answer");
+  // A broker can send its backlog before it confirms a subscription, and that must not pile up in memory.
+  link_->exchange_until([&] { return link_->ready() || !link_->arrivals.empty() || link_->blocked; }, *source_,
+                        "an answer");
   return true;
 }
 

@@ -12,10 +12,21 @@ void Link::acknowledge(std::size_t count) {
   write();
 }
 
+bool Link::admits(std::uint64_t body_size) {
+  blocked = blocked || body_size > largest_body_;
+  return !blocked;
+}
+
+bool Link::admits_part(std::uint64_t bytes) {
+  // Headers, and the frames of the protocol and of TLS.
+  const std::uint64_t overhead = (std::uint64_t{2} << 20U) + bytes / 16;
+  return admits(bytes - std::min(bytes, overhead));
+}
+
 bool Link::exchange(std::chrono::milliseconds wait) {
   pollfd watched{socket(), static_cast<short>(wants_to_write() ? POLLIN | POLLOUT : POLLIN), 0};
   ::poll(&watched, 1, static_cast<int>(wait.count()));
-  const bool readable = (watched.revents & ~POLLOUT) != 0;
+  const bool readable = !blocked && (watched.revents & ~POLLOUT) != 0;
   if (readable) {
     read();
   }

@@ -34,7 +34,7 @@ struct Arrival {
 
 class Link {
  public:
-  explicit Link(const Account& account) : account_(account) {}
+  Link(const Account& account, std::uint64_t largest_body) : account_(account), largest_body_(largest_body) {}
   Link(const Link&) = delete;
   Link& operator=(const Link&) = delete;
   virtual ~Link() = default;
@@ -46,6 +46,9 @@ class Link {
   /// Hands a message over, for which a receipt with this ticket will come. Invalid if the protocol cannot carry it.
   virtual void send(std::size_t ticket, const std::string& address, const sluice::Envelope& envelope,
                     std::string_view body) = 0;
+
+  /// False while the link holds all that it can send soon. More would only wait in memory, and go cold there.
+  virtual bool has_room() const { return true; }
 
   /// Lets the broker forget the first `count` arrivals, which are durable now, and removes them.
   void acknowledge(std::size_t count);
@@ -62,9 +65,16 @@ class Link {
 
   std::vector<Receipt> receipts;
   std::deque<Arrival> arrivals;
+  /// What follows the arrivals is larger than the link takes. It reads no more, so the broker keeps that message.
+  bool blocked = false;
 
  protected:
   const Account& account() const { return account_; }
+
+  /// Blocks the link if a body of this size is too large.
+  bool admits(std::uint64_t body_size);
+  /// The same for a message that is still coming, by its bytes so far with all that the protocol adds.
+  bool admits_part(std::uint64_t bytes);
 
   virtual void read() = 0;
   /// Also sends a sign of life if one is due, and notices a broker that has fallen silent.
@@ -73,6 +83,7 @@ class Link {
 
  private:
   const Account& account_;
+  std::uint64_t largest_body_;  // Of a message that comes.
 };
 
 }  // namespace bridge

@@ -53,6 +53,11 @@ std::vector<std::string> Receiver::addresses() const {
 void Receiver::poll(bool /*due*/) {
   // No broker says that it has sent all it has. `sluice run --until-idle` takes this much silence for that.
   constexpr auto silence = 500ms;
+  if (Clock::now() < blocked_until_) {
+    link_.reset();
+    report();
+    throw too_large();
+  }
   try {
     const bool fresh = connect();
     if (gather() || fresh) {
@@ -71,26 +76,39 @@ void Receiver::poll(bool /*due*/) {
     }
     busy_until_ = Clock::now() + silence;
   }
+  if (link_->blocked && link_->arrivals.empty()) {
+    // Each try costs the line that many bytes. The link is kept until the next pass, for its last acknowledgements.
+    blocked_until_ = Clock::now() + 15min;
+    throw too_large();
+  }
   if (const auto left = busy_until_ - Clock::now(); left.count() > 0) {
     source_->expect_input(link_->arrivals.empty() ? std::chrono::ceil<std::chrono::milliseconds>(left) : 20ms);
   }
   rest();
 }
 
+sluice::Error Receiver::too_large() const {
+  return sluice::unavailable("the next message from " + url + " is larger than MaxMessageSize, " +
+                             std::to_string(max_size_) + " bytes, and stays at the broker; raise the limit, or " +
+                             "remove the message there");
+}
+
 bool Receiver::gather() {
   std::uint64_t bytes = 0;
   std::size_t counted = 0;
-  bool heard = false;
-  while (link_->exchange() && !source_->stopping()) {
-    heard = true;
+  for (bool heard = false;; heard = true) {
     for (; counted < link_->arrivals.size(); ++counted) {
       bytes += link_->arrivals[counted].body.size();
     }
-    if (bytes >= most_bytes || counted >= max_in_flight_) {
-      break;
+    // What waits for room in its queue counts too, or each pass would add to it.
+    if (bytes >= most_bytes) {
+      link_->acknowledge(0);
+      return heard;
+    }
+    if ((heard && (counted >= max_in_flight_ || source_->stopping())) || !link_->exchange()) {
+      return heard;
     }
   }
-  return heard;
 }
 
 std::size_t Receiver::store() {

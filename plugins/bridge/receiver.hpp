@@ -11,6 +11,9 @@ class Receiver : public Bridge {
   static void describe(sluice::Spec<T>& spec) {
     Bridge::describe(spec, "The queue or topic for what comes from the Address of that number.",
                      "What to receive. `<LocationId>` stands for this site.");
+    spec.param("MaxMessageSize", &Receiver::max_size_)
+        .range(1, std::int64_t{1} << 30U)
+        .help("A message with more bytes stays at the broker, and those behind it wait.");
     spec.param("AcceptSegments", &Receiver::accept_segments_)
         .help("FALSE parks the segments of a file, which a host that shares its address could never complete.");
   }
@@ -28,7 +31,10 @@ class Receiver : public Bridge {
   /// By route.
   std::vector<std::string> addresses() const;
 
+  std::uint64_t max_size_ = std::uint64_t{64} << 20U;
+
  private:
+  sluice::Error too_large() const;
   /// Reads what has come, up to a limit. False if nothing had.
   bool gather();
   /// Stores as many of the arrivals as have room, from the first, and gives their number. Unavailable if that is none.
@@ -39,6 +45,7 @@ class Receiver : public Bridge {
   bool accept_segments_ = true;
 
   Clock::time_point busy_until_;
+  Clock::time_point blocked_until_;  // By a message that is too large.
 };
 
 }  // namespace bridge

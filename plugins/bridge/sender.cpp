@@ -135,6 +135,7 @@ void Sender::fill(sluice::Run& run, Window& window) {
     }
     if (window.taken % between_exchanges == 0) {
       link_->exchange();
+      link_->exchange_until([&] { return link_->has_room(); }, *source_, "a confirmation");
     }
   }
 }
@@ -150,7 +151,9 @@ std::string Sender::offer(Window& window, const sluice::Envelope& envelope, cons
            "; MessageSegmentSize splits a file";
   }
   try {
-    const std::string bytes = body.text(max_size_);
+    std::string& bytes = window.body;
+    bytes.clear();
+    body.read([&](std::string_view piece) { bytes += piece; });
     link_->send(window.sent.size(), window.route.address.expand(site_, envelope.headers), envelope, bytes);
     window.sent.push_back(std::move(key));
     window.bytes += spend(envelope, bytes);

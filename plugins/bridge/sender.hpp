@@ -60,6 +60,7 @@ class Sender : public Bridge {
     std::uint64_t bytes = 0;
     std::vector<Key> sent{};     ///< By ticket.
     std::vector<Key> settled{};  ///< Those that an earlier run had sent.
+    std::string body{};          ///< Of the message in hand.
   };
 
   enum class Outcome { empty, sent, again };

@@ -1,15 +1,14 @@
 #include "client.hpp"
 
 #include <fcntl.h>
+#include <linux/tcp.h>
 #include <mqtt_protocol.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <openssl/x509.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <utility>
-
-#include "properties.hpp"
 
 namespace mqtt {
 namespace {
@@ -24,6 +23,17 @@ const char* or_null(const std::string& text) { return text.empty() ? nullptr : t
 
 /// The library writes each packet by itself. Corked, they share TCP segments.
 void cork(int socket, int on) { ::setsockopt(socket, IPPROTO_TCP, TCP_CORK, &on, sizeof on); }
+
+/// At most as many as have been read from the connection.
+std::uint64_t bytes_read(int socket) {
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  int unread = 0;
+  if (::getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &size) != 0 || ::ioctl(socket, FIONREAD, &unread) != 0) {
+    throw sluice::system_error("measure", "the connection");
+  }
+  return info.tcpi_bytes_received - std::min<std::uint64_t>(info.tcpi_bytes_received, static_cast<unsigned>(unread));
+}
 
 Verdict verdict_of(int reason) {
   switch (reason) {
@@ -51,7 +61,7 @@ std::string unshared(const std::string& filter) {
 }
 
 Client::Client(const bridge::Account& account, const std::string& id, Subscriptions subscriptions)
-    : Link(account),
+    : Link(account, subscriptions.largest_body),
       subscriptions_(std::move(subscriptions)),
       keep_alive_(std::max(std::chrono::ceil<std::chrono::seconds>(account.timeout), shortest_keep_alive)),
       client_(mosquitto_new(id.c_str(), subscriptions_.filters.empty(), this), mosquitto_destroy) {
@@ -124,9 +134,12 @@ void Client::check(int code) {
 
 void Client::send(std::size_t ticket, const std::string& address, const sluice::Envelope& envelope,
                   std::string_view body) {
+  // The library allocates thrice for each property. Blocks that were freed a moment ago are by far the cheapest.
+  properties_.reset();
+  properties_ = to_properties(envelope);
   int id = 0;
   const int code = mosquitto_publish_v5(client_.get(), &id, address.c_str(), static_cast<int>(body.size()), body.data(),
-                                        1, false, to_properties(envelope).get());
+                                        1, false, properties_.get());
   if (code == MOSQ_ERR_OVERSIZE_PACKET) {
     throw sluice::invalid("it is larger than the broker takes; MessageSegmentSize splits a file");
   }
@@ -136,11 +149,26 @@ void Client::send(std::size_t ticket, const std::string& address, const sluice::
 
 // The library stops after one confirmation if that lets it queue another message.
 void Client::read() {
+  const std::size_t held = arrivals.size();
   std::size_t known = 0;
   do {
     known = receipts.size();
     check(mosquitto_loop_read(client_.get(), 1));
   } while (receipts.size() > known);
+  if (!subscriptions_.filters.empty() && arrivals.size() == held) {
+    weigh_partial_message();
+  }
+}
+
+// The library tells nothing of a packet until it has all of it. MQTT's own Maximum Packet Size is of no use: the broker
+// would drop the message.
+void Client::weigh_partial_message() {
+  constexpr std::uint64_t sign_of_life = 64;
+  const std::uint64_t total = bytes_read(socket());
+  if (!partial_since_ || total < *partial_since_ + sign_of_life) {
+    partial_since_ = total;
+  }
+  admits_part(total - *partial_since_);
 }
 
 void Client::write() {
@@ -148,7 +176,7 @@ void Client::write() {
   if (silent_since_ && Clock::now() - *silent_since_ > keep_alive_ / 2) {
     throw sluice::unavailable("messages have waited too long for room in their queue");
   }
-  if (!arrivals.empty()) {
+  if (!may_write()) {
     return;
   }
   silent_since_.reset();
@@ -182,6 +210,10 @@ void Client::on_connect(int reason, int flags, const mosquitto_property* propert
       mosquitto_property_read_int16(properties, MQTT_PROP_SERVER_KEEP_ALIVE, &seconds, false) != nullptr &&
       seconds > 0) {
     keep_alive_ = std::chrono::seconds(seconds);
+  }
+  if (std::uint16_t most = 0;
+      mosquitto_property_read_int16(properties, MQTT_PROP_RECEIVE_MAXIMUM, &most, false) != nullptr && most > 0) {
+    quota_ = most;
   }
   if (subscriptions_.filters.empty()) {
     ready_ = true;
@@ -224,6 +256,11 @@ void Client::on_message(const mosquitto_message* message, const mosquitto_proper
   const std::vector<std::string>& filters = subscriptions_.filters;
   if (filters.empty()) {
     throw sluice::unavailable("the broker sends messages that were not asked for");
+  }
+  partial_since_.reset();
+  if (!admits(static_cast<std::uint64_t>(message->payloadlen))) {
+    dropped_ = true;
+    return;
   }
   bridge::Arrival arrival;
   arrival.body.assign(static_cast<const char*>(message->payload), static_cast<std::size_t>(message->payloadlen));

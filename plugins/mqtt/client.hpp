@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "link.hpp"
+#include "properties.hpp"
 
 namespace mqtt {
 
@@ -18,6 +19,7 @@ using Unacknowledged = std::set<std::pair<int, std::size_t>>;
 struct Subscriptions {
   std::vector<std::string> filters;  ///< By route.
   std::uint16_t most_in_flight = 0;
+  std::uint64_t largest_body = 0;
   Unacknowledged* unacknowledged = nullptr;
 };
 
@@ -32,7 +34,8 @@ class Client : public bridge::Link {
   bool ready() const override { return ready_; }
   int socket() const override { return mosquitto_socket(client_.get()); }
   std::chrono::milliseconds patience() const override { return keep_alive_ / 4; }
-  bool wants_to_write() override { return arrivals.empty() && mosquitto_want_write(client_.get()); }
+  bool wants_to_write() override { return may_write() && mosquitto_want_write(client_.get()); }
+  bool has_room() const override { return tickets_.size() < 2 * quota_; }
 
   void send(std::size_t ticket, const std::string& address, const sluice::Envelope& envelope,
             std::string_view body) override;
@@ -43,6 +46,10 @@ class Client : public bridge::Link {
   void read() override;
   void write() override;
   void acknowledge_next() override;
+
+  bool may_write() const { return arrivals.empty() && !dropped_; }
+  /// For a read that has completed no message.
+  void weigh_partial_message();
 
   void set_callbacks();
   void log_in();
@@ -63,6 +70,10 @@ class Client : public bridge::Link {
   Subscriptions subscriptions_;
   std::chrono::milliseconds keep_alive_;
   bool ready_ = false;
+  std::size_t quota_ = UINT16_MAX;              // How many unconfirmed messages the broker takes.
+  Properties properties_;                       // Of the last message that was sent.
+  bool dropped_ = false;                        // The library has queued the PUBACK for a message that was too large.
+  std::optional<std::uint64_t> partial_since_;  // How many bytes had been read when a message began to come.
   std::exception_ptr failure_;
   std::string complaint_;                         // The library's first.
   std::unordered_map<int, std::size_t> tickets_;  // By packet id.

@@ -62,7 +62,8 @@ class Receiver : public bridge::Receiver {
  private:
   std::unique_ptr<bridge::Link> open(const std::string& client) override {
     return std::make_unique<Client>(
-        *this, client, Subscriptions{addresses(), static_cast<std::uint16_t>(max_in_flight_), &unacknowledged_});
+        *this, client,
+        Subscriptions{addresses(), static_cast<std::uint16_t>(max_in_flight_), max_size_, &unacknowledged_});
   }
 
   Unacknowledged unacknowledged_;

@@ -24,8 +24,10 @@ constexpr std::size_t longest_string = 65'535;
 using Owned = std::unique_ptr<char, decltype(&std::free)>;
 
 bool is_text(std::string_view bytes) {
+  // Nearly every header is printable ASCII, which is much the quicker to tell.
   return bytes.size() <= longest_string &&
-         mosquitto_validate_utf8(bytes.data(), static_cast<int>(bytes.size())) == MOSQ_ERR_SUCCESS;
+         (std::ranges::all_of(bytes, [](char c) { return c >= ' ' && c <= '~'; }) ||
+          mosquitto_validate_utf8(bytes.data(), static_cast<int>(bytes.size())) == MOSQ_ERR_SUCCESS);
 }
 
 class Writer {
