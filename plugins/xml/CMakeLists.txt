@@ -3,6 +3,7 @@ find_library(PCRE2_LIBRARY pcre2-8 REQUIRED)
 
 sluice_ship_plugin(xml
   SOURCES
+    allowance.cpp
     plugin.cpp
     regular_expression.cpp
     search_and_replace.cpp

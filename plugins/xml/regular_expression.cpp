@@ -75,19 +75,21 @@ RegularExpression::Replaced RegularExpression::replace_all(std::string_view text
   const std::unique_ptr<pcre2_match_context, void (*)(pcre2_match_context*)> limits(pcre2_match_context_create(nullptr),
                                                                                     pcre2_match_context_free);
   pcre2_set_heap_limit(limits.get(), most_kibibytes_for_a_match);
-  Effort effort{100'000'000 + 200 * text.size()};
-  pcre2_set_callout(limits.get(), Effort::spend, &effort);
   const std::string with = substitution(replacement);
   std::string result;
-  PCRE2_SIZE length = text.size() + text.size() / 4 + 256;
+  PCRE2_SIZE length = 0;
   int outcome = PCRE2_ERROR_NOMEMORY;
-  // A first try that runs out of room tells how much the second needs.
-  for (int tries = 0; tries < 2 && outcome == PCRE2_ERROR_NOMEMORY; ++tries) {
-    if (tries > 0 && length > limit) {
+  // PCRE2 can tell how much room it needs, but only by going through all of a result that may be of any length.
+  for (std::size_t room = text.size() + text.size() / 4 + 256; outcome == PCRE2_ERROR_NOMEMORY; room *= 4) {
+    if (result.size() > limit) {
       throw invalid("the result would be longer than " + std::to_string(limit) + " bytes");
     }
+    // With a zero byte at its end.
+    length = std::min(room, limit + 1);
     result.resize(length);
-    constexpr auto options = PCRE2_SUBSTITUTE_GLOBAL | PCRE2_SUBSTITUTE_OVERFLOW_LENGTH | PCRE2_SUBSTITUTE_UNSET_EMPTY;
+    Effort effort{100'000'000 + 200 * text.size()};
+    pcre2_set_callout(limits.get(), Effort::spend, &effort);
+    constexpr auto options = PCRE2_SUBSTITUTE_GLOBAL | PCRE2_SUBSTITUTE_UNSET_EMPTY;
     outcome = pcre2_substitute(code_.get(), as_units(text), text.size(), 0, options, nullptr, limits.get(),
                                as_units(with), with.size(), reinterpret_cast<PCRE2_UCHAR*>(result.data()), &length);
   }

@@ -2,12 +2,14 @@
 
 #include <libxslt/extensions.h>
 #include <libxslt/extra.h>
+#include <libxslt/imports.h>
 #include <libxslt/security.h>
 #include <libxslt/transform.h>
 #include <libxslt/variables.h>
 #include <libxslt/xsltutils.h>
 
 #include <sluice/payload/xml_text.hpp>
+#include <utility>
 
 namespace sluice::xml {
 namespace {
@@ -19,11 +21,21 @@ using payload::XmlComplaints;
 template <class T>
 using Owned = std::unique_ptr<T, void (*)(T*)>;
 
-/// The transformation's private pointer is the folder.
+/// What a context's private pointer refers to.
+struct Transformation {
+  const Stylesheet& stylesheet;
+  const fs::path& folder;
+  Allowance allowance;
+
+  static Transformation& of(const xsltTransformContext* context) {
+    return *static_cast<Transformation*>(context->_private);
+  }
+};
+
 int lies_in_folder(xsltSecurityPrefs* /*rules*/, xsltTransformContext* context, const char* file) {
   std::error_code unknown;
-  const fs::path relative = fs::weakly_canonical(file != nullptr ? file : "", unknown)
-                                .lexically_relative(*static_cast<const fs::path*>(context->_private));
+  const fs::path relative =
+      fs::weakly_canonical(file != nullptr ? file : "", unknown).lexically_relative(Transformation::of(context).folder);
   return !unknown && !relative.empty() && *relative.begin() != ".." ? 1 : 0;
 }
 
@@ -52,9 +64,26 @@ Stylesheet::Stylesheet(const fs::path& path) : name_(path.filename()), folder_(f
   if (!compiled_ || compiled_->errors > 0) {
     throw invalid(name_ + " is not a usable stylesheet: " + complaints.text());
   }
+  for (xsltStylesheet* part = parsed; part != nullptr; part = xsltNextImport(part)) {
+    for (xsltElemPreComp* one = part->preComps; one != nullptr; one = one->next) {
+      if (one->func != nullptr && one->type < XSLT_FUNC_EXTENSION) {
+        instructions_.at(one->type) = std::exchange(one->func, supervise);
+      }
+    }
+  }
 }
 
-std::string Stylesheet::apply(const payload::XmlDocument& document, const Parameters& parameters) const {
+void Stylesheet::supervise(xsltTransformContext* context, xmlNode* node, xmlNode* instruction,
+                           xsltElemPreComp* compiled) {
+  if (Transformation& own = Transformation::of(context); own.allowance.permits_more(*context)) {
+    own.stylesheet.instructions_[compiled->type](context, node, instruction, compiled);
+  } else {
+    context->state = XSLT_STATE_STOPPED;
+  }
+}
+
+void Stylesheet::apply(const payload::XmlDocument& document, const Parameters& parameters,
+                       const Allowance::Limits& limits, Body result) const {
   const XmlComplaints complaints;
   const auto rules = confinement();
   const Owned<xsltTransformContext> context(xsltNewTransformContext(compiled_.get(), document.get()),
@@ -62,7 +91,8 @@ std::string Stylesheet::apply(const payload::XmlDocument& document, const Parame
   if (!context) {
     throw std::bad_alloc();
   }
-  context->_private = const_cast<fs::path*>(&folder_);
+  Transformation own{*this, folder_, Allowance(limits, *context)};
+  context->_private = &own;
   xsltSetCtxtSecurityPrefs(rules.get(), context.get());
   xsltSetCtxtParseOptions(context.get(), XML_PARSE_NONET | XML_PARSE_NOCDATA);
   xsltSetTransformErrorFunc(context.get(), nullptr, XmlComplaints::print);
@@ -72,16 +102,16 @@ std::string Stylesheet::apply(const payload::XmlDocument& document, const Parame
       throw invalid("Parameter." + name + " is not UTF-8, or has a control character");
     }
   }
-  const Owned<xmlDoc> result(
+  const Owned<xmlDoc> tree(
       xsltApplyStylesheetUser(compiled_.get(), document.get(), nullptr, nullptr, nullptr, context.get()), xmlFreeDoc);
   xmlChar* bytes = nullptr;
   int length = 0;
-  if (!result || context->state != XSLT_STATE_OK ||
-      xsltSaveResultToString(&bytes, &length, result.get(), compiled_.get()) != 0) {
-    throw invalid(name_ + " stopped: " + complaints.text());
+  if (!tree || context->state != XSLT_STATE_OK || !own.allowance.permits(*tree) ||
+      xsltSaveResultToString(&bytes, &length, tree.get(), compiled_.get()) != 0) {
+    throw invalid(name_ + " stopped: " + own.allowance.excess(*context).value_or(complaints.text()));
   }
   const std::unique_ptr<xmlChar, xmlFreeFunc> owner(bytes, xmlFree);
-  return {bytes, bytes + length};
+  result.assign({reinterpret_cast<const char*>(bytes), static_cast<std::size_t>(length)});
 }
 
 }  // namespace sluice::xml

@@ -2,8 +2,11 @@
 
 #include <libxslt/xsltInternals.h>
 
+#include <array>
 #include <filesystem>
 #include <sluice/payload/xml.hpp>
+
+#include "allowance.hpp"
 
 namespace sluice::xml {
 
@@ -15,13 +18,18 @@ class Stylesheet {
 
   explicit Stylesheet(const std::filesystem::path& path);
 
-  /// The bytes that xsl:output asks for. Parameters are strings, and never expressions.
-  std::string apply(const payload::XmlDocument& document, const Parameters& parameters) const;
+  /// Fills `result` with the bytes that xsl:output asks for. Parameters are strings, and never expressions.
+  void apply(const payload::XmlDocument& document, const Parameters& parameters, const Allowance::Limits& limits,
+             Body result) const;
 
  private:
+  /// Stands in for each instruction: libxslt has no other way to be stopped, nor a limit on time or memory.
+  static void supervise(xsltTransformContext* context, xmlNode* node, xmlNode* instruction, xsltElemPreComp* compiled);
+
   std::string name_;
   std::filesystem::path folder_;
   std::shared_ptr<xsltStylesheet> compiled_;
+  std::array<xsltTransformFunction, XSLT_FUNC_EXTENSION> instructions_{};  // The library's own, by type.
 };
 
 }  // namespace sluice::xml

@@ -13,7 +13,7 @@ namespace {
 using Schemas = payload::FileCache<payload::Schema>;
 using Stylesheets = payload::FileCache<Stylesheet>;
 
-class ValidateTransform : public WholeBody {
+class ValidateTransform : public WholeBody, public Allowance::Limits {
  public:
   static void describe(Spec<ValidateTransform>& spec) {
     using V = ValidateTransform;
@@ -24,6 +24,12 @@ class ValidateTransform : public WholeBody {
     spec.param("Parameter", &V::parameter_texts_).help("The stylesheet's parameter x. <Name> in it is that header.");
     spec.param("InputXMLLocation", &V::input_).help("A file to read in place of the body.");
     spec.param("OutputXMLLocation", &V::output_).help("A file that the result is written to as well.");
+    spec.param("TimeoutSeconds", &Limits::seconds).locked().range(1, 86'400).help("How long the stylesheet may take.");
+    spec.param("MaxResultMemory", &Limits::memory)
+        .locked()
+        .range(1, std::int64_t{16} << 30U)
+        .help(
+            "The most bytes of memory for the stylesheet's result and variables. XML takes about ten times its size.");
     WholeBody::describe(spec);
   }
 
@@ -66,7 +72,7 @@ class ValidateTransform : public WholeBody {
       for (const auto& [name, value] : parameters_) {
         values.emplace_back(name, value.text(run));
       }
-      run.body().assign(run.host().shared<Stylesheets>().get(stylesheet_)->apply(document, values));
+      run.host().shared<Stylesheets>().get(stylesheet_)->apply(document, values, *this, run.body());
     }
     if (!output_.empty()) {
       write_local_file(run, output_, run.body(), SLUICE_CREATION_OVERWRITE);
