@@ -10,6 +10,12 @@ namespace {
 
 std::string settled_signal(const std::string& source) { return "#settled " + source; }
 
+/// One that holds nothing but state took no input. Whatever could overtake it needs that state, and so waits anyway.
+bool holds_up_source(const Undecided& batch) {
+  return batch.keys.empty() ||
+         !std::ranges::all_of(batch.keys, [](const std::string& key) { return key.starts_with(state_key("")); });
+}
+
 }  // namespace
 
 void Doubts::recover() {
@@ -73,7 +79,7 @@ bool Doubts::settle(std::int64_t id, bool committed) {
 void Doubts::check_source(const std::string& source, const Reservations::Waiter& waiter) {
   const std::scoped_lock lock(mutex_);
   for (const auto& [id, batch] : open_) {
-    if (batch->source == source) {
+    if (batch->source == source && holds_up_source(*batch)) {
       engine_.reservations.await(settled_signal(source), waiter, true);
       throw unavailable(
           fmt::format("input waits until it is known whether {} committed; see `sluice doubt list`", batch->endpoint));

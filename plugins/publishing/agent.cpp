@@ -36,15 +36,15 @@ class Agent {
     source.set_workers(workers_);
   }
 
-  void poll(bool /*due*/) {
-    std::vector<PolledEvent> events;
-    source_->host().transact([&](sluice::Run& run) { events = PolledEvent::all(run, profile_); });
-    due_ = schedule_->next_for(*source_, events);
-  }
+  void poll(bool /*due*/) { turn_ = schedule_->next_for(*source_); }
 
   bool next(sluice::Run& run) {
-    const auto event = std::exchange(due_, std::nullopt);
+    const auto [event, held] = std::exchange(turn_, {});
     if (!event) {
+      // To ask for a key that is held has the host wake this worker when it is free.
+      if (std::ranges::any_of(held, [&](const std::string& key) { return state_if_free(run, key).has_value(); })) {
+        source_->wake();
+      }
       return false;
     }
     source_->wake();
@@ -67,7 +67,7 @@ class Agent {
 
   std::optional<sluice::Source> source_;
   Schedule* schedule_ = nullptr;
-  std::optional<PolledEvent> due_;
+  Schedule::Turn turn_;
 };
 
 }  // namespace

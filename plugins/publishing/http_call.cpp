@@ -5,11 +5,13 @@
 
 #include "components.hpp"
 #include "json_rows.hpp"
+#include "poll.hpp"
 
 namespace publishing {
 namespace {
 
-constexpr std::size_t largest_reply = std::size_t{16} << 20U;
+constexpr std::uint64_t largest_reply = std::uint64_t{16} << 20U;
+constexpr std::uint64_t largest_parked_reply = std::uint64_t{1} << 30U;
 
 /// The parameters NAME.x of the component "publishing" whose NAME.Url is the longest that the address begins with.
 sluice::Headers account_for(const sluice::Host& host, std::string_view address) {
@@ -69,23 +71,25 @@ class Request {
     log_in(account_for(host, request.address));
   }
 
-  std::string perform() {
+  /// Appends the reply to `body`, and stops once that is longer than `limit`.
+  void perform(const sluice::Body& body, std::uint64_t limit) {
+    Reply reply{body, limit};
     std::array<char, CURL_ERROR_SIZE> reason{};
     set(CURLOPT_ERRORBUFFER, reason.data());
     set(CURLOPT_PROXY, "");
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_ACCEPT_ENCODING, "");
-    set(CURLOPT_WRITEDATA, this);
+    set(CURLOPT_WRITEDATA, &reply);
     set(CURLOPT_WRITEFUNCTION, receive);
     set(CURLOPT_XFERINFODATA, this);
     set(CURLOPT_XFERINFOFUNCTION, should_stop);
     set(CURLOPT_NOPROGRESS, 0L);
     const CURLcode code = curl_easy_perform(handle_.get());
     set(CURLOPT_ERRORBUFFER, static_cast<char*>(nullptr));
-    if (reply_.size() > largest_reply) {
-      throw sluice::invalid("the reply is larger than 16 MiB; have the API return fewer rows at a time");
+    if (reply.failure) {
+      std::rethrow_exception(reply.failure);
     }
-    if (code != CURLE_OK) {
+    if (code != CURLE_OK && body.size() <= limit) {
       throw sluice::unavailable(reason.front() != '\0' ? reason.data() : curl_easy_strerror(code));
     }
     long status = 0;
@@ -93,10 +97,15 @@ class Request {
     if (status / 100 != 2) {
       throw sluice::unavailable("the server answered with status " + std::to_string(status));
     }
-    return std::move(reply_);
   }
 
  private:
+  struct Reply {
+    sluice::Body body;
+    std::uint64_t limit = 0;
+    std::exception_ptr failure{};
+  };
+
   template <class Value>
   void set(CURLoption option, Value value) {
     if (curl_easy_setopt(handle_.get(), option, value) != CURLE_OK) {
@@ -125,7 +134,13 @@ class Request {
   }
 
   static std::size_t receive(char* bytes, std::size_t /*one*/, std::size_t size, void* self) {
-    return static_cast<Request*>(self)->reply_.append(bytes, size).size() <= largest_reply ? size : 0;
+    Reply& reply = *static_cast<Reply*>(self);
+    try {
+      reply.body.append({bytes, size});
+    } catch (...) {
+      reply.failure = std::current_exception();
+    }
+    return !reply.failure && reply.body.size() <= reply.limit ? size : 0;
   }
 
   static int should_stop(void* self, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_off_t /*to_send*/,
@@ -134,7 +149,6 @@ class Request {
   }
 
   const sluice::Host& host_;
-  std::string reply_;
   std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> url_{curl_url(), curl_url_cleanup};
   std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers_{nullptr, curl_slist_free_all};
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle_{curl_easy_init(), curl_easy_cleanup};
@@ -144,8 +158,12 @@ struct HttpCall {
   static void check(sluice::Host& host, const sluice::PolledRequest& request) { const Request unsent(host, request); }
 
   static void call(sluice::Run& run, const sluice::PolledRequest& request, sluice::PolledResults& results) {
-    if (std::string reply = Request(run.host(), request).perform(); !sluice::trim(reply).empty()) {
-      run.body().assign(reply);  // If it cannot be read, it may have to be parked.
+    Request(run.host(), request)
+        .perform(run.body(), run.note(only_chance_note).empty() ? largest_reply : largest_parked_reply);
+    if (run.body().size() > largest_reply) {
+      throw sluice::invalid("the reply is larger than 16 MiB; have the API return fewer rows at a time");
+    }
+    if (std::string reply = run.body().text(largest_reply); !sluice::trim(reply).empty()) {
       run.body().assign(filter_json_rows(std::move(reply), request.table, results));
       run.set_header("ContentType", "application/json");
     }

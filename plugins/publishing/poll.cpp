@@ -1,5 +1,7 @@
 #include "poll.hpp"
 
+#include <thread>
+
 namespace publishing {
 namespace {
 
@@ -149,6 +151,7 @@ bool cannot_be_repeated(const PolledEvent& event) { return !event.external() && 
 
 /// Makes the call. Gives the reason if its reply makes no sense, and must be kept all the same.
 std::string call_or_keep(sluice::Run& run, const PolledEvent& event, KeyKeeper& keeper) {
+  run.set_note(only_chance_note, cannot_be_repeated(event) ? "yes" : "");
   try {
     keeper.call();
     return "";
@@ -157,6 +160,18 @@ std::string call_or_keep(sluice::Run& run, const PolledEvent& event, KeyKeeper& 
       throw;
     }
     return error.what();
+  }
+}
+
+/// Waits for a command that has the event in hand, be it only to show it. A poll that is not recorded is made again.
+std::optional<std::string> stored_record(sluice::Run& run, const PolledEvent& event) {
+  using namespace std::chrono_literals;
+  const auto deadline = std::chrono::steady_clock::now() + 30s;
+  while (true) {
+    if (auto record = state_if_free(run, event.state_key()); record || std::chrono::steady_clock::now() > deadline) {
+      return record;
+    }
+    std::this_thread::sleep_for(2ms);
   }
 }
 
@@ -201,13 +216,7 @@ bool poll_once(sluice::Run& run, PolledEvent event, const std::string& default_q
   KeyKeeper keeper(run, event);
   const std::string fault = call_or_keep(run, event, keeper);
   tied = keeper.tied();
-  bool unchanged = false;
-  try {
-    unchanged = run.state(event.state_key()) == before;
-  } catch (const sluice::Error&) {
-    // An operator is at it just now.
-  }
-  if (unchanged) {
+  if (stored_record(run, event) == before) {
     event.last_check = wall_time();
     run.set_state(event.state_key(), event.to_record());
   } else if (!cannot_be_repeated(event)) {

@@ -4,6 +4,10 @@
 
 namespace publishing {
 
+/// A note of the run, which is set if the call cannot be made again. A reply that is refused must then be left in the
+/// body, to be parked.
+inline constexpr std::string_view only_chance_note = "publishing/only-chance";
+
 /// Polls once, and stages the event, if there is new data, together with the new key. The state is reserved only after
 /// the call, so that a slow one keeps no operator waiting.
 ///

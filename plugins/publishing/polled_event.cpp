@@ -217,6 +217,17 @@ void PolledEvent::call(sluice::Run& run, std::string_view after, const sluice_po
   });
 }
 
+std::optional<std::string> state_if_free(sluice::Run& run, const std::string& key) {
+  try {
+    return run.state(key);
+  } catch (const sluice::Error& error) {
+    if (error.kind() != sluice::ErrorKind::unavailable) {
+      throw;
+    }
+    return std::nullopt;
+  }
+}
+
 std::int64_t wall_time() {
   return std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now()).time_since_epoch().count();
 }

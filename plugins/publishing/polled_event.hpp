@@ -57,6 +57,9 @@ struct PolledEvent : FieldValues<std::string> {
   void call(sluice::Run& run, std::string_view after, const sluice_polled_results& results) const;
 };
 
+/// Nothing while another unit of work holds the key.
+std::optional<std::string> state_if_free(sluice::Run& run, const std::string& key);
+
 std::int64_t wall_time();
 std::string local_time(std::int64_t milliseconds);
 

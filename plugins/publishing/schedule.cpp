@@ -20,15 +20,35 @@ Schedule::Clock::time_point Schedule::due_at(const PolledEvent& event) {
   return event.pending ? entry.polled : event.is_manual() ? Clock::time_point::max() : entry.polled + event.period();
 }
 
-std::optional<PolledEvent> Schedule::next_for(const sluice::Source& worker, const std::vector<PolledEvent>& events) {
+std::vector<PolledEvent> Schedule::free_events(const Worker& worker, Texts& held) const {
+  std::vector<PolledEvent> events;
+  worker.source->host().transact([&](sluice::Run& run) {
+    for (const std::string& key : run.state_keys(worker.prefix)) {
+      if (std::ranges::count(workers_, key, &Worker::busy_with) > 0) {
+        continue;
+      }
+      if (const auto record = state_if_free(run, key); !record) {
+        held.push_back(key);
+      } else if (!record->empty()) {
+        events.push_back(PolledEvent::from_record(*record));
+      }
+    }
+  });
+  return events;
+}
+
+Schedule::Turn Schedule::next_for(const sluice::Source& worker) {
+  // The events are read under the lock too. Read before it, one could seem due that another worker has polled since.
   const std::scoped_lock lock(mutex_);
-  std::string& busy_with = std::ranges::find(workers_, &worker, &Worker::source)->busy_with;
+  Worker& asking = *std::ranges::find(workers_, &worker, &Worker::source);
+  std::string& busy_with = asking.busy_with;
   busy_with.clear();
+  Turn turn;
+  const std::vector<PolledEvent> events = free_events(asking, turn.held);
   const PolledEvent* first = nullptr;
   auto earliest = Clock::time_point::max();
   for (const PolledEvent& event : events) {
-    if (const auto due = due_at(event);
-        due < earliest && std::ranges::count(workers_, event.state_key(), &Worker::busy_with) == 0) {
+    if (const auto due = due_at(event); due < earliest) {
       first = &event;
       earliest = due;
     }
@@ -43,12 +63,12 @@ std::optional<PolledEvent> Schedule::next_for(const sluice::Source& worker, cons
         break;
       }
     }
-    return *first;
+    return {.due = *first};
   }
   if (first != nullptr) {
     worker.wake(std::chrono::ceil<std::chrono::milliseconds>(earliest - now));
   }
-  return std::nullopt;
+  return turn;
 }
 
 void Schedule::record(const PolledEvent& event, const Outcome& outcome) {

@@ -13,9 +13,14 @@ class Schedule {
   void join(const sluice::Source& worker, const std::string& profile);
   void leave(const sluice::Source& worker);
 
+  struct Turn {
+    std::optional<PolledEvent> due{};
+    Texts held{};  ///< The state keys of events that were passed over, because a command or a doubt holds them.
+  };
+
   /// Gives the worker the event that has been due longest, in place of the one that it had. If none is due, has it
   /// woken when one will be.
-  std::optional<PolledEvent> next_for(const sluice::Source& worker, const std::vector<PolledEvent>& events);
+  Turn next_for(const sluice::Source& worker);
 
   struct Outcome {
     std::string problem{};
@@ -43,6 +48,8 @@ class Schedule {
     std::string warning{};
   };
 
+  /// The events of the worker's profile that nobody else has in hand.
+  std::vector<PolledEvent> free_events(const Worker& worker, Texts& held) const;
   Clock::time_point due_at(const PolledEvent& event);
   void report(const std::string& prefix) const;
 

@@ -107,3 +107,25 @@ def test_what_cannot_be_asked_for_again_is_parked_if_it_cannot_be_read(publisher
     [reason] = publisher.refusals()
     assert "not JSON" in reason and publisher.depth("EventQ") == 0
     assert publisher.do("errors", "show", publisher.ask("errors", "list")[0]["id"], "--body") == '[{"weight": NaN}]'
+
+
+def test_many_workers_make_one_call_for_each_trigger(publisher, api):
+    names = [f"E{number:02}" for number in range(30)]
+    events = "".join(f'<event category="Api" name="{name}" api="GET@{api.url}/?of={name}" manual="yes"/>'
+                     for name in names)
+    publisher.do("polled", "import", "-", stdin=f"<polled-events>{events}</polled-events>")
+    publisher.edit("etc/sluice.xml", '<param name="Queue"', '<param name="Workers" value="16"/><param name="Queue"')
+    for name in names:
+        publisher.do("polled", "trigger", "Api", name)
+    publisher.run()
+    publisher.run()
+    assert sorted(call[0]["of"] for call in api.calls) == names
+
+
+def test_what_cannot_be_asked_for_again_is_parked_whole_if_it_is_too_large(publisher, api):
+    publisher.define(f"GET@{api.url}/updates")
+    reply = f'["{"x" * (17 << 20)}"]'
+    api.replies = [(200, reply)]
+    [reason] = publisher.refusals()
+    assert "larger than 16 MiB" in reason and len(api.calls) == 1
+    assert publisher.do("errors", "show", publisher.ask("errors", "list")[0]["id"], "--body") == reply

@@ -193,3 +193,20 @@ def test_a_part_of_a_key_can_be_an_empty_text(publisher, db):
                      input_key="id, size", key_field="id, size", key="0, A")
     db("INSERT INTO item VALUES (1, ''), (1, 'XL'), (2, '')")
     assert publisher.published() == [[1], [1], [2]]
+
+
+def test_an_outbox_in_doubt_holds_up_no_other_event_and_goes_on_when_it_is_settled(publisher, db, database_link):
+    publisher.define(DELETING, outbox="yes")
+    insert(db, 1, 2, 3)
+    assert publisher.attempt("run", "--until-idle", env=crash_at("committed outside")).returncode == KILLED
+    database_link.budget = 0
+    publisher.add_source("Local", DBURI="jdbc:sqlite:local.db")
+    publisher.do("db", "run", "--source", "Local", stdin="CREATE TABLE a (x)")
+    with publisher.running():
+        publisher.do("pubmgr", "add", "Local", "One", "--api", "SELECT 1@sql://Local", "--queue", "LogQ")
+        wait_for(lambda: publisher.depth("LogQ"))
+        assert publisher.ask("doubt", "list") and publisher.depth("EventQ") == 0
+        wait_for(lambda: "doubt" in publisher.problems())
+        database_link.mend()
+        wait_for(lambda: publisher.depth("EventQ") == 2)
+    assert publisher.published() == [[1, 2], [3]]
