@@ -22,10 +22,24 @@ struct DestinationAdapter : QueueReader {
       check_location(run);
     }
     if (has_arrived(run)) {
-      run.remove_header(header::destination_name);
+      raise_for_next_hop(run);
+    } else {
+      run.raise();
     }
-    run.raise();
     return true;
+  }
+
+ private:
+  /// Lets the adapter or a mapping give the next address. Failing that, only a forwarded message loses its old one.
+  static void raise_for_next_hop(sluice::Run& run) {
+    const std::string address(run.header(header::destination_name));
+    const bool forwarded = sluice::same_name(run.header(header::purpose), message_forward) ||
+                           sluice::same_name(run.header(header::transport), message_transport);
+    run.remove_header(header::destination_name);
+    run.raise();
+    if (!forwarded && !run.find_header(header::destination_name)) {
+      run.set_header(header::destination_name, address);
+    }
   }
 };
 

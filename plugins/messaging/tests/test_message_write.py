@@ -198,3 +198,10 @@ def test_an_adapter_cannot_read_a_topic(home):
         adapter("XPDINTEG_JMS_DESTINATION_ADAPTER", "Reader", "in", JndiDestinationKey="News"),
     )
     assert "read one of its subscriptions" in home.refuse("check")
+
+
+def test_a_destination_name_that_no_hop_has_left_is_kept_though_it_names_the_queue(site):
+    send = write(JndiOutputDestinationKey="Out")
+    copy = step("XPDINTEG_CHANGE_CUSTOM_HEADER", Header1="ADD::Seen::<DestinationName>")
+    assert forward(site, copy, send, DestinationName="In")["headers"]["Seen"] == "In"
+    assert "DestinationName" in refusal(site, copy, send, DestinationName="In", MessagePurpose="MessageForward")
