@@ -275,6 +275,14 @@ def test_a_stylesheet(site, case):
     assert refusal in reason_for(site, "<loop>" + "<b/>" * 2000 + "</loop>")
 
 
+def test_variables_that_are_gone_do_not_count_against_a_stylesheet(site):
+    site.write("etc/xml/a.xsl", """<stylesheet version="1.0" xmlns="http://www.w3.org/1999/XSL/Transform">
+        <output method="text"/><template match="b"><variable name="all"><copy-of select="/*"/></variable>
+        <value-of select="string-length($all)"/></template></stylesheet>""")
+    site.through(step("XPDINTEG_VALIDATE_TRANSFORM_ACTIVITY", XSLTLocation="etc/xml/a.xsl", MaxResultMemory=MIB))
+    assert site.results("<a>" + "<b>x</b>" * 1000 + "</a>") == [b"1000" * 1000]
+
+
 @pytest.mark.parametrize(
     "pattern, replacement, text, refusal",
     [("^(a+)+$", "b", "a" * 60 + "!", "match limit"), ("(?:x|y)*z", "b", "xy" * 2 * MIB + "z", "heap limit"),

@@ -113,6 +113,9 @@ def test_many_workers_make_one_call_for_each_trigger(publisher, api):
     names = [f"E{number:02}" for number in range(30)]
     events = "".join(f'<event category="Api" name="{name}" api="GET@{api.url}/?of={name}" manual="yes"/>'
                      for name in names)
+    # These are never due, and make each worker's look at the events take longer.
+    events += "".join(f'<event category="Idle" name="E{number}" api="GET@{api.url}/" manual="yes"/>'
+                      for number in range(1000))
     publisher.do("polled", "import", "-", stdin=f"<polled-events>{events}</polled-events>")
     publisher.edit("etc/sluice.xml", '<param name="Queue"', '<param name="Workers" value="16"/><param name="Queue"')
     for name in names:
