@@ -63,8 +63,10 @@ void QueueWriter::put(const Message& message) {
   changes_[message.queue].add(1, message.body.size);
 }
 
-void QueueWriter::remove(const Taken& taken) {
-  changes_[taken.queue].add(-database_.execute("DELETE FROM messages WHERE place = ?", taken.place), taken.size);
+bool QueueWriter::remove(const Taken& taken) {
+  const auto removed = database_.execute("DELETE FROM messages WHERE place = ?", taken.place);
+  changes_[taken.queue].add(-removed, taken.size);
+  return removed > 0;
 }
 
 void QueueWriter::finish() {

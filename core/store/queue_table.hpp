@@ -60,7 +60,8 @@ class QueueWriter {
   /// Notes the message's id for `window` milliseconds. True if it was noted already.
   bool is_duplicate(const Message& message, std::int64_t window);
   void put(const Message& message);
-  void remove(const Taken& taken);
+  /// False if the message is not there.
+  bool remove(const Taken& taken);
   /// Stores the new levels.
   void finish();
 

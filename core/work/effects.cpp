@@ -39,16 +39,22 @@ bool Effects::changes_store() const {
 
 std::vector<std::string> Effects::write(Database& database, std::int64_t history_limit) {
   std::set<std::string> files;
-  // Puts come first, because a take may be of a message that this batch put.
   QueueWriter queues(database);
+  // Takes come first. SQLite logs the pages that they empty, and the puts then fill those very pages.
+  std::vector<const Taken*> put_by_this_batch;
+  for (const Taken& taken : takes) {
+    if (!queues.remove(taken)) {
+      put_by_this_batch.push_back(&taken);
+    }
+    files.insert(taken.file);
+  }
   for (const Put& put : puts) {
     if (put.duplicate_window == 0 || !queues.is_duplicate(put.message, put.duplicate_window)) {
       queues.put(put.message);
     }
   }
-  for (const Taken& taken : takes) {
-    queues.remove(taken);
-    files.insert(taken.file);
+  for (const Taken* taken : put_by_this_batch) {
+    queues.remove(*taken);
   }
   for (const auto& [old, corrected] : corrections) {
     queues.remove(old);
