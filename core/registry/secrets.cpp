@@ -57,6 +57,14 @@ std::string_view value_at(std::string_view text) {
 
 }  // namespace
 
+Headers without_secrets(const Headers& headers) {
+  Headers shown;
+  for (const Header& header : headers) {
+    shown.set(sounds_secret(header.name) ? Header{header.name, std::string(masked)} : header);
+  }
+  return shown;
+}
+
 SecretNames::SecretNames(const Catalog& catalog) {
   const auto collect = [&](const auto& items) {
     for (const auto& item : items) {

@@ -8,6 +8,9 @@
 
 namespace sluice::core {
 
+/// For a listing: with a mask in place of each value whose name sounds secret.
+Headers without_secrets(const Headers& headers);
+
 /// Knows which parameters hold secrets: those that sound like it, and those that an active plugin declares so.
 class SecretNames {
  public:

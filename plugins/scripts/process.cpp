@@ -108,7 +108,7 @@ class Child {
   int descriptor() const { return ended_.get(); }
   void release() { id_ = 0; }
 
-  /// Invalid if its status cannot be had, as when the host was started with SIGCHLD ignored: it may have failed.
+  /// Invalid if its status cannot be had: it may have failed.
   bool has_ended(int& status) {
     const pid_t ended = ::waitpid(id_, &status, WNOHANG);
     id_ = ended == 0 ? id_ : 0;

@@ -36,7 +36,6 @@ std::string queue_of_entry(const Call& call);
 void run_command(const Call& call);
 /// The same for a command whose exit status 1 only repeats what it reports.
 void run_report(const Call& call);
-void show_without_secrets(const Call& call);
 void download_body(const Call& call);
 void stream_message(const Call& call);
 void take_message(const Call& call);

@@ -124,21 +124,6 @@ void stream_output(const Call& call, std::string_view type, bool json) {
   call.exchange.end_stream(type);
 }
 
-void mask_secret_headers(Json& message) {
-  for (const char* part : {"headers", "headers_base64"}) {
-    if (!message.contains(part)) {
-      continue;
-    }
-    for (const auto& header : message[part].items()) {
-      for (const char* word : {"password", "passphrase", "secret", "token"}) {
-        if (sluice::lower(header.key()).ends_with(word)) {
-          header.value() = "********";
-        }
-      }
-    }
-  }
-}
-
 /// This plugin's old version drains only once this very request has ended, so its change must come afterwards.
 void change_self(const Call& call, Words command, const Upload* library) {
   call.host.transact([&](sluice::Run& run) {
@@ -187,16 +172,6 @@ void run_command(const Call& call) {
 
 void run_report(const Call& call) {
   answer_with_output(call, [&](const Words& words) { return report_of(call.host, words); });
-}
-
-void show_without_secrets(const Call& call) {
-  Json shown = Json::parse(call.host.command(CommandLine(call).words()));
-  if (shown.is_array()) {
-    std::ranges::for_each(shown, mask_secret_headers);
-  } else {
-    mask_secret_headers(shown);
-  }
-  call.reply(200, shown);
 }
 
 void download_body(const Call& call) {

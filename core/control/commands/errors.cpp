@@ -1,9 +1,11 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
+#include <sluice/record.hpp>
 
 #include "control/command.hpp"
 #include "host/host.hpp"
+#include "registry/secrets.hpp"
 #include "work/run.hpp"
 
 namespace sluice::core {
@@ -77,7 +79,7 @@ void show(Call& call) {
     }
     Json described = describe(entry);
     described["size"] = entry.message.body.size;
-    add_headers(described, decode_headers(entry.message.headers));
+    add_headers(described, without_secrets(decode_headers(entry.message.headers)));
     call.report(described);
   });
 }
@@ -132,8 +134,26 @@ void retry_one(Run& run, Parked& entry) {
   }
 }
 
+/// The files that a flow has handed to a command wait in a queue that nothing else reads.
+void discard_files(Run& run, const Intent& intent) {
+  if (intent.resource != run.engine().command_resource.name) {
+    return;
+  }
+  for (RecordReader words(intent.data); !words.done();) {
+    if (words.text() == "with-files" && !words.done()) {
+      const std::string queue(words.text());
+      if (queue.starts_with('$')) {
+        run.take(queue, INT64_MAX, [](const Message&, const Body&) {});
+      }
+    }
+  }
+}
+
 void discard_one(Run& run, Parked& entry) {
   if (entry.intent != 0) {
+    if (const auto intent = parked_intent(run.engine(), entry)) {
+      discard_files(run, *intent);
+    }
     run.effects().dropped_intents.push_back(entry.intent);
   } else if (!entry.held.empty() && !entry.message.queue.empty()) {
     run.remove(entry.message);

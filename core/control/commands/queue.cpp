@@ -4,6 +4,7 @@
 
 #include "control/command.hpp"
 #include "host/host.hpp"
+#include "registry/secrets.hpp"
 #include "work/run.hpp"
 
 namespace sluice::core {
@@ -21,18 +22,18 @@ std::string stored_queue(const Call& call) {
   return level.depth > 0 ? key : config->queue(key).name;
 }
 
-Json describe(const Message& message) {
+Json describe(const Message& message, const Headers& headers) {
   Json described{{"id", message.id},
                  {"priority", message.priority()},
                  {"created", format_time(message.created)},
                  {"expires", message.expires != 0 ? Json(format_time(message.expires)) : Json()},
                  {"size", message.body.size}};
-  add_headers(described, decode_headers(message.headers));
+  add_headers(described, headers);
   return described;
 }
 
 void print_as_json(const Message& message, const Body& body, Console& console) {
-  std::string head = to_json_text(describe(message));
+  std::string head = to_json_text(describe(message, decode_headers(message.headers)));
   head.pop_back();
   console.print(head + R"(,"body_base64":")");
   std::string rest;
@@ -132,8 +133,9 @@ void browse(Call& call) {
   const std::string queue = stored_queue(call);
   Json messages = Json::array();
   call.host->engine().transact(operator_name, [&](Run& run) {
-    run.browse(queue, static_cast<std::uint64_t>(call.number("limit")),
-               [&](const Message& message, const Body&) { messages.push_back(describe(message)); });
+    run.browse(queue, static_cast<std::uint64_t>(call.number("limit")), [&](const Message& message, const Body&) {
+      messages.push_back(describe(message, without_secrets(decode_headers(message.headers))));
+    });
   });
   call.report(messages, {"id", "created", "size", "headers"});
 }

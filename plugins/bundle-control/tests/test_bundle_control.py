@@ -154,6 +154,14 @@ def test_a_refused_library_is_kept_for_a_retry(site):
     assert standing(site, "acme") == ("2", "ACTIVE") and parcels(site) == 0
 
 
+def test_a_refused_library_goes_when_its_command_is_discarded(site):
+    site.put("Ctrl", library(site, "acme 2"), Command="UPDATE")
+    refusal(site)
+    assert parcels(site) == 1
+    site.do("errors", "discard", 1)
+    assert parcels(site) == 0
+
+
 @pytest.mark.parametrize("uri", ["file://{}/my%20plugins", "file:{}/my plugins/", "file: my plugins", "my plugins"])
 def test_a_folder_outside_the_roots_is_installed_unsigned_and_deleted(site, uri):
     folder = site.path / "my plugins"

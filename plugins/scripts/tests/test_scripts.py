@@ -99,7 +99,7 @@ def test_a_failure_is_not_taken_for_success_where_the_hosts_parent_ignores_its_c
     install(permit(home), "scripts/a.sh", "exit 3")
     home.put("CtrlQ", "", MessagePurpose="ExecuteScript", ResourceCmd="a.sh")
     subprocess.run(["env", "--ignore-signal=CHLD", home.binary, "run", "--until-idle", "--home", home.path], timeout=60)
-    assert [reply["headers"]["ControlStatus"] for reply in home.take_all("ResOutQ")] == ["FAILED"]
+    assert [reply["body"] for reply in home.take_all("ResOutQ")] == [b"FAILED: a.sh exited with 3\n"]
 
 
 def test_at_its_deadline_a_script_is_killed_with_its_children(home):

@@ -109,7 +109,8 @@ def test_the_password_of_a_control_message_goes_nowhere_whatever_becomes_of_it(m
     assert len(managed.ask("errors", "list")) == 5
     managed.send("ConfigRetrieval", **login)
     found = contents(managed.ask("support", "--add", "events.xml")["file"])
-    found.update({word: managed.do(word, "--json") for word in ("audit", "history")}, log=log,
+    listings = ["audit", "history", "queue browse CtrlQ", *(f"errors show {number}" for number in range(1, 6))]
+    found.update({words: managed.do(*words.split(), "--json") for words in listings}, log=log,
                  replies=repr(managed.take_all("ResOutQ")), events=(managed.path / "events.xml").read_text())
     assert {name for name, text in found.items() if "CANARY" in text} == set()
 
