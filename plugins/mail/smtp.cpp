@@ -108,6 +108,8 @@ void send(const SmtpAccount& account, const Letter& letter, std::function<bool()
   set(curl, CURLOPT_ERRORBUFFER, reason.data());
   set(curl, CURLOPT_MAIL_FROM, letter.from.c_str());
   set(curl, CURLOPT_MAIL_RCPT, recipients.get());
+  // One mailbox that was closed must not silence the warnings for all the others.
+  set(curl, CURLOPT_MAIL_RCPT_ALLLOWFAILS, 1L);
   set(curl, CURLOPT_HTTPHEADER, headers.get());
   set(curl, CURLOPT_MIMEPOST, content.get());
   set(curl, CURLOPT_XFERINFOFUNCTION, on_progress);

@@ -30,6 +30,12 @@ class MailServer:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
 
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address.startswith("closed@"):
+            return "550 No such mailbox"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
     async def handle_DATA(self, server, session, envelope):
         letter = email.message_from_bytes(envelope.content, policy=email.policy.default)
         letter.recipients = envelope.rcpt_tos
@@ -109,6 +115,14 @@ def test_the_administrator_hears_of_a_failure(home, server, security, mode, acti
     for fact in (outcome, "Queue: In", "Flow: Work", "Name: Müller.csv", "header Good is missing"):
         assert fact in text
     assert server.logins == ([] if security == "NONE" else [("shop", PASSWORD)])
+
+
+def test_a_closed_mailbox_keeps_the_letter_from_nobody_else(home, server):
+    set_up(home, server, To="closed@example.com, b@example.com")
+    home.put("In", "bad")
+    with server.serving(), home.running():
+        [letter] = wait_for(lambda: server.letters)
+    assert letter.recipients == ["b@example.com"]
 
 
 def test_a_halted_queue_is_reported_once_however_often_it_is_tried(home, server):
