@@ -43,7 +43,12 @@ Calendar::Calendar(std::string_view times, std::string_view days) {
   }
   std::ranges::sort(times_);
   for (const std::string& day : sluice::split(days, separators)) {
-    days_.set(parse_day(day));
+    const auto dash = day.find('-');
+    const std::size_t last = parse_day(day.substr(dash + 1));
+    for (std::size_t each = parse_day(day.substr(0, dash)); each != last; each = (each + 1) % 7) {
+      days_.set(each);
+    }
+    days_.set(last);
   }
   if (days_.none()) {
     days_.set();

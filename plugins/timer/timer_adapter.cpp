@@ -38,7 +38,7 @@ class TimerAdapter {
     spec.gives(sluice::Kind::message);
     spec.param("At", &TimerAdapter::times_)
         .help("Local times of day, such as `02:30, 14:00`, in place of the interval.");
-    spec.param("Days", &TimerAdapter::days_).help("With At: only on these days, such as `MON, THU`.");
+    spec.param("Days", &TimerAdapter::days_).help("With At: only on these days, such as `MON, THU` or `MON-FRI`.");
     spec.param("Text", &TimerAdapter::text_).help("The body of the message that a flow can read.");
   }
 

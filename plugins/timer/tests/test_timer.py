@@ -67,6 +67,11 @@ def test_only_the_last_missed_time_is_made_up_for(home, clock):
     assert ticks_at(home, clock, "2025-06-22T03:00+02:00") == []
 
 
+def test_a_range_of_days_may_cross_the_weekend(home, clock):
+    timer(home, At="02:30", Days="Sat-Mon")
+    assert [day for day in range(5, 13) if ticks_at(home, clock, f"2025-06-{day:02}T03:00+02:00")] == [7, 8, 9]
+
+
 def test_a_time_that_daylight_saving_skips_ticks_once(home, clock):
     timer(home, At="02:30")
     assert ticks_at(home, clock, "2025-03-30T01:59+01:00") == []
