@@ -2,10 +2,16 @@
 
 #include <sqlite3.h>
 
+#include "store/damage.hpp"
+
 namespace sluice::core {
 namespace {
 
 void check(int code, sqlite3* connection) {
+  if (code == SQLITE_CORRUPT) {
+    note_damage(connection);
+    throw DatabaseError(code, "the store is damaged, and the next start of the host sets it aside");
+  }
   if (code != SQLITE_OK && code != SQLITE_ROW && code != SQLITE_DONE) {
     throw DatabaseError(code, std::string("the store failed: ") + sqlite3_errmsg(connection));
   }

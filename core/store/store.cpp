@@ -6,6 +6,7 @@
 #include <sluice/posix.hpp>
 
 #include "base/clock.hpp"
+#include "store/damage.hpp"
 
 namespace sluice::core {
 namespace {
@@ -86,6 +87,9 @@ void Store::open() {
     sqlite3_db_config(database.handle(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, left_by_a_kill ? 1 : 0, nullptr);
     throw failed(fmt::format("{} has format {}, and this version of Sluice reads up to {}; run a later version",
                              (folder_ / files[0]).native(), found, format));
+  }
+  if (on_disk) {
+    check_if_noted(database);
   }
   if (found == 0 && used_before) {
     throw DatabaseError(SQLITE_CORRUPT, "the store has no tables");
