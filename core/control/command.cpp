@@ -1,5 +1,7 @@
 #include "control/command.hpp"
 
+#include "work/header_limit.hpp"
+
 namespace sluice::core {
 
 std::vector<std::string> Call::all(const std::string& name) const {
@@ -9,8 +11,10 @@ std::vector<std::string> Call::all(const std::string& name) const {
 std::int64_t Call::number(const std::string& name) const { return to_number(text(name)).value_or(0); }
 
 Headers Call::headers() const {
+  const auto pairs = all("header");
+  check_header_count(pairs.size());
   Headers given;
-  for (const std::string& pair : all("header")) {
+  for (const std::string& pair : pairs) {
     const auto equals = pair.find('=');
     if (equals == 0 || equals == std::string::npos) {
       throw UsageError("the header " + in_quotes(pair) + " is not written as Name=Value");

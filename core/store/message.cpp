@@ -49,6 +49,7 @@ void check_header(const Header& header) {
 std::string encode_headers(const Headers& headers) {
   constexpr std::size_t limit = std::size_t{1} << 20U;
   std::string encoded;
+  encoded.reserve(headers.size() * 48);
   for (const Header& header : headers) {
     check_header(header);
     append_field(encoded, header.name);

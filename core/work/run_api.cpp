@@ -3,6 +3,7 @@
 
 #include <sluice/record.hpp>
 
+#include "work/header_limit.hpp"
 #include "work/run.hpp"
 
 namespace sluice::core {
@@ -30,6 +31,7 @@ Run::Visitor show_to(sluice_message_visitor visitor) {
 template <class Use>
 void with_message(Run& run, const sluice_message* given, Use use) {
   const sluice_message message = copy_sized(given);
+  check_header_count(message.headers.count);
   Body none(run.engine().bodies);
   // Storing a body may move its bytes, but never changes them.
   Body& body = message.body != nullptr ? const_cast<Body&>(*static_cast<const Body*>(message.body)) : none;
@@ -84,7 +86,11 @@ sluice_status set_header(sluice_run* run, const sluice_header* given, sluice_err
   return guard(error, [&] {
     Header header = Headers::from_abi(*given);
     check_header(header);
-    self(run).headers.set(std::move(header));
+    Headers& headers = self(run).headers;
+    if (headers.find(header.name) == nullptr) {
+      check_header_count(headers.size() + 1);
+    }
+    headers.set(std::move(header));
   });
 }
 
@@ -198,7 +204,10 @@ sluice_status reserve_target(sluice_run* run, sluice_str target, sluice_sink las
 }
 
 sluice_status post(sluice_run* run, sluice_str topic, sluice_headers properties, sluice_error* error) {
-  return guard(error, [&] { self(run).post({std::string(view(topic)), Headers(properties)}); });
+  return guard(error, [&] {
+    check_header_count(properties.count);
+    self(run).post({std::string(view(topic)), Headers(properties)});
+  });
 }
 
 sluice_status command_after_commit(sluice_run* run, const sluice_str* words, std::size_t count, sluice_error* error) {

@@ -159,3 +159,17 @@ def test_a_retried_file_gets_its_adapters_extra_parameters_again(site, flag):
     site.do("errors", "retry", "--all")
     site.run()
     assert (site.path / "datatrans/right/a").read_text() == "a"
+
+
+def test_the_number_of_headers_is_limited_where_they_come_in(site):
+    def many(count):
+        return {f"H{number}": "" for number in range(count)}
+
+    assert "the limit of 4096" in site.refuse("queue", "put", "TransferQ", *(f"-H{name}=" for name in many(4097)))
+    end_delivery_with(site, step("TEST_COUNT"))
+    site.put("TransferQ", "few", DestinationName="few", **many(4000))
+    site.put("TransferQ", "many", DestinationName="many", **many(4095))
+    site.refuse("run", "--until-idle")
+    [parked] = site.ask("errors", "list")
+    assert "the limit of 4096" in parked["reason"] and site.delivered() == {"few": b"few"}
+    assert site.do("errors", "show", parked["id"], "--body") == "many"
