@@ -5,7 +5,6 @@
 #include "config/due.hpp"
 #include "events/topic.hpp"
 #include "work/run_events.hpp"
-#include "work/statistics.hpp"
 
 namespace sluice::core {
 namespace {
@@ -287,7 +286,7 @@ void Run::progress(std::uint64_t done, std::uint64_t total) {
 
 void Run::record(std::string_view outcome) {
   if (origin_ != nullptr) {
-    engine_.statistics->count(source, outcome, timings);
+    origin_->note_outcome(*this, outcome);
     // Input that is still at its source would count anew with each attempt.
     if (!origin_->config().due.empty() && outcome != "failed" && outcome != "halted") {
       effects_.state[Due::state_key(source)] = std::to_string(wall_time());

@@ -16,6 +16,8 @@ class Origin {
   /// Has the adapter load the body of the input.
   virtual void read(Run& run) = 0;
   virtual void report_progress(const Run& run, std::uint64_t done, std::uint64_t total) = 0;
+  /// It counts only if the batch commits.
+  virtual void note_outcome(const Run& run, std::string_view outcome) = 0;
 
  protected:
   ~Origin() = default;

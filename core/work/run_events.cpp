@@ -31,16 +31,6 @@ Event transaction_event(const std::string& what, std::int64_t time) {
            {"Severity", what == "FAILED" ? "50" : "10", HeaderType::int32}}};
 }
 
-std::string flows_for(const Run& run) {
-  std::string names;
-  for (const auto& flow : run.topic.empty() ? Route{}.flows : run.engine().plan.get()->route(run.topic).flows) {
-    if (!flow->file->when || flow->file->when->matches(run.trigger_headers(), run.topic)) {
-      names += (names.empty() ? "" : ", ") + flow->file->name;
-    }
-  }
-  return names;
-}
-
 }  // namespace
 
 void describe_run(const Run& run, Headers& properties) {
@@ -87,10 +77,19 @@ void TransactionEvents::look_for_subscribers(const Engine& engine) {
 /// A flow that handles these events must not be triggered by its own.
 bool TransactionEvents::tells_of(const Run& run) const { return wanted_ && !run.topic.starts_with(transaction_topics); }
 
+void TransactionEvents::note_flows(const Run& run, const Route& route) {
+  flows_.clear();
+  for (const auto& flow : route.flows) {
+    if (wanted_ && (!flow->file->when || flow->file->when->matches(run.trigger_headers(), run.topic))) {
+      flows_ += (flows_.empty() ? "" : ", ") + flow->file->name;
+    }
+  }
+}
+
 void TransactionEvents::started(Run& run) const {
   if (tells_of(run)) {
     Event event = transaction_event("STARTED", began_);
-    event.properties.set({"Flow", flows_for(run)});
+    event.properties.set({"Flow", flows_});
     event.properties.set({"Step", ""});
     run.post(std::move(event));
   }
@@ -99,7 +98,7 @@ void TransactionEvents::started(Run& run) const {
 void TransactionEvents::completed(Run& run) const {
   if (tells_of(run)) {
     Event event = transaction_event("COMPLETED", wall_time());
-    event.properties.set({"Flow", flows_for(run)});
+    event.properties.set({"Flow", flows_});
     run.post(std::move(event));
   }
 }

@@ -20,6 +20,7 @@ class TransactionEvents {
   void look_for_subscribers(const Engine& engine);
 
   void note_start() { began_ = wanted_ ? wall_time() : 0; }
+  void note_flows(const Run& run, const Route& route);
   void started(Run& run) const;
   void completed(Run& run) const;
   /// For a run that has been undone, and its first event with it.
@@ -30,6 +31,7 @@ class TransactionEvents {
 
   bool wanted_ = false;
   std::int64_t began_ = 0;
+  std::string flows_;
 };
 
 }  // namespace sluice::core

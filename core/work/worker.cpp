@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <sluice/record.hpp>
+
 #include "work/failure.hpp"
 #include "work/interpreter.hpp"
+#include "work/statistics.hpp"
 
 namespace sluice::core {
 namespace {
@@ -125,7 +128,7 @@ bool Worker::pass(bool due) {
 
 Worker::Next Worker::run_batch(Batch& batch) {
   Next next = Next::go_on;
-  uncommitted_runs_ = 0;
+  outcomes_.clear();
   std::optional<Error> adapter_failure;
   try {
     for (; next == Next::go_on && !batch.full() && !alarm_->stopped(); --careful_runs_) {
@@ -138,18 +141,35 @@ Worker::Next Worker::run_batch(Batch& batch) {
     adapter_failure = current_error();
   }
   batch.commit();
+  const std::uint64_t done = count_outcomes();
   const std::scoped_lock lock(mutex_);
-  runs_ += uncommitted_runs_;
+  runs_ += done;
   progress_.clear();
   if (adapter_failure) {
     throw Error(*adapter_failure);
   }
   // A busy source may never end its pass, and must not go on showing a fault that is over.
-  if (uncommitted_runs_ > 0) {
+  if (done > 0) {
     last_success_ = wall_time();
     std::erase_if(obstacles_.faults, [&](const std::string& fault) { return !found_.faults.contains(fault); });
   }
   return next;
+}
+
+void Worker::note_outcome(const Run& run, std::string_view outcome) {
+  append_field(outcomes_, outcome);
+  append_field(outcomes_, run.timings);
+}
+
+/// Adds the batch to the statistics, and returns how many of its runs were done.
+std::uint64_t Worker::count_outcomes() {
+  std::uint64_t done = 0;
+  for (RecordReader fields(outcomes_); !fields.done();) {
+    const std::string_view outcome = fields.text();
+    engine_.statistics->count(config().name, outcome, fields.text());
+    done += outcome == "done" ? 1U : 0U;
+  }
+  return done;
 }
 
 Worker::Next Worker::serve(Batch& batch) {
@@ -165,6 +185,7 @@ Worker::Next Worker::serve(Batch& batch) {
   if (const auto next = put_off(run, route, attempt)) {
     return *next;
   }
+  transactions_.note_flows(run, route);
   if (acts_outside(route)) {
     if (batch.has_speculated()) {
       alarm_->ring();
@@ -195,7 +216,6 @@ Worker::Next Worker::serve(Batch& batch) {
   }
   if (!run.flow.empty() || (run.topic.empty() && run.identified)) {
     run.record("done");
-    ++uncommitted_runs_;
   }
   run.keep();
   holds_.erase(run.topic);

@@ -40,11 +40,13 @@ class Worker final : sluice_source, Origin {
   const Settings& extras() const override { return plan_.extras; }
   void read(Run& run) override;
   void report_progress(const Run& run, std::uint64_t done, std::uint64_t total) override;
+  void note_outcome(const Run& run, std::string_view outcome) override;
 
   void report(std::string_view state, std::string_view problem);
   void try_pass(bool due);
   bool pass(bool due);
   Next run_batch(Batch& batch);
+  std::uint64_t count_outcomes();
   Next serve(Batch& batch);
   bool pull(Run& run, std::optional<Error>& failure);
   std::optional<Next> put_off(const Run& run, const Route& route, const Attempt& attempt);
@@ -64,8 +66,8 @@ class Worker final : sluice_source, Origin {
   std::map<std::string, Hold> holds_;
   Hold own_hold_;  // After a failure of the adapter itself, or of a commit.
   Clock::time_point pass_began_;
-  Obstacles found_;  // In the current pass.
-  std::uint64_t uncommitted_runs_ = 0;
+  Obstacles found_;                // In the current pass.
+  std::string outcomes_;           // A record of the outcome and the timings of each run in the current batch.
   std::int64_t careful_runs_ = 0;  // So many more run without speculation.
   TransactionEvents transactions_;
 

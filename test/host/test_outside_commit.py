@@ -47,6 +47,15 @@ def test_a_lost_reply_is_not_taken_for_a_refusal(site, ledger):
     check_done_once(site, ledger)
 
 
+def test_the_runs_of_a_batch_that_did_not_commit_are_not_counted(site, ledger):
+    (ledger / "refuse").touch()
+    with site.running():
+        wait_for(lambda: "no reply came" in site.log())
+        (ledger / "refuse").unlink()
+        wait_for(lambda: site.delivered() == FILES)
+        assert [flow["runs"] for flow in site.ask("stats")["flows"] if flow["name"] == "Send"] == [len(FILES)]
+
+
 def test_a_refused_commit_leaves_the_input_in_place(site, ledger):
     (ledger / "refuse").touch()
     site.refuse("run", "--until-idle")
