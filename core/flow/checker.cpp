@@ -24,9 +24,9 @@ void report_lacking(const Parameter& param, int line, std::string_view subject, 
 template <class Item>
 void report_missing(std::string_view what, std::string_view name, const Index<Item>& index, int line,
                     FaultList& faults) {
-  const std::string hint = suggestion(name, index.names());
-  faults.add_missing(line,
-                     fmt::format("{} \"{}\"{}", what, name, hint.empty() ? "; no active plugin provides it" : hint));
+  // Its plugin may only be stopped, so a name that is near is no more than a second thought.
+  faults.add_missing(
+      line, fmt::format("{} \"{}\": no active plugin provides it{}", what, name, suggestion(name, index.names())));
 }
 
 /// Follows what passes from step to step.
