@@ -81,7 +81,7 @@ typedef struct sluice_host_api {
   sluice_status (*acquire)(sluice_host* host, sluice_str service, sluice_lease* lease, sluice_error* error);
   void (*release)(sluice_host* host, sluice_lease lease);
   /// Runs `work` as a unit of work of its own, on this thread, and returns once that is durable. `work` is repeated if
-  /// it meets a reserved key. Not from inside a run.
+  /// it meets a reserved key. Not from a run. A resource may call it for `work` that needs nothing its batch holds.
   sluice_status (*transact)(sluice_host* host, sluice_work work, sluice_error* error);
   /// Runs a command as an operator would, and gives the sink its output. Not for one that stops a plugin: stage that
   /// with `command_after_commit`.
