@@ -273,6 +273,22 @@ def test_open_intents_wait_for_a_stopped_plugin_and_a_newer_version_completes_th
     assert (blocked.path / "mark").read_text() == "staged by 1 completed by 2"
 
 
+@pytest.mark.parametrize("by_endpoint", [False, True])
+def test_an_operator_parks_an_intent_that_keeps_failing(blocked, by_endpoint):
+    (intent,) = wait_for(lambda: len(found := blocked.ask("intent", "list")) == 1 and found)
+    assert intent["failures"] > 0 and "it is blocked" in intent["reason"]
+    assert "no such intent" in blocked.refuse("intent", "park", intent["id"] + 1000)
+    blocked.refuse("intent", "park", status=2)
+    chosen = ["--endpoint", intent["endpoint"]] if by_endpoint else [intent["id"]]
+    assert blocked.ask("intent", "park", *chosen) == {"parked": 1}
+    assert blocked.ask("intent", "list") == blocked.status()["problems"] == []
+    (parked,) = blocked.ask("errors", "list")
+    assert (parked["state"], parked["name"]) == ("intent", intent["summary"])
+    (blocked.path / "mark.blocked").unlink()
+    blocked.do("errors", "retry", parked["id"])
+    wait_for((blocked.path / "mark").exists)
+
+
 def test_force_parks_the_open_intents(blocked):
     blocked.do("plugin", "uninstall", "acme", "--force")
     (parked,) = blocked.ask("errors", "list")

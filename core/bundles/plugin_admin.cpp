@@ -175,19 +175,18 @@ void PluginAdmin::stop(const std::string& name) {
 void PluginAdmin::uninstall(const std::string& name, bool force) {
   Slot& found = slot(name);
   stop(name);
+  const auto is_its = [&](const Intent& intent) {
+    return std::ranges::count(found.record.resources, intent.resource) > 0;
+  };
   std::size_t open = 0;
-  engine_.completer.each([&](const Completer::Pending& pending) {
-    open += std::ranges::count(found.record.resources, pending.intent.resource) > 0 ? 1U : 0U;
-  });
+  engine_.completer.each([&](const Completer::Pending& pending) { open += is_its(pending.intent) ? 1U : 0U; });
   if (open > 0 && !force) {
     throw failed(
         fmt::format("plugin {} is stopped, but has {} open intents, which wait for its return; "
                     "start it again, or uninstall it with --force to park them",
                     name, open));
   }
-  for (const std::string& resource : found.record.resources) {
-    engine_.completer.park_all(resource, fmt::format("plugin {} was uninstalled", name));
-  }
+  engine_.completer.park(is_its, fmt::format("plugin {} was uninstalled", name));
   announce("UNINSTALLED", found.record);
   save(found, {.name = name, .version = SLUICE_VERSION, .wanted = Wanted::uninstalled});
   if (!is_shipped(name)) {

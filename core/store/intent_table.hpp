@@ -20,6 +20,8 @@ struct Intent {
   std::string summary{};
   std::string data{};
 
+  /// A staged command or the question of a doubt, and no plugin's.
+  bool is_of_host() const { return resource.starts_with('$'); }
   sluice_intent to_abi() const;
 };
 

@@ -150,20 +150,32 @@ void Completer::each(const std::function<void(const Pending&)>& visit) const {
   }
 }
 
-void Completer::park_all(const std::string& resource, const std::string& reason) {
+std::size_t Completer::park(const std::function<bool(const Intent&)>& wanted, const std::string& reason) {
+  const auto wanted_in = [&](Lane& lane) {
+    Chosen chosen;
+    for (auto one = lane.intents.begin(); one != lane.intents.end(); ++one) {
+      if (!one->intent.is_of_host() && wanted(one->intent)) {
+        chosen.push_back(one);
+      }
+    }
+    return chosen;
+  };
+  std::size_t parked = 0;
   std::unique_lock lock(mutex_);
   for (auto& entry : lanes_) {
-    if (Lane& lane = entry.second; lane.resource == resource) {
+    if (Lane& lane = entry.second; !wanted_in(lane).empty()) {
+      ++lane.awaited;
       lane_rested_.wait(lock, [&] { return !lane.busy; });
-      Chosen all;
-      for (auto pending = lane.intents.begin(); pending != lane.intents.end(); ++pending) {
-        all.push_back(pending);
-      }
-      const Outcomes outcomes(all.size(), invalid(reason));
-      record(all, outcomes);
-      settle(lane, all, outcomes);
+      --lane.awaited;
+      lane.changed.notify_one();
+      const Chosen chosen = wanted_in(lane);
+      const Outcomes outcomes(chosen.size(), invalid(reason));
+      record(chosen, outcomes);
+      settle(lane, chosen, outcomes);
+      parked += chosen.size();
     }
   }
+  return parked;
 }
 
 Completer::Lane& Completer::lane_of(const std::string& resource, const std::string& endpoint) {
@@ -194,6 +206,7 @@ void Completer::drive(Lane& lane) {
     return result;
   };
   while (true) {
+    lane.changed.wait(lock, [&] { return lane.awaited == 0; });
     if (const Chosen chosen = choose(lane); !chosen.empty()) {
       settle(lane, chosen, unlocked([&] { return complete(lane.resource, chosen); }));
     } else if (stopping_) {

@@ -47,8 +47,9 @@ class Completer {
   bool idle() const;
   /// Calls `visit` for each open intent, with the completer locked.
   void each(const std::function<void(const Pending&)>& visit) const;
-  /// Parks the open intents of a resource whose plugin is gone for good.
-  void park_all(const std::string& resource, const std::string& reason);
+  /// Parks those of the plugins' open intents that are wanted, and returns how many. A call that is under way ends
+  /// first.
+  std::size_t park(const std::function<bool(const Intent&)>& wanted, const std::string& reason);
 
  private:
   struct Lane {
@@ -59,6 +60,7 @@ class Completer {
     int sweep_failures = 0;
     Clock::time_point sweep_due;
     bool busy = false;  // Its thread works on its intents without the lock.
+    int awaited = 0;    // So many wait for it to rest, which a dead endpoint would otherwise never let it.
     bool ended = false;
     std::condition_variable changed;
     std::thread thread;

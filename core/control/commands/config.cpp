@@ -19,7 +19,7 @@ std::string text_of_version(const Call& call) {
   return found->text;
 }
 
-void show(Call& call) {
+void show_config(Call& call) {
   Engine& engine = call.host->engine();
   const SecretNames secrets(engine.plan.get()->catalog);
   const std::string text =
@@ -53,7 +53,7 @@ void versions(Call& call) {
   call.report(list);
 }
 
-void put_in_force(Call& call, const std::string& text) {
+void apply_text(Call& call, const std::string& text) {
   call.host->apply_config(text);
   const auto version = call.host->configs().versions().front().number;
   call.conclude({{"version", version}}, fmt::format("version {} is in force", version));
@@ -70,7 +70,7 @@ std::string offered_config(Call& call) {
 
 void apply(Call& call) {
   if (!call.has("dry-run")) {
-    return put_in_force(call, offered_config(call));
+    return apply_text(call, offered_config(call));
   }
   call.host->check_config(offered_config(call));
   call.conclude({{"ok", true}}, "no faults; nothing was changed");
@@ -78,7 +78,7 @@ void apply(Call& call) {
 
 void rollback(Call& call) {
   if (call.has("version")) {
-    return put_in_force(call, text_of_version(call));
+    return apply_text(call, text_of_version(call));
   }
   // If the file has been edited since, the way back leads to the newest version itself.
   const auto versions = call.host->configs().versions();
@@ -87,7 +87,7 @@ void rollback(Call& call) {
   if (earlier == versions.end()) {
     throw failed("there is no earlier version");
   }
-  put_in_force(call, earlier->text);
+  apply_text(call, earlier->text);
 }
 
 }  // namespace
@@ -98,7 +98,7 @@ void add_config_commands(Commands& commands) {
                       "Print the configuration that is in force, with its secrets masked.",
                       Needs::home,
                       {number_option("version", "Print this earlier version instead.", "")},
-                      show});
+                      show_config});
   commands.push_back({"config mask",
                       "Print any text file with the site's secrets masked.",
                       Needs::home,

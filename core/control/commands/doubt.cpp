@@ -9,7 +9,7 @@
 namespace sluice::core {
 namespace {
 
-void list(Call& call) {
+void list_doubts(Call& call) {
   Json doubts = Json::array();
   for (const auto& batch : call.host->engine().doubts.all()) {
     Json inputs = Json::array();
@@ -44,7 +44,7 @@ void add_doubt_commands(Commands& commands) {
                       "List the batches of which it is not known whether their database committed.",
                       home,
                       {},
-                      list,
+                      list_doubts,
                       "The host settles each by itself as soon as it reaches that database."});
   commands.push_back({"doubt settle",
                       "Say what became of a batch whose database is gone for good.",

@@ -60,7 +60,7 @@ void require_copy(const Parked& entry) {
   }
 }
 
-void list(Call& call) {
+void list_errors(Call& call) {
   Json entries = Json::array();
   for (auto entry = first_from(call.host->engine(), 0); entry && std::ssize(entries) < call.number("limit");
        entry = first_from(call.host->engine(), entry->number + 1)) {
@@ -69,7 +69,7 @@ void list(Call& call) {
   call.report(entries, {"id", "time", "state", "name", "flow", "step", "reason"});
 }
 
-void show(Call& call) {
+void show_error(Call& call) {
   with_entry(call.host->engine(), number_of(call.text("id")), [&](Run& run, const Parked& entry) {
     if (call.has("body")) {
       require_copy(entry);
@@ -196,14 +196,14 @@ void add_error_commands(Commands& commands) {
                       "List what is in the error store, oldest first.",
                       home,
                       {number_option("limit", "Show only this many.", "1000", 100'000)},
-                      list,
+                      list_errors,
                       "An entry is parked (the input was moved here), halted (a message that blocks its queue),\n"
                       "held (input that stays at its source) or an intent that cannot be carried out."});
   commands.push_back({"errors show",
                       "Show one entry with its headers, or its body.",
                       home,
                       {one, flag("body", "Print the body, and nothing else.")},
-                      show});
+                      show_error});
   commands.push_back({"errors edit",
                       "Correct the body or the headers of an entry before a retry.",
                       home,

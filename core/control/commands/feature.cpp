@@ -171,7 +171,7 @@ FeatureRecord install_unless_there(Call& call, PluginAdmin& plugins) {
   return record;
 }
 
-void install(Call& call) {
+void install_feature(Call& call) {
   FeatureRecord record;
   change_plugins(call, [&](PluginAdmin& plugins) {
     refusing(call.text("folder"), [&] { record = install_unless_there(call, plugins); });
@@ -179,7 +179,7 @@ void install(Call& call) {
   call.conclude(describe(record), fmt::format("feature {} {} is installed", record.name, record.version));
 }
 
-void uninstall(Call& call) {
+void uninstall_feature(Call& call) {
   const std::string name = call.text("name");
   change_plugins(call, [&](PluginAdmin& plugins) {
     const FeatureRecord old = find_feature(call, name);
@@ -191,7 +191,7 @@ void uninstall(Call& call) {
   call.conclude({{"name", name}}, fmt::format("feature {} is uninstalled", name));
 }
 
-void list(Call& call) {
+void list_features(Call& call) {
   Json features = Json::array();
   for (const FeatureRecord& record : installed_features(call)) {
     features.push_back(describe(record));
@@ -246,7 +246,8 @@ void with_files(Call& call) {
 
 void add_feature_commands(Commands& commands) {
   using Needs = Command::Needs;
-  commands.push_back({"feature list", "List the features: sets of plugins and flows.", Needs::plugins, {}, list});
+  commands.push_back(
+      {"feature list", "List the features: sets of plugins and flows.", Needs::plugins, {}, list_features});
   commands.push_back({"feature install",
                       "Install a feature's plugins and flows, whole or not at all.",
                       Needs::home,
@@ -259,12 +260,12 @@ void add_feature_commands(Commands& commands) {
                         "perfect",
                         {},
                         match_names()}},
-                      install});
+                      install_feature});
   commands.push_back({"feature uninstall",
                       "Remove a feature's flows and plugins.",
                       Needs::home,
                       {argument("name", "The feature's name.")},
-                      uninstall});
+                      uninstall_feature});
   commands.push_back(
       {"with-files", "", Needs::home, {argument("queue", ""), argument("word", "", required | repeated)}, with_files});
 }

@@ -25,7 +25,7 @@ Json describe_flow(const FlowEntry& entry, const Log& log) {
           {"faults", faults}};
 }
 
-void list(Call& call) {
+void list_flows(Call& call) {
   Engine& engine = call.host->engine();
   Json flows = Json::array();
   for (const auto plan = engine.plan.get(); const FlowEntry& entry : plan->flows) {
@@ -100,7 +100,8 @@ void maintenance(Call& call) {
 void add_flow_commands(Commands& commands) {
   using Needs = Command::Needs;
   const Parameter flow = argument("flow", "The Name of its Process.");
-  commands.push_back({"flow list", "List the flows, with their states and guarantees.", Needs::plugins, {}, list});
+  commands.push_back(
+      {"flow list", "List the flows, with their states and guarantees.", Needs::plugins, {}, list_flows});
   commands.push_back({"flow show",
                       "Show the version of a flow that is in force, with its steps.",
                       Needs::plugins,

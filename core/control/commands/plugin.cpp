@@ -102,7 +102,7 @@ void put_in_force(const Call& call, PluginAdmin& plugins, const std::vector<Cand
   }
 }
 
-void install(Call& call, bool updating) {
+void install_plugin(Call& call, bool updating) {
   std::vector<std::string> names;
   change_plugins(call, [&](PluginAdmin& plugins) {
     std::vector<Candidate> candidates;
@@ -126,7 +126,7 @@ void roll_back(PluginAdmin& plugins, const Call& call) {
   });
 }
 
-void uninstall(PluginAdmin& plugins, const Call& call) {
+void uninstall_plugin(PluginAdmin& plugins, const Call& call) {
   if (!call.has("if-installed") || plugins.is_installed(call.text("name"))) {
     plugins.uninstall(call.text("name"), call.has("force"));
   }
@@ -143,7 +143,7 @@ Command by_name(std::string name, std::string summary, std::function<void(Plugin
           }};
 }
 
-void list(Call& call) {
+void list_plugins(Call& call) {
   Json plugins = Json::array();
   for (const PluginStatus& plugin : call.host->plugin_status()) {
     plugins.push_back(describe(plugin));
@@ -180,7 +180,7 @@ Json flows_that_use(const Offer& offer, const Plan& plan) {
   return flows;
 }
 
-void show(Call& call) {
+void show_plugin(Call& call) {
   const std::string name = call.text("name");
   Json shown = describe(status_of(call, name));
   call.host->with_plugins([&](PluginAdmin& plugins) {
@@ -257,23 +257,24 @@ void add_plugin_commands(Commands& commands) {
       flag("shipped", "FILE is the name of a plugin that came with the host."),
       option("expect-name", "Refuse it unless the plugin has this name."),
       option("expect-version", "Refuse it unless the plugin has this version.")};
-  commands.push_back({"plugin list", "List the plugins, with their versions and states.", Needs::plugins, {}, list});
   commands.push_back(
-      {"plugin show", "Show what a plugin provides, and which flows use it.", Needs::plugins, {name}, show});
+      {"plugin list", "List the plugins, with their versions and states.", Needs::plugins, {}, list_plugins});
+  commands.push_back(
+      {"plugin show", "Show what a plugin provides, and which flows use it.", Needs::plugins, {name}, show_plugin});
   commands.push_back(
       {"plugin install", "Install a plugin, and start it.", Needs::home, library,
-       [](Call& call) { install(call, false); },
+       [](Call& call) { install_plugin(call, false); },
        "It is tried in a child process first. One that needs a missing service stays INSTALLED until that exists."});
   commands.back().params.push_back(flag("replace", "Update the plugin if it is installed already."));
   commands.push_back({"plugin update", "Replace a plugin by another version, newer or older, while it runs.",
-                      Needs::home, library, [](Call& call) { install(call, true); },
+                      Needs::home, library, [](Call& call) { install_plugin(call, true); },
                       "It returns once that version is ACTIVE. If it is refused, the running version is untouched."});
   commands.push_back(by_name("plugin rollback", "Return to the version before the last update.", roll_back));
   commands.push_back(by_name("plugin start", "Start a stopped plugin.",
                              [](PluginAdmin& plugins, const Call& call) { plugins.start(call.text("name")); }));
   commands.push_back(by_name("plugin stop", "Stop and unload a plugin. Its flows wait, also across restarts.",
                              [](PluginAdmin& plugins, const Call& call) { plugins.stop(call.text("name")); }));
-  commands.push_back(by_name("plugin uninstall", "Stop a plugin, and remove it.", uninstall));
+  commands.push_back(by_name("plugin uninstall", "Stop a plugin, and remove it.", uninstall_plugin));
   commands.back().params.push_back(flag("force", "Even if it has open intents, which are then parked."));
   commands.back().params.push_back(flag("if-installed", "It is no error if there is no such plugin."));
   commands.push_back(

@@ -100,7 +100,7 @@ Json oldest_in(const Call& call, const std::string& queue) {
   return oldest ? Json(format_time(*oldest)) : Json();
 }
 
-void list(Call& call) {
+void list_queues(Call& call) {
   constexpr const char* modes[] = {"ordered", "sequential", "continuous", "topic"};
   const auto limit = [](std::int64_t value) { return value != 0 ? Json(value) : Json(); };
   auto levels = call.host->engine().store.read(queue_levels);
@@ -271,7 +271,7 @@ void add_queue_commands(Commands& commands) {
        {queue},
        get,
        "With --json it prints the id, the headers and the body in base64. An empty queue is exit status 1."});
-  commands.push_back({"queue list", "List the queues, with their depths.", home, {}, list});
+  commands.push_back({"queue list", "List the queues, with their depths.", home, {}, list_queues});
   commands.push_back({"queue browse",
                       "List the messages of a queue, and leave them there.",
                       home,
