@@ -73,7 +73,7 @@ Health Host::health() {
   std::size_t pending = 0;
   engine_.completer.each([&](const Completer::Pending& open) {
     if (open.failures > 0 && ++pending <= 10) {
-      health.problems.push_back(fmt::format("clean-up pending: {}: {}", open.intent.summary, open.reason));
+      health.problems.push_back(fmt::format("pending: {}: {}", open.intent.summary, open.reason));
     }
   });
   for (const auto config = engine_.plan.config(); const auto& [name, level] : store_.read(queue_levels)) {
