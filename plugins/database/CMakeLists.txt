@@ -2,6 +2,9 @@ find_package(OpenSSL REQUIRED)
 find_package(PostgreSQL REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_library(ODBC_LIBRARY odbc REQUIRED)
+# Drivers load this library with each connection, and it loses its cache whenever it is unloaded. Linked, it stays.
+find_library(ODBCINST_LIBRARY odbcinst REQUIRED)
+set(keep_odbcinst -Wl,--push-state,--no-as-needed ${ODBCINST_LIBRARY} -Wl,--pop-state)
 
 add_library(sql_text OBJECT sql.cpp)
 target_link_libraries(sql_text PUBLIC Sluice::sdk)
@@ -24,6 +27,7 @@ sluice_ship_plugin(database
     sqlite.cpp
     transaction.cpp
     writing.cpp
-  LIBRARIES sql_text Sluice::payload OpenSSL::Crypto PostgreSQL::PostgreSQL SQLite::SQLite3 ${ODBC_LIBRARY})
+  LIBRARIES sql_text Sluice::payload OpenSSL::Crypto PostgreSQL::PostgreSQL SQLite::SQLite3 ${ODBC_LIBRARY}
+    ${keep_odbcinst})
 
 sluice_add_unit_test(sql_tests SOURCES tests/test_sql.cpp LIBRARIES sql_text)

@@ -18,6 +18,12 @@ std::string_view root_of(Document document) { return document == Document::dbxml
 
 std::string_view view(const xmlChar* text) { return reinterpret_cast<const char*>(text); }
 
+/// libxml2 makes a document for the entities of a DOCTYPE, even where it builds no tree.
+void free_parser(xmlParserCtxt* parser) {
+  xmlFreeDoc(parser->myDoc);
+  xmlFreeParserCtxt(parser);
+}
+
 /// Follows libxml2's events, and holds one row at a time.
 class Reader {
  public:
@@ -217,7 +223,7 @@ class Reader {
 
   Document document_;
   const RowsVisitor& visitor_;
-  std::unique_ptr<xmlParserCtxt, void (*)(xmlParserCtxt*)> parser_{nullptr, xmlFreeParserCtxt};
+  std::unique_ptr<xmlParserCtxt, void (*)(xmlParserCtxt*)> parser_{nullptr, free_parser};
   std::exception_ptr thrown_;
   std::vector<std::string_view> open_;
   std::vector<Cell> cells_;
