@@ -31,7 +31,6 @@ Run::Visitor show_to(sluice_message_visitor visitor) {
 template <class Use>
 void with_message(Run& run, const sluice_message* given, Use use) {
   const sluice_message message = copy_sized(given);
-  check_header_count(message.headers.count);
   Body none(run.engine().bodies);
   // Storing a body may move its bytes, but never changes them.
   Body& body = message.body != nullptr ? const_cast<Body&>(*static_cast<const Body*>(message.body)) : none;
@@ -125,6 +124,7 @@ sluice_status set_dead_letter_queue(sluice_run* run, sluice_str queue, sluice_er
 
 sluice_status put(sluice_run* run, sluice_str queue, const sluice_message* message, sluice_error* error) {
   return guard(error, [&] {
+    check_header_count(copy_sized(message).headers.count);
     with_message(self(run), message,
                  [&](const Envelope& envelope, Body& body) { self(run).put(view(queue), envelope, body); });
   });

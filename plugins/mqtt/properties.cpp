@@ -130,6 +130,10 @@ void read_properties(const mosquitto_property* properties, bridge::Arrival& arri
        (next = mosquitto_property_read_string_pair(next, MQTT_PROP_USER_PROPERTY, &name, &value, skip)) != nullptr;
        skip = true) {
     const std::array owners{Owned(name, std::free), Owned(value, std::free)};
+    if (std::max(envelope.headers.size(), declarations.size()) > bridge::Arrival::most_headers) {
+      arrival.fault = "it has more properties than the limit of 4096, and is kept with the first ones";
+      return;
+    }
     if (same_name(name, type_name)) {
       declarations.emplace_back(value);
     } else {

@@ -72,6 +72,16 @@ def test_a_message_that_sluice_cannot_hold_is_parked_and_the_rest_go_on(listenin
     assert "1.19" in listening.do("errors", "show", error["id"], "--body")
 
 
+def test_a_message_with_too_many_properties_is_parked_whole(listening, address, client):
+    sender = client.create_sender(address, options=Durable())
+    sender.send(Message("bad", properties={f"p{number}": "" for number in range(5000)}))
+    sender.send(Message("good"))
+    listening.refuse("run", "--until-idle")
+    [error] = listening.ask("errors", "list")
+    assert "the limit of 4096" in error["reason"] and listening.bodies("In") == ["good"]
+    assert "p4999" in listening.do("errors", "show", error["id"], "--body")
+
+
 def test_a_message_for_a_missing_queue_waits_although_the_broker_would_confirm_it(shop, office, broker, address):
     shop.sends(broker.url(), "/amq" + address, Queue2="Other", Address2=address + "-other")
     shop.put("Out", "kept")

@@ -70,6 +70,7 @@ def test_native_properties_and_the_topic_become_headers(office, broker, address)
         ({"SluiceType": "INTEGER Absent"}, "SluiceType"),
         ({"Till": "seven", "SluiceType": "INTEGER Till"}, "Till"),
         ({"": "nameless"}, "name"),
+        ({f"p{number}": "x" for number in range(5000)}, "the limit of 4096"),
     ],
 )
 def test_a_bad_property_is_parked_and_the_rest_go_on(listening, broker, address, values, culprit):
