@@ -37,7 +37,7 @@ void init(Call& call) {
   // Last, because this is what makes it a home.
   replace_small_file(home / config_file, read_small_file(shipped_data_folder() / config_file));
   call.conclude({{"home", home.native()}},
-                fmt::format("{} is ready; start it with `sluice run --home`", home.native()));
+                fmt::format("{0} is ready; start it with `sluice run --home {0}`", home.native()));
 }
 
 Json to_json(const Faults& faults) {
