@@ -1,6 +1,6 @@
 #include "base/unique_id.hpp"
 
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
 #include <atomic>
 #include <cstdint>
@@ -20,7 +20,7 @@ std::string unique_id() {
     return drawn;
   }();
   static std::atomic<std::uint64_t> count;
-  return fmt::format("{:016x}{:016x}", seed.high, seed.low + count++);
+  return fmt::format(FMT_COMPILE("{:016x}{:016x}"), seed.high, seed.low + count++);
 }
 
 }  // namespace sluice::core
