@@ -1,17 +1,22 @@
 #include "store/history_table.hpp"
 
+#include "store/insert_rows.hpp"
+
 namespace sluice::core {
 
 void add_history(Database& database, const std::vector<HistoryEntry>& entries, std::int64_t limit) {
   if (entries.empty()) {
     return;
   }
-  constexpr std::size_t longest_timings = 4000;
-  for (const HistoryEntry& entry : entries) {
-    const std::string_view timings = entry.timings.size() <= longest_timings ? entry.timings : std::string_view();
-    database.execute("INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", entry.time, entry.microseconds,
-                     entry.source, entry.name, entry.transaction, entry.flows, entry.outcome, entry.detail, timings);
-  }
+  static const RowInserter<9> inserter(
+      "history(time, microseconds, source, name, transaction_id, flows, outcome, detail, timings)");
+  inserter.insert(database, entries, [](const HistoryEntry& entry) {
+    using View = std::string_view;
+    constexpr std::size_t longest_timings = 4000;
+    return std::tuple(entry.time, entry.microseconds, View(entry.source), View(entry.name), View(entry.transaction),
+                      View(entry.flows), View(entry.outcome), View(entry.detail),
+                      entry.timings.size() <= longest_timings ? View(entry.timings) : View());
+  });
   database.execute("DELETE FROM history WHERE number <= ?", database.last_id() - limit);
 }
 

@@ -63,11 +63,12 @@ std::string encode_headers(const Headers& headers) {
 }
 
 Headers decode_headers(std::string_view encoded) {
-  Headers headers;
+  std::vector<sluice_header> views;
+  views.reserve(16);
   for (RecordReader fields(encoded); !fields.done();) {
-    headers.set({std::string(fields.text()), std::string(fields.text()), HeaderType{fields.number<int>()}});
+    views.push_back({abi::str(fields.text()), abi::str(fields.text()), fields.number<sluice_header_type>()});
   }
-  return headers;
+  return Headers(sluice_headers{views.data(), views.size()});
 }
 
 }  // namespace sluice::core

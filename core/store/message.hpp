@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sluice/headers.hpp>
+#include <tuple>
 
 #include "store/database.hpp"
 
@@ -42,12 +43,18 @@ struct Message {
 /// Reads those columns, from the start of the row.
 Message read_message(const Rows& row);
 
+/// The values of those columns, which last as long as the message.
+inline auto columns_of(const Message& message) {
+  using std::string_view;
+  return std::tuple(message.place, string_view(message.queue), string_view(message.id), message.kind, message.created,
+                    message.expires, message.body.size, string_view(message.body.file), message.body.start,
+                    Blob{message.headers}, Blob{message.body.bytes});
+}
+
 /// Executes a statement whose parameters are those columns, and then `more`.
 template <class... More>
 void write_message(Database& database, const char* sql, const Message& message, const More&... more) {
-  database.execute(sql, message.place, message.queue, message.id, message.kind, message.created, message.expires,
-                   message.body.size, message.body.file, message.body.start, Blob{message.headers},
-                   Blob{message.body.bytes}, more...);
+  std::apply([&](const auto&... columns) { database.execute(sql, columns..., more...); }, columns_of(message));
 }
 
 /// Invalid if the name is empty, or the value is not of the header's type.

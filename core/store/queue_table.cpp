@@ -50,32 +50,4 @@ Level LevelCache::of(Database& database, const std::string& queue) {
   return known != levels_.end() ? known->second : levels_.emplace(queue, queue_level(database, queue)).first->second;
 }
 
-bool QueueWriter::is_duplicate(const Message& message, std::int64_t window) {
-  // Each new id clears away up to two old ones, so the table needs no sweep.
-  database_.execute("DELETE FROM seen WHERE (queue, id) IN (SELECT queue, id FROM seen WHERE until < ? LIMIT 2)",
-                    message.created);
-  return database_.execute("INSERT INTO seen VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET until = ?3 WHERE until < ?4",
-                           message.queue, message.id, message.created + window, message.created) == 0;
-}
-
-void QueueWriter::put(const Message& message) {
-  write_message(database_, "INSERT INTO messages(" SLUICE_MESSAGE_COLUMNS ") VALUES (?,?,?,?,?,?,?,?,?,?,?)", message);
-  changes_[message.queue].add(1, message.body.size);
-}
-
-bool QueueWriter::remove(const Taken& taken) {
-  const auto removed = database_.execute("DELETE FROM messages WHERE place = ?", taken.place);
-  changes_[taken.queue].add(-removed, taken.size);
-  return removed > 0;
-}
-
-void QueueWriter::finish() {
-  for (const auto& [queue, change] : changes_) {
-    database_.execute(
-        "INSERT INTO queues VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET depth = depth + ?2, bytes = bytes + ?3",
-        queue, change.depth, change.bytes);
-    database_.execute("DELETE FROM queues WHERE name = ? AND depth = 0", queue);
-  }
-}
-
 }  // namespace sluice::core

@@ -1,4 +1,4 @@
-// The tables `messages`, `queues` and `seen`.
+// Reads the tables `messages` and `queues`.
 #pragma once
 
 #include <map>
@@ -50,24 +50,6 @@ class LevelCache {
  private:
   std::int64_t version_ = -1;
   std::map<std::string, Level> levels_;
-};
-
-/// Changes queues within one transaction.
-class QueueWriter {
- public:
-  explicit QueueWriter(Database& database) : database_(database) {}
-
-  /// Notes the message's id for `window` milliseconds. True if it was noted already.
-  bool is_duplicate(const Message& message, std::int64_t window);
-  void put(const Message& message);
-  /// False if the message is not there.
-  bool remove(const Taken& taken);
-  /// Stores the new levels.
-  void finish();
-
- private:
-  Database& database_;
-  std::map<std::string, Level, std::less<>> changes_;
 };
 
 }  // namespace sluice::core

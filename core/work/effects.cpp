@@ -1,11 +1,48 @@
 #include "work/effects.hpp"
 
+#include "store/queue_writer.hpp"
+
 namespace sluice::core {
 namespace {
 
 template <class Item>
 void move_onto(std::vector<Item>& all, std::vector<Item>& more) {
   std::ranges::move(more, std::back_inserter(all));
+}
+
+/// Adds to `files` those that the messages which leave referred to.
+void write_queues(Database& database, const Effects& effects, std::set<std::string>& files) {
+  QueueWriter queues(database);
+  std::vector<const Message*> coming;
+  std::vector<const Taken*> leaving;
+  // A message that the batch both puts and takes is never stored.
+  std::vector<std::int64_t> own;
+  std::ranges::transform(effects.puts, std::back_inserter(own), [](const Put& put) { return put.message.place; });
+  std::ranges::sort(own);
+  std::set<std::int64_t> passing;
+  for (const Taken& taken : effects.takes) {
+    if (std::ranges::binary_search(own, taken.place)) {
+      passing.insert(taken.place);
+    } else {
+      leaving.push_back(&taken);
+    }
+    files.insert(taken.file);
+  }
+  for (const Put& put : effects.puts) {
+    if ((put.duplicate_window == 0 || !queues.is_duplicate(put.message, put.duplicate_window)) &&
+        !passing.contains(put.message.place)) {
+      coming.push_back(&put.message);
+    }
+  }
+  for (const auto& [old, corrected] : effects.corrections) {
+    leaving.push_back(&old);
+    coming.push_back(&corrected);
+    files.insert(old.file);
+  }
+  // In this order, because SQLite logs the pages that deletes empty, and the puts then fill those very pages.
+  queues.remove(leaving);
+  queues.put(coming);
+  queues.finish();
 }
 
 }  // namespace
@@ -39,29 +76,7 @@ bool Effects::changes_store() const {
 
 std::vector<std::string> Effects::write(Database& database, std::int64_t history_limit) {
   std::set<std::string> files;
-  QueueWriter queues(database);
-  // Takes come first. SQLite logs the pages that they empty, and the puts then fill those very pages.
-  std::vector<const Taken*> put_by_this_batch;
-  for (const Taken& taken : takes) {
-    if (!queues.remove(taken)) {
-      put_by_this_batch.push_back(&taken);
-    }
-    files.insert(taken.file);
-  }
-  for (const Put& put : puts) {
-    if (put.duplicate_window == 0 || !queues.is_duplicate(put.message, put.duplicate_window)) {
-      queues.put(put.message);
-    }
-  }
-  for (const Taken* taken : put_by_this_batch) {
-    queues.remove(*taken);
-  }
-  for (const auto& [old, corrected] : corrections) {
-    queues.remove(old);
-    queues.put(corrected);
-    files.insert(old.file);
-  }
-  queues.finish();
+  write_queues(database, *this, files);
   for (const auto& [key, value] : state) {
     value.empty() ? database.execute("DELETE FROM state WHERE key = ?", key)
                   : database.execute("REPLACE INTO state VALUES (?, ?)", key, Blob{value});

@@ -1,8 +1,12 @@
 #include "work/reservations.hpp"
 
+#include <fmt/compile.h>
+
 #include <utility>
 
 namespace sluice::core {
+
+std::string message_key(std::int64_t place) { return fmt::format(FMT_COMPILE("#{}"), place); }
 
 void Reservations::Entry::add(const Waiter& waiter, bool unblocks) {
   std::erase_if(waiters, [&](const auto& one) {

@@ -61,7 +61,7 @@ class Reservations {
 };
 
 // Inputs and targets are paths or URLs; these cannot be taken for one.
-inline std::string message_key(std::int64_t place) { return '#' + std::to_string(place); }
+std::string message_key(std::int64_t place);
 inline std::string state_key(std::string_view key) { return "#state " + std::string(key); }
 inline std::string arrival_signal(const std::string& queue) { return "#arrival " + queue; }
 inline std::string room_signal(const std::string& queue) { return "#room " + queue; }
