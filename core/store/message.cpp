@@ -62,12 +62,17 @@ std::string encode_headers(const Headers& headers) {
   return encoded;
 }
 
-Headers decode_headers(std::string_view encoded) {
+std::vector<sluice_header> view_headers(std::string_view encoded) {
   std::vector<sluice_header> views;
   views.reserve(16);
   for (RecordReader fields(encoded); !fields.done();) {
     views.push_back({abi::str(fields.text()), abi::str(fields.text()), fields.number<sluice_header_type>()});
   }
+  return views;
+}
+
+Headers decode_headers(std::string_view encoded) {
+  const auto views = view_headers(encoded);
   return Headers(sluice_headers{views.data(), views.size()});
 }
 

@@ -63,5 +63,7 @@ void check_header(const Header& header);
 /// Invalid past the limit of 1 MiB.
 std::string encode_headers(const Headers& headers);
 Headers decode_headers(std::string_view encoded);
+/// The same without a copy: they last as long as the encoded text.
+std::vector<sluice_header> view_headers(std::string_view encoded);
 
 }  // namespace sluice::core

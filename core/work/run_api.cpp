@@ -19,8 +19,7 @@ const Run& self(const sluice_run* run) { return *static_cast<const Run*>(run); }
 
 Run::Visitor show_to(sluice_message_visitor visitor) {
   return [visitor](const Message& message, const Body& body) {
-    const Headers headers = decode_headers(message.headers);
-    const auto views = headers.to_abi();
+    const auto views = view_headers(message.headers);
     const sluice_message shown{sizeof shown, message.priority(), str(message.id), {views.data(), views.size()},
                                &body,        message.expires,    message.created};
     abi::call(visitor.visit, visitor.self, &shown);
