@@ -4,6 +4,15 @@ pytest.register_assert_rewrite("harness", "host.reader", "transfer_conformance")
 pytest_plugins = ["databases", "servers.environments"]
 
 
+@pytest.fixture(autouse=True)
+def no_sanitizer_has_reported(tmp_path):
+    """Also in the log of a host that the test killed."""
+    yield
+    for log in tmp_path.glob("*/host.log"):
+        text = log.read_text(errors="replace")
+        assert "Sanitizer" not in text, text
+
+
 @pytest.fixture
 def home(tmp_path):
     from harness import Home

@@ -189,4 +189,6 @@ class Home:
 def environment(extra):
     # The library that injects faults is loaded ahead of AddressSanitizer's. Crashes on purpose are the host's to see.
     options = "verify_asan_link_order=0:handle_segv=0:handle_abort=0"
-    return {**os.environ, "ASAN_OPTIONS": options, "TSAN_OPTIONS": "handle_segv=0:handle_abort=0", **(extra or {})}
+    # Without its summary, a report of undefined behaviour would pass for an ordinary failure with status 1.
+    return {**os.environ, "ASAN_OPTIONS": options, "TSAN_OPTIONS": "handle_segv=0:handle_abort=0",
+            "UBSAN_OPTIONS": "print_summary=1:print_stacktrace=1", **(extra or {})}
