@@ -187,6 +187,8 @@ bridge::Arrival Codec::decode(std::string_view bytes) {
 
 sluice::Envelope Codec::read_envelope(std::string_view bytes) {
   pn_message_t* message = message_.get();
+  // Proton keeps what the last message had of each section that this one lacks, its id too.
+  pn_message_clear(message);
   if (bytes.empty() || pn_message_decode(message, bytes.data(), bytes.size()) != 0) {
     throw sluice::invalid("the AMQP message cannot be decoded");
   }

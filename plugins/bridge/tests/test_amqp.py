@@ -72,6 +72,17 @@ def test_a_message_that_sluice_cannot_hold_is_parked_and_the_rest_go_on(listenin
     assert "1.19" in listening.do("errors", "show", error["id"], "--body")
 
 
+def test_a_bare_message_inherits_nothing_from_the_one_before_it(listening, address, client):
+    sender = client.create_sender(address, options=Durable())
+    sender.send(Message("full", id="one", correlation_id="asked", reply_to="back", priority=9, properties={"Till": 7}))
+    sender.send(Message("bare"))
+    listening.run()
+    full, bare = listening.take_all("In")
+    assert (full["id"], full["priority"], full["headers"]["Till"]) == ("one", 9, 7)
+    assert bare["id"] != "one" and bare["priority"] == 4
+    assert not {"Till", "JMSCorrelationID", "JMSReplyTo"} & set(bare["headers"])
+
+
 def test_a_message_with_too_many_properties_is_parked_whole(listening, address, client):
     sender = client.create_sender(address, options=Durable())
     sender.send(Message("bad", properties={f"p{number}": "" for number in range(5000)}))
