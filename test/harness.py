@@ -188,7 +188,8 @@ class Home:
 
 def environment(extra):
     # The library that injects faults is loaded ahead of AddressSanitizer's. Crashes on purpose are the host's to see.
-    options = "verify_asan_link_order=0:handle_segv=0:handle_abort=0"
+    # GCC 12's leak checker guesses the bounds of a loaded library's thread-local data, and crashes if it is wrong.
+    options = "verify_asan_link_order=0:handle_segv=0:handle_abort=0:intercept_tls_get_addr=0"
     # Without its summary, a report of undefined behaviour would pass for an ordinary failure with status 1.
     return {**os.environ, "ASAN_OPTIONS": options, "TSAN_OPTIONS": "handle_segv=0:handle_abort=0",
             "UBSAN_OPTIONS": "print_summary=1:print_stacktrace=1", **(extra or {})}
