@@ -53,7 +53,7 @@ void copy_store(Store& store, Database& copy, const fs::path& bodies) {
 /// and then forgets them too. The host's own intents change the store, and must be repeated on the copy.
 void forget_completed_intents(Host& host, Database& copy) {
   auto waiting = open_intents(copy);
-  std::erase_if(waiting, [](const Intent& intent) { return intent.resource.starts_with('$'); });
+  std::erase_if(waiting, [](const Intent& intent) { return intent.is_of_host(); });
   const auto deadline = Clock::now() + (host.sources() != nullptr ? 10s : 0s);
   while (!waiting.empty() && Clock::now() < deadline) {
     std::this_thread::sleep_for(20ms);

@@ -85,7 +85,7 @@ sluice_status set_header(sluice_run* run, const sluice_header* given, sluice_err
     Header header = Headers::from_abi(*given);
     check_header(header);
     Headers& headers = self(run).headers;
-    if (headers.find(header.name) == nullptr) {
+    if (headers.size() >= limits::headers && headers.find(header.name) == nullptr) {
       check_header_count(headers.size() + 1);
     }
     headers.set(std::move(header));

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <sluice/bytes.hpp>
+#include <sluice/limits.hpp>
 
 namespace amqp {
 namespace {
@@ -199,8 +200,8 @@ sluice::Envelope Codec::read_envelope(std::string_view bytes) {
   pn_data_rewind(properties);
   if (pn_data_next(properties) && pn_data_enter(properties)) {
     while (pn_data_next(properties)) {
-      if (envelope.headers.size() > bridge::Arrival::most_headers) {
-        throw sluice::invalid("it has more properties than the limit of 4096");
+      if (envelope.headers.size() > sluice::limits::headers) {
+        throw sluice::invalid("it has more properties than the limit of " + to_string(sluice::limits::headers));
       }
       const std::string name(is_text(pn_data_type(properties)) ? view(pn_data_get_bytes(properties)) : "");
       pn_data_next(properties);

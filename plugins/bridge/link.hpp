@@ -26,9 +26,6 @@ struct Receipt {
 };
 
 struct Arrival {
-  /// The host's limit. More would take long even to collect.
-  static constexpr std::size_t most_headers = 4096;
-
   std::size_t route = 0;
   sluice::Envelope envelope{};
   std::string body{};

@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include <random>
+#include <sluice/bytes.hpp>
 #include <sluice/record.hpp>
 #include <thread>
 
@@ -326,7 +326,7 @@ void stage_update(Run& run, const std::string& base, const std::string& text, co
   const Links links = terms.by_message ? Links::configured(host, queues) : Links{Links::working(host, queues).parts};
   const Envelope request = run.input_message().value_or(Envelope{});
   const auto correlation = request.headers.get("JMSCorrelationID");
-  const Update update{std::to_string(since_1970().count()) + '-' + std::to_string(std::random_device()()),
+  const Update update{std::to_string(since_1970().count()) + '-' + random_token(),
                       base,
                       text,
                       since_1970(),

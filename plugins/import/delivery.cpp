@@ -2,7 +2,7 @@
 // XML of each record, as fields. An intent's endpoint is the queue, and its data the name of the spool's own queue.
 #include "delivery.hpp"
 
-#include <random>
+#include <sluice/bytes.hpp>
 #include <sluice/record.hpp>
 #include <thread>
 
@@ -16,15 +16,6 @@ constexpr std::size_t full_batch_bytes = std::size_t{1} << 20U;
 constexpr const char* structures_header = "ObjectStructures";
 
 std::string delivery_target(const std::string& queue) { return "import to " + queue; }
-
-std::string new_spool_name() {
-  std::random_device noise;
-  std::string name = "$import/";
-  for (int words = 0; words < 4; ++words) {
-    name += (words > 0 ? "-" : "") + std::to_string(noise());
-  }
-  return name;
-}
 
 std::string part_of(const Body& body, std::uint64_t offset, std::uint64_t length) {
   std::string part;
@@ -203,7 +194,7 @@ void Spool::stage() {
       envelope.headers.set({name, std::string(*value)});
     }
   }
-  const std::string spool = new_spool_name();
+  const std::string spool = "$import/" + random_token();
   const std::string target = delivery_target(route_.queue);
   const std::string summary = "import " + std::string(run_.find_header("SourceName").value_or(run_.source())) + " (" +
                               std::to_string(records_) + " records) to " + route_.queue;

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <sluice/base64.hpp>
+#include <sluice/limits.hpp>
 
 namespace mqtt {
 namespace {
@@ -130,8 +131,9 @@ void read_properties(const mosquitto_property* properties, bridge::Arrival& arri
        (next = mosquitto_property_read_string_pair(next, MQTT_PROP_USER_PROPERTY, &name, &value, skip)) != nullptr;
        skip = true) {
     const std::array owners{Owned(name, std::free), Owned(value, std::free)};
-    if (std::max(envelope.headers.size(), declarations.size()) > bridge::Arrival::most_headers) {
-      arrival.fault = "it has more properties than the limit of 4096, and is kept with the first ones";
+    if (std::max(envelope.headers.size(), declarations.size()) > sluice::limits::headers) {
+      arrival.fault = "it has more properties than the limit of " + std::to_string(sluice::limits::headers) +
+                      ", and is kept with the first ones";
       return;
     }
     if (same_name(name, type_name)) {
