@@ -5,6 +5,7 @@
 #include "base/crash_point.hpp"
 #include "bundles/bundle.hpp"
 #include "flow/check_scope.hpp"
+#include "work/header_limit.hpp"
 #include "work/receipts.hpp"
 #include "work/run.hpp"
 
@@ -130,12 +131,17 @@ sluice_status find_queue(sluice_host* host, sluice_str key, sluice_sink name, sl
   });
 }
 
+Event event_of(sluice_str topic, sluice_headers properties) {
+  check_header_count(properties.count);
+  return {std::string(view(topic)), Headers(properties)};
+}
+
 sluice_status send(sluice_host* host, sluice_str topic, sluice_headers properties, sluice_error* error) {
-  return guard(error, [&] { engine(host).events.send({std::string(view(topic)), Headers(properties)}); });
+  return guard(error, [&] { engine(host).events.send(event_of(topic, properties)); });
 }
 
 sluice_status post(sluice_host* host, sluice_str topic, sluice_headers properties, sluice_error* error) {
-  return guard(error, [&] { engine(host).announce({std::string(view(topic)), Headers(properties)}); });
+  return guard(error, [&] { engine(host).announce(event_of(topic, properties)); });
 }
 
 sluice_status subscribe(sluice_host* host, sluice_str topics, sluice_str filter, sluice_event_handler handler,

@@ -173,3 +173,28 @@ def test_the_number_of_headers_is_limited_where_they_come_in(site):
     [parked] = site.ask("errors", "list")
     assert "the limit of 4096" in parked["reason"] and site.delivered() == {"few": b"few"}
     assert site.do("errors", "show", parked["id"], "--body") == "many"
+
+
+def test_a_sent_event_reaches_a_plugins_handler_while_it_subscribes_and_its_filter_holds(site):
+    site.flow("Announce", "t", step("TEST_ANNOUNCE"), say())
+    for count in (1, 2):
+        site.do("event", "post", "t", "-H", f"Properties={count}")
+    site.run()
+    assert [message["headers"]["Heard"] for message in site.take_all("Said")] == ["0", "1"]
+
+
+def test_an_event_that_a_plugin_posts_outside_a_run_starts_flows(site):
+    site.flow("Announce", "t", step("TEST_ANNOUNCE", By="post", Properties="1"))
+    site.flow("Announced", "test/announced", say())
+    site.do("event", "post", "t")
+    site.run()
+    assert [message["headers"]["P0"] for message in site.take_all("Said")] == ["yes"]
+
+
+@pytest.mark.parametrize("by", ["send", "post"])
+def test_the_limit_on_headers_holds_for_an_event_from_a_plugin(site, by):
+    site.flow("Announce", "t", step("TEST_ANNOUNCE", By=by, Properties="4097"))
+    site.do("event", "post", "t")
+    site.refuse("run", "--until-idle")
+    [parked] = site.ask("errors", "list")
+    assert "the limit of 4096" in parked["reason"]
