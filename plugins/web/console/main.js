@@ -106,6 +106,11 @@ function showConsole(session) {
     h("div", { class: "user" }, h("span", {}, session.name), button("Log out", logOut)));
   app.replaceChildren(h("button", { class: "skip", onclick: () => main.focus() }, "Skip to the page"), side.root, main);
   function navigate() {
+    // As with Escape: a dialogue whose action is under way stays, to say how it went.
+    const dialog = document.querySelector("dialog");
+    if (dialog?.dispatchEvent(new Event("cancel", { cancelable: true }))) {
+      dialog.close();
+    }
     view.close();
     dispatchEvent(new Event("refresh"));
     view = new View(h("div", { class: "stack" }), session, currentRoute().query);

@@ -195,6 +195,17 @@ def test_the_other_buttons_do_what_they_say(console):
     assert home.ask("sequence", "list") == []
 
 
+def test_going_back_cancels_a_question(console):
+    console.home.put("Local", "kept")
+    console.visit("queues")
+    console.press("Local", "//main")
+    console.press("Empty the queue")
+    console.find("//dialog")
+    console.browser.back()
+    console.until(lambda: not console.browser.find_elements(By.TAG_NAME, "dialog"))
+    assert [message["body"] for message in console.home.take_all("Local")] == [b"kept"]
+
+
 def test_a_plugin_is_updated_and_rolled_back_under_load(console):
     home, row = console.home, "//tr[.//b='acme']"
     install(home, "acme 1")
