@@ -1,6 +1,8 @@
 """Input past a limit of docs/limits.md is refused clearly, by a process with little memory and little CPU time."""
 import contextlib
+import fnmatch
 import http.server
+import os
 import socket
 import socketserver
 import struct
@@ -9,6 +11,7 @@ import pytest
 from harness import SANITIZED, SLUICE, adapter, queue, step, wait_for
 from mq_messages import Form, mqrfh2
 from passing_site import PassingSite
+from probes import install, stamp_with
 from servers.bad_link import Threaded, in_background
 from servers.quirky_mqtt import QuirkyMqtt, read_packet
 
@@ -311,3 +314,28 @@ def test_a_chain_of_headers_to_read(site):
 def test_a_chain_of_headers_to_write(site):
     site.through(step("SLUICE_BINDING_WRITE"))
     assert "more than 10 headers" in reason_for(site, "x", HeaderChain="mq-dlh," * 10_000)
+
+
+def test_input_waits_while_an_endpoint_has_too_many_intents(relay):
+    count = 5300
+    mark, begun, staged = (relay.path / name for name in ("mark", "begun", "staged"))
+    os.mkfifo(mark)  # The first intent waits for a reader, without failing.
+    for name, values in (("first", {"Tally": begun}), ("second", {"Mark": mark, "Tally": staged})):
+        install(relay, f"{name} 1")
+        stamp_with(relay, name, **values)
+    for number in range(count):
+        relay.drop(f"f{number}", "x")
+
+    def delivered():
+        return len(fnmatch.filter(os.listdir(relay.outbox), "f*")) if relay.outbox.exists() else 0
+
+    def held_at():
+        """How many were delivered, once the next has been turned back."""
+        done = delivered()
+        return done >= 4096 and begun.stat().st_size > done == staged.stat().st_size and done
+
+    with relay.running():
+        assert wait_for(held_at) < 4096 + 1024  # The batch that passes the limit is whole.
+        with open(mark, "r+b", buffering=0):
+            mark.unlink()
+            wait_for(lambda: delivered() == count and relay.status()["open_intents"] == 0)

@@ -13,9 +13,10 @@
 namespace sluice::core {
 namespace {
 
-constexpr std::size_t most_in_a_call = 2048;
-// These bound the memory of open intents, and how far a worker runs ahead of its lane.
-constexpr std::size_t most_waiting = 2048;
+// These bound the memory of open intents, and how far a worker runs ahead of its lane. A call takes only a part of
+// those that may wait, so that workers go on while it waits for the disk.
+constexpr std::size_t most_in_a_call = 1024;
+constexpr std::size_t most_waiting = 4096;
 constexpr std::size_t most_failing = 20'000;
 
 std::string lane_signal(const std::string& resource) { return "#lane " + resource; }
