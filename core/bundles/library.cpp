@@ -108,7 +108,11 @@ bool is_mapped(const fs::path& library) { return mapped_libraries().contains(lib
 
 fs::path program_file() { return fs::read_symlink("/proc/self/exe"); }
 
-fs::path shipped_plugins_folder() { return program_file().parent_path().parent_path() / SLUICE_PLUGIN_DIR; }
+fs::path shipped_plugins_folder() {
+  // Each change of a plugin's state asks for it once for every plugin.
+  static const fs::path folder = program_file().parent_path().parent_path() / SLUICE_PLUGIN_DIR;
+  return folder;
+}
 
 fs::path shipped_data_folder() { return program_file().parent_path().parent_path() / SLUICE_DATA_DIR; }
 

@@ -77,12 +77,13 @@ Error BodyFile::cut_short() const {
 void BodyFile::read(std::uint64_t start, std::uint64_t length,
                     const std::function<void(std::string_view)>& sink) const {
   with_descriptor([&](int from) {
-    std::string buffer(std::min<std::uint64_t>(length, std::uint64_t{256} << 10U), '\0');
+    // An upload asks for one piece at a time, so clearing the buffer would cost as much as a copy of the body.
+    const auto room = std::min(length, std::uint64_t{256} << 10U);
+    const auto buffer = std::make_unique_for_overwrite<char[]>(room);
     for (std::uint64_t done = 0; done < length;) {
-      const auto got = ::pread(from, buffer.data(), std::min<std::uint64_t>(buffer.size(), length - done),
-                               static_cast<off_t>(start + done));
+      const auto got = ::pread(from, buffer.get(), std::min(room, length - done), static_cast<off_t>(start + done));
       if (got > 0) {
-        sink({buffer.data(), static_cast<std::size_t>(got)});
+        sink({buffer.get(), static_cast<std::size_t>(got)});
         done += static_cast<std::uint64_t>(got);
       } else if (got == 0) {
         throw cut_short();
