@@ -116,5 +116,7 @@ def sftp(scratch: Path, rounds: int) -> Iterator[Figure]:
 
 @benchmark
 def ftp(scratch: Path, rounds: int) -> Iterator[Figure]:
-    with vsftpd() as served:
+    # A real server does not share its client's disk. On a shared one, Sluice's commit waits until the server's copy of
+    # an upload is written, and curl, which syncs nothing, has ended by then.
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as memory, vsftpd(root=Path(memory)) as served:
         yield from compare(lambda upload, files: Trip(scratch, served, upload, files), "FTP", Trip.curl, rounds)

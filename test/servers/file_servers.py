@@ -74,12 +74,14 @@ def certificate(folder: Path, name: str = "IP:127.0.0.1") -> tuple[Path, Path]:
 
 
 @contextlib.contextmanager
-def workspace() -> Iterator[Served]:
-    """Outside the test's own folder, which only the test's user can enter."""
+def workspace(root: Path | None = None) -> Iterator[Served]:
+    """Outside the test's own folder, which only the test's user can enter. `root` is another folder to serve."""
     with tempfile.TemporaryDirectory(prefix="sluice-server-") as name:
-        root = Path(name).resolve() / "files"
-        root.mkdir()
-        yield Served(root, free_port(), {}, root.parent)
+        private = Path(name).resolve()
+        root = root or private / "files"
+        root.mkdir(exist_ok=True)
+        hand_over(root)
+        yield Served(root, free_port(), {}, private)
 
 
 @contextlib.contextmanager
@@ -128,9 +130,9 @@ def openssh(sftp_options: str = "", largest_file: int = -1) -> Iterator[Served]:
 
 
 @contextlib.contextmanager
-def vsftpd(tls: str = "NONE") -> Iterator[Served]:
+def vsftpd(tls: str = "NONE", root: Path | None = None) -> Iterator[Served]:
     """Anonymous, with SIZE, MDTM and LIST but no MLSD."""
-    with workspace() as served:
+    with workspace(root) as served:
         private = served.private
         shutil.copy(unpacked("vsftpd", "usr/sbin/vsftpd"), private)
         settings = ["listen=YES", "listen_address=127.0.0.1", f"listen_port={served.port}", "background=NO",
