@@ -72,8 +72,11 @@ sluice_status site(sluice_host* host, sluice_site_fact fact, sluice_sink value, 
 const Setting* find_in_config(const Config& config, std::string_view component, std::string_view name) {
   const Setting* found = nullptr;
   const auto search = [&](std::string_view prefix, const auto& owners) {
+    if (!same_name(component.substr(0, prefix.size()), prefix)) {
+      return;
+    }
     for (auto owner = owners.begin(); found == nullptr && owner != owners.end(); ++owner) {
-      found = same_name(component, std::string(prefix) + owner->name) ? find_setting(owner->params, name) : nullptr;
+      found = same_name(component.substr(prefix.size()), owner->name) ? find_setting(owner->params, name) : nullptr;
     }
   };
   search("", config.components);
