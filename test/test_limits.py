@@ -8,7 +8,7 @@ import socketserver
 import struct
 
 import pytest
-from harness import SANITIZED, SLUICE, adapter, queue, step, wait_for
+from harness import BUILD, SANITIZED, SLUICE, adapter, queue, step, wait_for
 from mq_messages import Form, mqrfh2
 from passing_site import PassingSite
 from probes import install, stamp_with
@@ -170,6 +170,16 @@ def test_the_reply_to_a_polled_event(site, web, size, refusal):
     assert site.ask("polled", "show", "A", "B")["key"] == "7" and site.depth("Out") == 0
 
 
+def test_a_reply_that_cannot_be_asked_for_again_is_cut(site, web):
+    site.through()
+    site.configure(adapter("SLUICE_PUBLISHING_AGENT", "Agent", Queue="Out"))
+    site.do("polled", "add", "A", "B", "--api", f"GET@{web}/{1 << 40}")
+    site.refuse("run", "--until-idle")
+    [body] = (site.path / "var/bodies").iterdir()
+    assert "larger than 16 MiB" in site.reasons()[0] and body.stat().st_size // MIB == 1024
+    body.unlink()
+
+
 def test_the_response_to_a_step(site, web):
     site.through(step("XPDINTEG_HTTP_REQUEST", Url=f"{web}/{1 << 40}", Method="GET"))
     assert site.send("x") == [] and f"MaxResponseBytes, {1 << 30}" in site.reasons()[0]
@@ -177,6 +187,24 @@ def test_the_response_to_a_step(site, web):
 
 def test_the_size_of_a_plugin(site):
     assert "limit of 1 GiB" in site.refuse("plugin", "install", ENDLESS)
+
+
+@pytest.mark.parametrize("count, size, refusal", [(1000, 0, "limit of 1000 files"), (1, 1024 * MIB + 1, "1 GiB")],
+                         ids=["count", "size"])
+@pytest.mark.parametrize("by", ["flow", "command"])
+def test_the_files_of_a_feature(site, by, count, size, refusal):
+    folder = site.path / "sites/till+1"
+    parts = numbered('<plugin url="{}.so"/>', count)
+    site.write(folder / "site.xml", f'<site><feature id="till" version="1">{parts}</feature></site>')
+    for number in range(count):
+        with open(folder / f"{number}.so", "wb") as sparse:
+            sparse.truncate(size)
+    if by == "command":
+        assert refusal in site.refuse("feature", "install", folder)
+    else:
+        site.flow("Work", "in", step("XPDINTEG_PROVISIONING_ACTIVITY", UpdateSiteLocation="file:sites"))
+        assert site.send("x") == [] and refusal in site.reasons()[0]
+    assert site.ask("feature", "list") == []
 
 
 @pytest.mark.parametrize("text, refusal", [("a,b\n1," + "x" * 8 * MIB, "longer than 1 MiB"),
@@ -311,6 +339,13 @@ def test_a_chain_of_headers_to_read(site):
     assert "more than 10 headers" in reason_for(site, mqrfh2(link, link, []) * 10_000, FirstHeader="mq-rfh2")
 
 
+def test_the_fields_of_a_binary_header(site):
+    site.do("plugin", "install", BUILD / "plugins/bindings/till.so")
+    site.through(step("SLUICE_BINDING_READ", FirstHeader="lanes"))
+    assert len(site.results(struct.pack(">H", 1000), struct.pack(">H", 1001))) == 1
+    assert "more than 1000 fields" in site.reasons()[0]
+
+
 def test_a_chain_of_headers_to_write(site):
     site.through(step("SLUICE_BINDING_WRITE"))
     assert "more than 10 headers" in reason_for(site, "x", HeaderChain="mq-dlh," * 10_000)
@@ -339,3 +374,20 @@ def test_input_waits_while_an_endpoint_has_too_many_intents(relay):
         with open(mark, "r+b", buffering=0):
             mark.unlink()
             wait_for(lambda: delivered() == count and relay.status()["open_intents"] == 0)
+
+
+def test_input_waits_while_an_endpoint_has_too_many_intents_that_fail(relay):
+    count, marks = 2100, 20
+    mark, blocked = relay.path / "mark", relay.path / "mark.blocked"
+    mark.symlink_to(os.devnull)
+    blocked.touch()
+    install(relay, "acme 1")
+    steps = numbered(f'<XPDintegActivity Name="Mark{{}}" ActivityName="acme_STAMP" Mark="{mark.name}"/>', marks)
+    relay.edit("flows/Deliver.flow", '<XPDintegActivity Name="Write"', steps + '<XPDintegActivity Name="Write"')
+    for number in range(count):
+        relay.drop(f"f{number}", "x")
+    assert "intents cannot be completed" in relay.refuse("run", "--until-idle")
+    assert 0 <= len(os.listdir(relay.outbox)) - 20_000 // marks < 1024  # The batch that passes the limit is whole.
+    blocked.unlink()
+    relay.run()
+    assert len(os.listdir(relay.outbox)) == count

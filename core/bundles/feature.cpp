@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <sluice/error.hpp>
+#include <sluice/limits.hpp>
 #include <sluice/text.hpp>
 
 #include "base/xml.hpp"
@@ -19,6 +20,10 @@ bool is_plain(std::string_view word) {
 }
 
 void read_parts(const Element& element, Feature& feature, FaultList& faults) {
+  if (element.children.size() >= limits::feature_files) {
+    faults.add(element.line, fmt::format("the feature has more than the limit of {} files", limits::feature_files));
+    return;
+  }
   for (const Element& part : element.children) {
     auto& files = part.is("plugin") ? feature.plugins : feature.flows;
     const fs::path file = fs::path(part.get("url")).lexically_normal();

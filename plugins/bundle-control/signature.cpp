@@ -2,6 +2,7 @@
 
 #include <openssl/evp.h>
 
+#include <sluice/limits.hpp>
 #include <sluice/base64.hpp>
 #include <sluice/posix.hpp>
 #include <sluice/record.hpp>
@@ -16,7 +17,6 @@ using Context = std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)>;
 constexpr std::string_view seal_start = "\nsluice-signature-1 ";
 constexpr std::size_t key_size = 32;
 constexpr std::size_t signature_size = 64;
-constexpr std::size_t most_files = 1000;
 
 constexpr std::size_t digits_for(std::size_t bytes) { return (bytes + 2) / 3 * 4; }
 static_assert(seal_size == seal_start.size() + digits_for(key_size) + 1 + digits_for(signature_size) + 1);
@@ -72,8 +72,8 @@ std::vector<std::string> feature_files(const fs::path& folder) {
     } else if (entry->is_regular_file() && name != feature_seal_file) {
       names.push_back(std::move(name));
     }
-    if (names.size() > most_files) {
-      throw invalid(folder.native() + " has more than the limit of " + std::to_string(most_files) + " files");
+    if (names.size() > limits::feature_files) {
+      throw invalid(folder.native() + " has more than the limit of " + std::to_string(limits::feature_files) + " files");
     }
   }
   return names;

@@ -1,4 +1,4 @@
-// A third party's header binding, and a body binding whose replies can be business exceptions.
+// A third party's header bindings, and a body binding whose replies can be business exceptions.
 #include <sluice/payload/fields.hpp>
 
 namespace {
@@ -22,6 +22,25 @@ struct TillHeader {
   }
 };
 
+/// A count in two bytes, which gives that many empty fields.
+struct LanesHeader {
+  static constexpr std::string_view name = "lanes", title = "LANES", format = "LANES";
+
+  static HeaderReading read(const Bytes& rest, const DataFormat& own) {
+    Headers fields;
+    for (auto lane = payload::FieldReader(rest, own).integer(2); lane > 0; --lane) {
+      fields.set({"Lane" + std::to_string(lane), ""});
+    }
+    return {std::move(fields), 2, {}};
+  }
+
+  static std::string write(const Headers& fields, const DataFormat& own, const DataFormat& /*next*/) {
+    payload::FieldWriter writer(own);
+    writer.integer(std::ssize(fields), 2);
+    return writer.take();
+  }
+};
+
 struct Answer {
   static constexpr std::string_view name = "answer";
 
@@ -41,5 +60,6 @@ struct Answer {
 
 SLUICE_PLUGIN(plugin) {
   sluice::provide_header_binding<TillHeader>(plugin);
+  sluice::provide_header_binding<LanesHeader>(plugin);
   sluice::provide_body_binding<Answer>(plugin);
 }

@@ -9,4 +9,7 @@ namespace sluice::limits {
 /// the square of their number.
 inline constexpr std::size_t headers = 4096;
 
+/// The most files in a feature, with its site.xml.
+inline constexpr std::size_t feature_files = 1000;
+
 }  // namespace sluice::limits
