@@ -2,8 +2,8 @@
 
 #include <openssl/evp.h>
 
-#include <sluice/limits.hpp>
 #include <sluice/base64.hpp>
+#include <sluice/limits.hpp>
 #include <sluice/posix.hpp>
 #include <sluice/record.hpp>
 #include <sluice/sha256.hpp>
@@ -73,7 +73,8 @@ std::vector<std::string> feature_files(const fs::path& folder) {
       names.push_back(std::move(name));
     }
     if (names.size() > limits::feature_files) {
-      throw invalid(folder.native() + " has more than the limit of " + std::to_string(limits::feature_files) + " files");
+      throw invalid(folder.native() + " has more than the limit of " + std::to_string(limits::feature_files) +
+                    " files");
     }
   }
   return names;
