@@ -31,7 +31,8 @@ std::string encoding_of(std::string_view bytes) {
 std::string explain(const tinyxml2::XMLDocument& document) {
   switch (document.ErrorID()) {
     case tinyxml2::XML_ERROR_PARSING_ATTRIBUTE:
-      return "an attribute is repeated, or is not written as Name=\"value\" with straight quotes";
+      return "an attribute is repeated, or is not written as Name=\"value\" with straight quotes; or a text has a <, "
+             "which must be written &lt;";
     case tinyxml2::XML_ERROR_MISMATCHED_ELEMENT:
     case tinyxml2::XML_ERROR_PARSING:
       return "the element that begins here is never closed, or is closed by another's end tag";
@@ -42,8 +43,22 @@ std::string explain(const tinyxml2::XMLDocument& document) {
     case tinyxml2::XML_ELEMENT_DEPTH_EXCEEDED:
       return "elements are nested too deeply";
     default:
-      return "a tag is malformed or cut short";
+      return "a tag is malformed or cut short; in a text, write &lt; for <, or put the text in <![CDATA[...]]>";
   }
+}
+
+void add_content(Attribute& content, const tinyxml2::XMLText& piece) {
+  const std::string_view text = piece.Value();
+  const std::string_view blanks = text.substr(0, text.find_first_not_of(" \t\r\n"));
+  // tinyxml2 gives the line on which CDATA opens, but for other text that of its first letter.
+  const int begins = piece.GetLineNum() - (piece.CData() ? 0 : last_line(blanks) - 1);
+  if (content.value.empty()) {
+    content.line = begins + last_line(blanks) - 1;
+    content.value = text.substr(blanks.size());
+    return;
+  }
+  const int reached = content.line + last_line(content.value) - 1;
+  content.value.append(static_cast<std::size_t>(std::max(begins - reached, 0)), '\n').append(text);
 }
 
 Element convert(const tinyxml2::XMLElement& source, FaultList& faults) {
@@ -61,9 +76,11 @@ Element convert(const tinyxml2::XMLElement& source, FaultList& faults) {
       element.children.push_back(convert(*child->ToElement(), faults));
     } else if (child->ToText() != nullptr) {
       element.text += child->Value();
+      add_content(element.content, *child->ToText());
     }
   }
   element.text = std::string(trim(element.text));
+  element.content.value = std::string(trim(element.content.value));
   return element;
 }
 

@@ -11,8 +11,8 @@
 namespace sluice::core {
 
 struct Attribute {
-  std::string name;
-  std::string value;
+  std::string name{};
+  std::string value{};
   int line = 0;
 };
 
@@ -23,6 +23,9 @@ struct Element {
   std::string text{};  ///< Trimmed.
   std::vector<Attribute> attributes{};
   std::vector<Element> children{};
+  /// The text again, and the line on which it begins. A comment in it leaves its line ends, so that lines can be
+  /// counted.
+  Attribute content{};
 
   bool is(std::string_view wanted) const;
   const Attribute* find(std::string_view wanted) const;

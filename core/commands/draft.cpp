@@ -49,15 +49,29 @@ std::string read_draft(const Call& call) {
 
 void check_as_flow(const Plan& plan, FlowFile file, Log& secrets, Faults& faults) {
   file.mask_secrets(SecretNames(plan.catalog), secrets);
-  const Flow flow = Checker(*plan.config, plan.catalog).check(std::make_shared<const FlowFile>(std::move(file)));
-  std::ranges::copy(flow.faults, std::back_inserter(faults));
-  const fs::path own = (plan.config->home / flow.file->path).lexically_normal();
+  const auto draft = std::make_shared<const FlowFile>(std::move(file));
+  const fs::path own = (plan.config->home / draft->path).lexically_normal();
+  std::vector<std::shared_ptr<const FlowFile>> files{draft};
+  std::vector<const Flow*> in_force;
   for (const FlowEntry& entry : plan.flows) {
     const FlowFile& other = *entry.flow->file;
-    if (!entry.shadowed && !other.name.empty() && same_name(other.name, flow.file->name) &&
-        (plan.config->home / other.path).lexically_normal() != own) {
-      faults.push_back({flow.file->path, flow.file->line,
-                        fmt::format("{} already has a flow called \"{}\"", other.path, other.name)});
+    if (entry.shadowed || (plan.config->home / other.path).lexically_normal() == own) {
+      continue;
+    }
+    if (!other.name.empty() && same_name(other.name, draft->name)) {
+      faults.push_back(
+          {draft->path, draft->line, fmt::format("{} already has a flow called \"{}\"", other.path, other.name)});
+    } else if (!other.has_trigger || !entry.flow->calls.empty()) {
+      files.push_back(entry.flow->file);
+      in_force.push_back(entry.flow.get());
+    }
+  }
+  const auto flows = Checker(*plan.config, plan.catalog).check(files);
+  std::ranges::copy(flows.front()->faults, std::back_inserter(faults));
+  // A draft that is sound by itself can still break a flow that calls it.
+  for (std::size_t place = 0; place < in_force.size() && flows.front()->faults.empty(); ++place) {
+    if (in_force[place]->faults.empty()) {
+      std::ranges::copy(flows[place + 1]->faults, std::back_inserter(faults));
     }
   }
 }

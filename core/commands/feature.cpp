@@ -78,16 +78,12 @@ void check_feature(const Call& call, const FeatureRecord& record, const FlowFile
   const auto config = call.host->engine().plan.config();
   FlowFolder folder;
   folder.scan(*config);
+  auto files = folder.files();
+  std::erase_if(files, [&](const auto& file) { return file->path.starts_with(record.folder + '/'); });
+  const std::size_t others = files.size();
+  files.insert(files.end(), flows.begin(), flows.end());
   std::vector<FlowEntry> entries;
-  for (const auto& file : folder.files()) {
-    if (!file->path.starts_with(record.folder + '/')) {
-      entries.push_back({std::make_shared<const Flow>(Flow{file})});
-    }
-  }
-  const std::size_t others = entries.size();
-  const Checker checker(*config, after);
-  for (const auto& file : flows) {
-    const auto flow = std::make_shared<const Flow>(checker.check(file));
+  for (const auto& flow : Checker(*config, after).check(files)) {
     entries.push_back({flow, flow->faults});
   }
   mark_duplicates(entries);

@@ -42,11 +42,19 @@ Json describe_step(const Step& step, const SecretNames& secrets, const Log& log)
     params[setting.name] =
         setting.has_reference || secrets.contains(setting.name) ? std::string(masked) : log.mask(setting.value);
   }
-  return {{"name", step.text->name},
-          {"activity", step.text->activity},
-          {"plugin", step.activity ? Json(step.activity.pin->plugin) : Json()},
-          {"when", describe_condition(step.text->when)},
-          {"parameters", params}};
+  Json held = Json::array();
+  for (const Step& one : step.steps) {
+    held.push_back(describe_step(one, secrets, log));
+  }
+  Json shown{{"name", step.text->name},
+             {"activity", step.text->activity},
+             {"plugin", step.activity ? Json(step.activity.pin->plugin) : Json()},
+             {"when", describe_condition(step.text->when)},
+             {"parameters", params}};
+  if (!held.empty()) {
+    shown["steps"] = std::move(held);
+  }
+  return shown;
 }
 
 Json show_flow(const Call& call) {

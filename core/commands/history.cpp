@@ -32,7 +32,7 @@ Json steps_of_run(const HistoryEntry& entry) {
       entry.timings, [&](std::string_view name) { flow = name; },
       [&](const StepTiming& step) {
         steps.push_back(
-            {{"flow", flow}, {"step", step.name}, {"microseconds", step.microseconds}, {"failed", step.failed}});
+            {{"flow", flow}, {"step", step.name}, {"microseconds", step.microseconds}, {"failed", step.failures > 0}});
       });
   return steps;
 }

@@ -173,6 +173,14 @@ Json flows_that_use(const Offer& offer, const Plan& plan) {
   const auto provides = [](const auto& items, const std::string& name) {
     return std::ranges::any_of(items, [&](const auto& item) { return is_one_of(name, item.names()); });
   };
+  const auto uses = [&](const Step& step) {
+    const auto is_its_element = [&](const Activity& one) {
+      return step.is_short() && same_name(one.declaration.short_name, step.text->activity);
+    };
+    const bool computes = step.test || !step.computed.empty();
+    return provides(offer.activities, step.text->activity) || std::ranges::any_of(offer.activities, is_its_element) ||
+           (computes && provides(offer.services, SLUICE_EXPRESSIONS));
+  };
   std::set<const Flow*> fed;
   for (const AdapterConfig& adapter : plan.config->adapters) {
     for (const auto& flow : provides(offer.adapters, adapter.type) ? plan.route(adapter.topic).flows : Route{}.flows) {
@@ -181,8 +189,9 @@ Json flows_that_use(const Offer& offer, const Plan& plan) {
   }
   Json flows = Json::array();
   for (const FlowEntry& entry : plan.flows) {
-    const auto uses = [&](const StepText& step) { return provides(offer.activities, step.activity); };
-    if (fed.contains(entry.flow.get()) || std::ranges::any_of(entry.flow->file->steps, uses)) {
+    bool uses_it = fed.contains(entry.flow.get());
+    entry.flow->each_step_in_reach([&](const Step& step) { uses_it = uses_it || uses(step); });
+    if (uses_it) {
       flows.push_back(entry.flow->file->name);
     }
   }

@@ -25,9 +25,8 @@ Json tallies_of_flows(const Call& call, Statistics::Counts& counts) {
     }
     Statistics::FlowTally& tally = counts.flows[file.name];
     Json steps = Json::array();
-    for (const StepText& step : file.steps) {
-      steps.push_back(describe_tally(step.name, tally.steps[step.name]));
-    }
+    each_step(file.steps,
+              [&](const StepText& step) { steps.push_back(describe_tally(step.name, tally.steps[step.name])); });
     flows.push_back(describe_tally(file.name, tally));
     flows.back().update({{"histogram", tally.histogram}, {"steps", steps}});
   }

@@ -16,6 +16,7 @@ struct Setting {
   int line = 0;
   bool secret = false;         ///< Judged by its name until SecretNames::mark has asked the declarations.
   bool has_reference = false;  ///< A part of the value came from ${env:NAME} or ${file:PATH}.
+  bool is_template = false;    ///< It has {{...}}, so only a run can tell its value.
 
   friend bool operator==(const Setting& one, const Setting& other) {
     return one.name == other.name && one.value == other.value && one.secret == other.secret;

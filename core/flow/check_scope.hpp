@@ -23,6 +23,7 @@ class CheckScope {
   const Config& config;
   const Catalog& catalog;
   std::vector<std::string> warnings;
+  int blamed_line = 0;  ///< Where the plugin says that its fault lies, if it does.
 
  private:
   static inline thread_local CheckScope* innermost_ = nullptr;

@@ -2,70 +2,16 @@
 
 #include <fmt/format.h>
 
-#include "events/topic.hpp"
-#include "flow/header_permit.hpp"
-#include "flow/kinds.hpp"
+#include "flow/reports.hpp"
 #include "registry/settings.hpp"
 
 namespace sluice::core {
 namespace {
 
-void report_unknown(const Settings& unknown, const Declaration& declaration, std::string_view subject,
-                    FaultList& faults) {
-  for (const Setting& setting : unknown) {
-    const std::string hint = suggestion(setting.name, declaration.parameter_names());
-    faults.add(setting.line,
-               fmt::format("{}: unknown parameter \"{}\"{}", subject, setting.name,
-                           hint.empty() ? fmt::format("; see `sluice activity show {}`", declaration.name) : hint));
-  }
-}
-
-/// Every step can have a Timeout. An activity that has a parameter of that name gets the value instead.
-std::optional<Milliseconds> take_timeout(Settings& unknown, std::string_view subject, FaultList& faults) {
-  const auto given = std::ranges::find_if(unknown, [](const Setting& one) { return same_name(one.name, "Timeout"); });
-  if (given == unknown.end()) {
-    return std::nullopt;
-  }
-  const auto timeout = parse_duration(trim(given->value));
-  if (!timeout || *timeout <= Milliseconds() || *timeout > std::chrono::days(365)) {
-    faults.add(given->line, fmt::format("{}: Timeout: \"{}\" is not a time such as 30s or 5min, of a year at most",
-                                        subject, given->value));
-  }
-  unknown.erase(given);
-  return timeout;
-}
-
-void report_lacking(const Parameter& param, int line, std::string_view subject, FaultList& faults) {
-  faults.add(line, fmt::format("{}: the required parameter \"{}\" is missing", subject, param.example_name()));
-}
-
-template <class Item>
-void report_missing(std::string_view what, std::string_view name, const Index<Item>& index, int line, Fault::Kind kind,
-                    FaultList& faults) {
-  // Its plugin may only be stopped, so the message says that first, and only then suggests a similar name.
-  faults.add(line,
-             fmt::format("{} \"{}\": no active plugin provides it{}", what, name, suggestion(name, index.names())),
-             kind);
-}
-
 /// The known name that this one is most likely a slip for, or nothing. It is stricter than `suggestion`, for places in
 /// which any name is allowed.
 std::string near_miss(const std::string& name, const std::vector<std::string>& known) {
   return nearest(name, known, name.size() < 9 ? 1 : 2);
-}
-
-/// A plugin that nobody uses needs no component, even if it has required settings. So a missing component is a fault of
-/// the adapter or the flow that uses the plugin.
-void report_absent_settings(const Offer& plugin, const Config& config, int line, FaultList& faults) {
-  if (!plugin.settings || config.find_component(plugin.plugin) != nullptr) {
-    return;
-  }
-  Faults lacking;
-  FaultList list(std::string(config_file), lacking);
-  bind_settings(plugin, config, list);
-  for (const Fault& fault : lacking) {
-    faults.add(line, fmt::format("{}; add that component to {}", fault.message, config_file));
-  }
 }
 
 }  // namespace
@@ -93,7 +39,7 @@ void Checker::check_adapter(const AdapterConfig& adapter, FaultList& faults) {
   const std::string subject = fmt::format("adapter \"{}\"", adapter.name);
   SourcePlan source{adapter, catalog_.adapters.find(adapter.type)};
   if (!source.adapter) {
-    return report_missing(subject + ": unknown type", adapter.type, catalog_.adapters, adapter.line,
+    return report_missing(subject + ": unknown type", adapter.type, catalog_.adapters.names(), adapter.line,
                           Fault::Kind::missing_adapter, faults);
   }
   const auto faults_before = faults.count();
@@ -110,7 +56,7 @@ void Checker::check_adapter(const AdapterConfig& adapter, FaultList& faults) {
     }
   }
   check_extras(source, faults);
-  report_absent_settings(*source.adapter.pin, config_, adapter.line, faults);
+  report_absent_settings(*source.adapter.pin, adapter.line, faults);
   for (const Setting& extra : source.extras) {
     supplied_.insert(lower(extra.name));
   }
@@ -211,73 +157,18 @@ void Checker::report_unknown_component(const Section& component, FaultList& faul
   }
 }
 
-Flow Checker::check(std::shared_ptr<const FlowFile> file) const {
-  Flow flow{std::move(file)};
-  flow.faults = flow.file->faults;
-  FaultList faults(flow.file->path, flow.faults);
-  std::unordered_set<std::string> plugins_seen;
-  for (const StepText& text : flow.file->steps) {
-    CheckScope scope(config_, catalog_);
-    const Step& step = flow.steps.emplace_back(check_step(text, faults));
-    keep_warnings(scope, {flow.file->path, text.line, fmt::format("step \"{}\"", text.name)});
-    if (step.activity && plugins_seen.insert(step.activity.pin->plugin).second) {
-      report_absent_settings(*step.activity.pin, config_, text.line, faults);
-    }
-    if (step.activity && faulty_settings_.contains(step.activity.pin->plugin)) {
-      flow.obstacle = faulty_settings_.at(step.activity.pin->plugin);
-    }
+/// A plugin that nobody uses needs no component, even if it has required settings. So a missing component is a fault of
+/// the adapter or the flow that uses the plugin.
+void Checker::report_absent_settings(const Offer& plugin, int line, FaultList& faults) const {
+  if (!plugin.settings || config_.find_component(plugin.plugin) != nullptr) {
+    return;
   }
-  check_kinds(flow, config_, catalog_, faults);
-  std::ranges::stable_sort(flow.faults, {}, &Fault::line);
-  flow.repeats = what_repeats(flow);
-  return flow;
-}
-
-Step Checker::check_step(const StepText& text, FaultList& faults) const {
-  const std::string subject = fmt::format("step \"{}\"", text.name);
-  Step step{&text, catalog_.activities.find(text.activity)};
-  if (!step.activity) {
-    if (!text.activity.empty()) {
-      report_missing(subject + ": unknown activity", text.activity, catalog_.activities, text.activity_line,
-                     Fault::Kind::missing_plugin, faults);
-    }
-    return step;
+  Faults lacking;
+  FaultList list(std::string(config_file), lacking);
+  bind_settings(plugin, config_, list);
+  for (const Fault& fault : lacking) {
+    faults.add(line, fmt::format("{}; add that component to {}", fault.message, config_file));
   }
-  const auto faults_before = faults.count();
-  const Declaration& declaration = step.activity->declaration;
-  Binder binder(declaration, config_, subject);
-  Settings unknown = binder.bind(text.params, faults);
-  std::erase_if(unknown, [](const Setting& setting) { return same_name(setting.name, header_permit); });
-  step.timeout = take_timeout(unknown, subject, faults);
-  report_unknown(unknown, declaration, subject, faults);
-  check_header_permit(text, declaration, faults);
-  for (std::size_t place = 0; place < declaration.params.size(); ++place) {
-    step.given.push_back(has_value(binder.values(), place));
-  }
-  std::vector<std::string> components = declaration.names();
-  components.push_back(step.activity.pin->plugin);
-  for (const std::string& name : components) {
-    if (const Section* component = config_.find_component(name)) {
-      Settings inherited = component->params;
-      std::ranges::for_each(inherited, [&](Setting& setting) { setting.line = text.line; });
-      binder.bind(inherited, faults);
-    }
-  }
-  const auto lacking = binder.finish(text.line, faults);
-  for (const Parameter* param : lacking) {
-    if (!is_supplied(*param)) {
-      report_lacking(*param, text.line, subject, faults);
-    }
-  }
-  step.values = binder.values();
-  try {
-    if (lacking.empty() && faults.count() == faults_before && !faulty_settings_.contains(step.activity.pin->plugin)) {
-      step.instance.emplace(step.activity.pin, declaration, step.values);
-    }
-  } catch (const Error& error) {
-    faults.add(text.line, fmt::format("{}: {}", subject, error.what()));
-  }
-  return step;
 }
 
 void Checker::keep_warnings(const CheckScope& scope, const Fault& place) const {
@@ -289,23 +180,6 @@ void Checker::keep_warnings(const CheckScope& scope, const Fault& place) const {
 bool Checker::is_supplied(const Parameter& param) const {
   const auto supplied = [&](const std::string& name) { return supplied_.contains(lower(name)); };
   return !param.repeats() && (supplied(param.name) || std::ranges::any_of(param.aliases, supplied));
-}
-
-std::string Checker::what_repeats(const Flow& flow) const {
-  for (const Step& step : flow.steps) {
-    if (step.activity && (step.instance ? step.instance->guarantee() : step.activity->declaration.raw.guarantee) !=
-                             SLUICE_EXACTLY_ONCE) {
-      return fmt::format("step \"{}\"", step.text->name);
-    }
-  }
-  for (const SourcePlan& source : sources_) {
-    const auto triggers = [&](const std::string& trigger) { return subscribes(trigger, source.config.topic); };
-    if (source.guarantee != SLUICE_EXACTLY_ONCE && !source.config.topic.empty() &&
-        std::ranges::any_of(flow.file->triggers, triggers)) {
-      return fmt::format("adapter \"{}\"", source.config.name);
-    }
-  }
-  return {};
 }
 
 }  // namespace sluice::core

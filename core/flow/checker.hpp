@@ -9,6 +9,7 @@
 namespace sluice::core {
 
 /// Checks the site's files against the declarations. `sluice check` and the running host both use it.
+/// checker.cpp has the configuration, checker_flows.cpp whole flows and their calls, and step_checker.cpp single steps.
 class Checker {
  public:
   /// Checks the configuration's adapters and components.
@@ -20,19 +21,23 @@ class Checker {
   /// The adapters that have no fault.
   const std::vector<SourcePlan>& sources() const { return sources_; }
 
-  Flow check(std::shared_ptr<const FlowFile> file) const;
+  /// Gives a flow for each file, in their order. A Call finds the first of them that has its name.
+  std::vector<std::shared_ptr<const Flow>> check(const std::vector<std::shared_ptr<const FlowFile>>& files) const;
 
  private:
+  friend class StepChecker;
+  class Linker;
+
   void check_adapter(const AdapterConfig& adapter, FaultList& faults);
   void check_extras(const SourcePlan& source, FaultList& faults) const;
   void check_component(const Section& component, FaultList& faults);
   void check_settings(const Pin& plugin, const Section& component, FaultList& faults);
   void warn_of_near_misses(const Offer& plugin, const Section& component) const;
   void report_unknown_component(const Section& component, FaultList& faults);
-  Step check_step(const StepText& text, FaultList& faults) const;
   void keep_warnings(const CheckScope& scope, const Fault& place) const;
   bool is_supplied(const Parameter& param) const;
   std::string what_repeats(const Flow& flow) const;
+  void report_absent_settings(const Offer& plugin, int line, FaultList& faults) const;
 
   const Config& config_;
   const Catalog& catalog_;

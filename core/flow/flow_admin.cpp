@@ -41,7 +41,8 @@ FlowAdmin::FlowAdmin(Store& store, const Log& log) : store_(store), log_(log) {
 }
 
 bool FlowAdmin::is_paused(const FlowFile& file) const {
-  return paused_.contains(lower(file.name)) || (maintenance_ && !same_name(file.name, spared_) &&
+  // A flow that is only called stops in maintenance when its callers do.
+  return paused_.contains(lower(file.name)) || (maintenance_ && file.has_trigger && !same_name(file.name, spared_) &&
                                                 std::filesystem::path(file.path).parent_path().filename() != "system");
 }
 
@@ -51,27 +52,41 @@ void FlowAdmin::set_maintenance(bool on, const std::string& spared) {
   spared_ = spared;
 }
 
+/// A file with faults is replaced by its last good version. But suppose that a step was added while the host was
+/// stopped, and its plugin is missing: to run the flow without that step is not what was meant, so it waits.
+const std::string* FlowAdmin::text_to_go_back_to(const Flow& flow) const {
+  const auto good = last_good_.find(flow.file->path);
+  if (flow.faults.empty() || good == last_good_.end() || good->second.text == flow.file->text) {
+    return nullptr;
+  }
+  return good->second.ran_here || !std::ranges::all_of(flow.faults, &Fault::wants_plugin) ? &good->second.text
+                                                                                          : nullptr;
+}
+
 std::vector<FlowEntry> FlowAdmin::choose(const std::vector<std::shared_ptr<const FlowFile>>& files,
                                          const Checker& checker, const Config& config) const {
-  std::vector<FlowEntry> entries;
-  for (const auto& file : files) {
-    FlowEntry entry{std::make_shared<const Flow>(checker.check(file))};
-    entry.faults = entry.flow->faults;
-    // A file with faults is replaced by its last good version. But suppose that a step was added while the host was
-    // stopped, and its plugin is missing: to run the flow without that step is not what was meant, so it waits.
-    const auto good = last_good_.find(file->path);
-    if (!entry.faults.empty() && good != last_good_.end() && good->second.text != file->text &&
-        (good->second.ran_here || !std::ranges::all_of(entry.faults, &Fault::wants_plugin))) {
-      entry.flow = std::make_shared<const Flow>(
-          checker.check(std::make_shared<const FlowFile>(parse_flow(file->path, good->second.text, config.home))));
-      entry.outdated = true;
-    }
-    entry.paused = is_paused(*entry.flow->file);
-    entries.push_back(std::move(entry));
-  }
   // A copy of a flow's file must not displace the original.
-  std::ranges::stable_partition(entries,
-                                [&](const FlowEntry& one) { return last_good_.contains(one.flow->file->path); });
+  std::vector<std::shared_ptr<const FlowFile>> chosen = files;
+  std::ranges::stable_partition(chosen, [&](const auto& file) { return last_good_.contains(file->path); });
+  std::vector<FlowEntry> entries(chosen.size());
+  // When a flow goes back to its last good version, that can mend or break those that call it. So all are checked
+  // again.
+  for (bool has_changed = true; std::exchange(has_changed, false);) {
+    const auto flows = checker.check(chosen);
+    for (std::size_t place = 0; place < chosen.size(); ++place) {
+      FlowEntry& entry = entries[place];
+      entry.flow = flows[place];
+      entry.paused = is_paused(*chosen[place]);
+      if (entry.outdated) {
+        continue;
+      }
+      entry.faults = entry.flow->faults;
+      if (const std::string* text = text_to_go_back_to(*entry.flow)) {
+        chosen[place] = std::make_shared<const FlowFile>(parse_flow(chosen[place]->path, *text, config.home));
+        entry.outdated = has_changed = true;
+      }
+    }
+  }
   mark_duplicates(entries);
   return entries;
 }

@@ -33,6 +33,7 @@ class FlowAdmin {
     bool ran_here = false;  // In this life of the host.
   };
 
+  const std::string* text_to_go_back_to(const Flow& flow) const;
   bool is_paused(const FlowFile& file) const;
 
   Store& store_;

@@ -42,31 +42,132 @@ std::vector<std::string> read_triggers(const Element& process, FaultList& faults
   return triggers;
 }
 
+StepForm form_of(const Element& element) {
+  constexpr std::pair<std::string_view, StepForm> forms[] = {{"XPDintegActivity", StepForm::long_step},
+                                                             {"Choice", StepForm::choice},
+                                                             {"Case", StepForm::choice_case},
+                                                             {"Otherwise", StepForm::otherwise},
+                                                             {"Try", StepForm::attempt},
+                                                             {"Catch", StepForm::rescue},
+                                                             {"Call", StepForm::call}};
+  const auto* found = std::ranges::find_if(forms, [&](const auto& form) { return element.is(form.first); });
+  return found != std::end(forms) ? found->second : StepForm::short_step;
+}
+
+void check_attributes(const Element& element, StepForm form, FaultList& faults) {
+  switch (form) {
+    case StepForm::choice:
+      return element.allow_only({"Name", "When", "Timeout"}, faults);
+    case StepForm::choice_case:
+      required(element, "Test", faults);
+      return element.allow_only({"Name", "Test", "Timeout"}, faults);
+    case StepForm::otherwise:
+    case StepForm::rescue:
+      return element.allow_only({"Name", "Timeout"}, faults);
+    case StepForm::attempt:
+      return element.allow_only({"Name", "When", "Timeout", "GiveUpAfter"}, faults);
+    case StepForm::call:
+      required(element, "Flow", faults);
+      return element.allow_only({"Name", "When", "Timeout", "Flow"}, faults);
+    default:
+      return;
+  }
+}
+
+/// `holder` is null for the steps of the flow itself.
+void check_places(const StepText* holder, const std::vector<StepText>& steps, FaultList& faults) {
+  const bool in_choice = holder != nullptr && holder->form == StepForm::choice;
+  const bool in_try = holder != nullptr && holder->form == StepForm::attempt;
+  for (const StepText& step : steps) {
+    const bool is_branch = step.form == StepForm::choice_case || step.form == StepForm::otherwise;
+    const bool is_last = &step == &steps.back();
+    if (is_branch && !in_choice) {
+      faults.add(step.line, fmt::format("<{}> must stand directly inside a <Choice>", step.activity));
+    } else if (in_choice && !is_branch) {
+      faults.add(step.line, fmt::format("<{}> must stand inside a <Case> or the <Otherwise>", step.activity));
+    } else if (step.form == StepForm::otherwise && !is_last) {
+      faults.add(step.line, "<Otherwise> must come last in its <Choice>");
+    } else if (step.form == StepForm::rescue && !(in_try && is_last)) {
+      faults.add(step.line, "<Catch> must stand inside a <Try>, as the last thing there");
+    }
+  }
+  if (in_choice && std::ranges::count(steps, StepForm::choice_case, &StepText::form) == 0) {
+    faults.add(holder->line, "<Choice> needs a <Case>");
+  }
+  if (in_try && std::ranges::count(steps, StepForm::rescue, &StepText::form) == 0) {
+    faults.add(holder->line, "<Try> needs a <Catch> inside it, after the steps that it tries");
+  }
+}
+
+void report_stray_text(const Element& element, FaultList& faults) {
+  if (!element.text.empty()) {
+    faults.add(element.line,
+               fmt::format("stray text \"{:.40}\": a tag may lack its <, or be closed early", element.text));
+  }
+}
+
 StepText read_step(const Element& element, const std::filesystem::path& home, FaultList& faults) {
   StepText step;
-  step.name = required(element, "Name", faults);
-  step.activity = required(element, "ActivityName", faults);
+  step.form = form_of(element);
+  const bool is_long = step.form == StepForm::long_step;
+  step.name = is_long ? required(element, "Name", faults) : element.get("Name");
+  step.activity = is_long ? required(element, "ActivityName", faults) : element.name;
   step.line = step.activity_line = element.line;
   step.when = read_condition(element, faults);
+  check_attributes(element, step.form, faults);
   for (const Attribute& attribute : element.attributes) {
-    if (same_name(attribute.name, "ActivityName")) {
+    if (is_long && same_name(attribute.name, "ActivityName")) {
       step.activity_line = attribute.line;
     } else if (!same_name(attribute.name, "Name") && !same_name(attribute.name, "When")) {
       step.params.push_back(read_setting(attribute, home, faults));
+      if (!is_long && attribute.value.find("{{") != std::string::npos) {
+        step.templates.push_back(attribute);
+      }
     }
   }
-  if (!element.children.empty() || !element.text.empty()) {
-    faults.add(element.line, fmt::format("step \"{}\" must be empty: give its parameters as attributes", step.name));
+  if (is_long || step.form == StepForm::call) {
+    if (!element.children.empty() || !element.text.empty()) {
+      faults.add(element.line, fmt::format("step \"{}\" must be empty: give its parameters as attributes",
+                                           step.name.empty() ? step.activity : step.name));
+    }
+    return step;
   }
+  if (step.form == StepForm::short_step) {
+    step.content = element.content;
+  } else {
+    report_stray_text(element, faults);
+  }
+  for (const Element& child : element.children) {
+    step.steps.push_back(read_step(child, home, faults));
+  }
+  check_places(&step, step.steps, faults);
   return step;
+}
+
+/// A step without a Name is called after its element: "Map", and then "Map 2".
+void name_steps(std::vector<StepText>& steps, FaultList& faults) {
+  std::unordered_map<std::string, int> lines;
+  each_step(steps, [&](const StepText& step) {
+    if (const auto [first, fresh] = lines.emplace(lower(step.name), step.line); !fresh && !step.name.empty()) {
+      faults.add(step.line, fmt::format("the step at line {} is already called \"{}\"", first->second, step.name));
+    }
+  });
+  std::unordered_map<std::string, int> counts;
+  each_step(steps, [&](StepText& step) {
+    while (step.name.empty() && step.form != StepForm::long_step) {
+      const int count = ++counts[lower(step.activity)];
+      const std::string name = count == 1 ? step.activity : fmt::format("{} {}", step.activity, count);
+      if (lines.emplace(lower(name), step.line).second) {
+        step.name = name;
+      }
+    }
+  });
 }
 
 }  // namespace
 
 void FlowFile::mask_secrets(const SecretNames& names, Log& log) const {
-  for (const StepText& step : steps) {
-    names.mask(step.params, log);
-  }
+  each_step(steps, [&](const StepText& step) { names.mask(step.params, log); });
 }
 
 FlowFile parse_flow(std::string path, std::string text, const std::filesystem::path& home) {
@@ -81,23 +182,20 @@ FlowFile parse_flow(std::string path, std::string text, const std::filesystem::p
   process->allow_only({"Name", "Trigger", "When"}, faults);
   flow.line = process->line;
   flow.name = required(*process, "Name", faults);
-  flow.triggers = read_triggers(*process, faults);
+  flow.has_trigger = process->find("Trigger") != nullptr;
+  if (flow.has_trigger) {
+    flow.triggers = read_triggers(*process, faults);
+  }
   flow.when = read_condition(*process, faults);
-  if (!process->text.empty()) {
-    faults.add(flow.line,
-               fmt::format("stray text \"{:.40}\": a tag may lack its <, or be closed early", process->text));
+  if (flow.when && !flow.has_trigger) {
+    faults.add(flow.line, "a flow without a Trigger has no When; give that to the <Call>");
   }
-  std::unordered_map<std::string, int> lines;
+  report_stray_text(*process, faults);
   for (const Element& child : process->children) {
-    if (!child.is("XPDintegActivity")) {
-      faults.add(child.line, fmt::format("unknown element <{}>; a step is an <XPDintegActivity>", child.name));
-      continue;
-    }
-    const StepText& step = flow.steps.emplace_back(read_step(child, home, faults));
-    if (const auto [first, fresh] = lines.emplace(lower(step.name), step.line); !fresh && !step.name.empty()) {
-      faults.add(step.line, fmt::format("the step at line {} is already called \"{}\"", first->second, step.name));
-    }
+    flow.steps.push_back(read_step(child, home, faults));
   }
+  check_places(nullptr, flow.steps, faults);
+  name_steps(flow.steps, faults);
   return flow;
 }
 

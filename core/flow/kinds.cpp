@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "events/topic.hpp"
 
@@ -37,7 +38,7 @@ sluice_kind given_by(const Step& step, sluice_kind given, sluice_kind input) {
     if ((given & one) == 0) {
       continue;
     }
-    const sluice_kind taken = declaration.takes_as(one);
+    const sluice_kind taken = (one & declaration.takes(step.is_short())) != 0 ? declaration.takes_as(one) : one;
     if (step.instance && declaration.raw.gives_of != nullptr) {
       kinds |= declaration.raw.gives_of(step.instance->get(), taken, input);
     } else {
@@ -47,6 +48,99 @@ sluice_kind given_by(const Step& step, sluice_kind given, sluice_kind input) {
   return kinds & SLUICE_KIND_ANY;
 }
 
+/// The kinds that can be there at one point of a flow.
+struct Passing {
+  sluice_kind kinds = 0;
+  std::string origin{};  ///< Such as `"Read" gives`.
+};
+
+class KindFollower {
+ public:
+  KindFollower(sluice_kind input, FaultList& faults) : input_(input), faults_(faults) {}
+
+  Passing follow(std::span<const Step> steps, Passing passing) {
+    for (const Step& step : steps) {
+      const sluice_kind if_skipped = step.text->when ? passing.kinds : 0;
+      passing = {kinds_after(step, passing) | if_skipped, fmt::format("\"{}\" gives", step.text->name)};
+    }
+    return passing;
+  }
+
+ private:
+  sluice_kind kinds_after(const Step& step, const Passing& before) {
+    const std::span<const Step> held = step.steps;
+    switch (step.text->form) {
+      case StepForm::choice: {
+        sluice_kind kinds = 0;
+        for (const Step& branch : held) {
+          kinds |= kinds_after(branch, before);
+        }
+        return held.empty() ? before.kinds : kinds;
+      }
+      case StepForm::attempt:
+        // The Catch begins with what the Try began with.
+        return held.empty() ? before.kinds
+                            : follow(held.first(held.size() - 1), before).kinds | kinds_after(held.back(), before);
+      case StepForm::call:
+        return after_call(step, before);
+      case StepForm::long_step:
+      case StepForm::short_step:
+        return step.activity ? after_activity(step, before) : sluice_kind{SLUICE_KIND_ANY};
+      default:
+        return follow(held, before).kinds;
+    }
+  }
+
+  sluice_kind after_activity(const Step& step, const Passing& before) {
+    const Declaration& declaration = step.activity->declaration;
+    const sluice_kind takes = declaration.takes(step.is_short());
+    sluice_kind given = before.kinds & takes;
+    if (given == 0) {
+      report(step,
+             fmt::format("takes {}, but {} {}{}", describe_kinds(takes), before.origin, describe_kinds(before.kinds),
+                         step.is_short() && before.kinds == SLUICE_KIND_EVENT ? "; read the input first" : ""));
+      // The later steps are checked as if this one had been mended.
+      given = takes & SLUICE_KIND_ANY;
+    }
+    if (step.holds() == SLUICE_HOLDS_IN_PLACE) {
+      // It may run its steps or not.
+      given |= follow(step.steps, {given, before.origin}).kinds;
+    } else if (step.holds() != SLUICE_HOLDS_NOTHING) {
+      follow(step.steps, {declaration.raw.item_kinds, fmt::format("\"{}\" gives its steps", step.text->name)});
+    }
+    return given_by(step, given, input_);
+  }
+
+  sluice_kind after_call(const Step& call, const Passing& before) {
+    if (!call.called || !call.called->faults.empty()) {
+      return SLUICE_KIND_ANY;
+    }
+    const std::pair key(call.called.get(), before.kinds);
+    if (const auto known = followed_.find(key); known != followed_.end()) {
+      return known->second;
+    }
+    calls_.push_back(&call);
+    const sluice_kind kinds = follow(call.called->steps, before).kinds;
+    calls_.pop_back();
+    return followed_[key] = kinds;
+  }
+
+  /// A flow may be right for one caller and wrong for another, so a misfit in it is a fault of the Call.
+  void report(const Step& step, const std::string& fault) {
+    if (calls_.empty()) {
+      return faults_.add(step.text->line, fmt::format("step \"{}\" {}", step.text->name, fault));
+    }
+    const StepText& call = *calls_.front()->text;
+    faults_.add(call.line, fmt::format("step \"{}\": step \"{}\" at {}:{} {}", call.name, step.text->name,
+                                       calls_.back()->called->file->path, step.text->line, fault));
+  }
+
+  const sluice_kind input_;
+  FaultList& faults_;
+  std::vector<const Step*> calls_;  // Those that it is inside of.
+  std::map<std::pair<const Flow*, sluice_kind>, sluice_kind> followed_;
+};
+
 }  // namespace
 
 void check_kinds(const Flow& flow, const Config& config, const Catalog& catalog, FaultList& faults) {
@@ -54,26 +148,8 @@ void check_kinds(const Flow& flow, const Config& config, const Catalog& catalog,
   for (const std::string& trigger : flow.file->triggers) {
     input |= input_of(trigger, config, catalog);
   }
-  input = input != 0 ? input : any_input;
-  sluice_kind kinds = SLUICE_KIND_EVENT;
-  std::string origin = "a flow begins with";
-  for (const Step& step : flow.steps) {
-    if (!step.activity) {
-      kinds = SLUICE_KIND_ANY;
-      continue;
-    }
-    const sluice_kind takes = step.activity->declaration.raw.takes;
-    sluice_kind given = kinds & takes;
-    if (given == 0) {
-      faults.add(step.text->line, fmt::format("step \"{}\" takes {}, but {} {}", step.text->name, describe_kinds(takes),
-                                              origin, describe_kinds(kinds)));
-      // The later steps are checked as if this one had been mended.
-      given = takes & SLUICE_KIND_ANY;
-    }
-    const sluice_kind if_skipped = step.text->when ? kinds : 0;
-    kinds = given_by(step, given, input) | if_skipped;
-    origin = fmt::format("\"{}\" gives", step.text->name);
-  }
+  const sluice_kind first = flow.file->has_trigger ? SLUICE_KIND_EVENT : SLUICE_KIND_ANY;
+  KindFollower(input != 0 ? input : any_input, faults).follow(flow.steps, {first, "a flow begins with"});
 }
 
 }  // namespace sluice::core

@@ -113,6 +113,10 @@ class LoopFinder {
     std::vector<Visit> arrivals;
     Traveller traveller = visit.traveller;
     for (const Step& step : visit.flow->steps) {
+      // From here on, only a run can tell where the input goes.
+      if (!step.activity || step.holds() != SLUICE_HOLDS_NOTHING || !step.computed.empty()) {
+        break;
+      }
       if (const auto delivery = step.text->when ? std::nullopt : traveller.delivery_by(step)) {
         add_arrivals(visit, step, *delivery, arrivals);
       }

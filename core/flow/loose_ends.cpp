@@ -48,17 +48,20 @@ bool reads_as_header(const Pinned<Item>& item, const Setting& extra) {
 }
 
 bool step_reads(const Step& step, const Setting& extra) {
-  if (!step.activity || reads_as_header(step.activity, extra) || mentions(step.text->params, extra) ||
-      mentions(step.text->when, extra)) {
+  if (mentions(step.text->params, extra) || mentions(step.text->when, extra) ||
+      mentions(step.text->content.value, extra.name)) {
     return true;
+  }
+  if (!step.activity || reads_as_header(step.activity, extra)) {
+    return step.text->runs_an_activity();
   }
   const auto match = match_parameter(step.activity->declaration, extra.name);
   if (!match) {
     return false;
   }
-  // An extra outranks the step's own value unless that is locked, and cannot give a numbered or prefixed parameter.
+  // An extra cannot give a numbered or prefixed parameter.
   const Parameter& param = step.activity->declaration.params[match->param];
-  return param.has(SLUICE_PARAM_GUARDED) || !(param.repeats() || (param.locked() && step.given[match->param]));
+  return param.has(SLUICE_PARAM_GUARDED) || !(param.repeats() || step.insists_on(match->param));
 }
 
 bool may_trigger(const SourcePlan& source, const FlowFile& flow) {
@@ -75,8 +78,9 @@ bool is_read(const Setting& extra, const SourcePlan& source, const std::vector<c
   const auto is_it = [&](std::string_view name) { return same_name(name, extra.name); };
   const auto section_mentions_it = [&](const auto& section) { return mentions(section.params, extra); };
   const auto flow_reads_it = [&](const Flow* flow) {
-    return mentions(flow->file->when, extra) ||
-           std::ranges::any_of(flow->steps, [&](const Step& step) { return step_reads(step, extra); });
+    bool reads = mentions(flow->file->when, extra);
+    flow->each_step_in_reach([&](const Step& step) { reads = reads || step_reads(step, extra); });
+    return reads;
   };
   // A template or a filter anywhere in the configuration may be applied to this adapter's input, or to its events.
   return std::ranges::any_of(read_by_host, is_it) || reads_as_header(source.adapter, extra) ||
@@ -93,11 +97,11 @@ void find_unread_extras(const Plan& plan, const SourcePlan& source, FaultList& w
       continue;
     }
     flows.push_back(entry.flow.get());
-    for (const Step& step : entry.flow->steps) {
+    entry.flow->each_step_in_reach([&](const Step& step) {
       if (step.activity) {
         std::ranges::copy(step.activity->declaration.parameter_names(), std::back_inserter(known));
       }
-    }
+    });
   }
   for (const Setting& extra : source.extras) {
     if (!is_read(extra, source, flows, *plan.config)) {
@@ -121,13 +125,13 @@ std::vector<std::string> raised_topics(const Plan& plan) {
     }
   }
   for (const FlowEntry& entry : plan.flows) {
-    for (const Step& step : entry.flow->steps) {
+    each_step(entry.flow->steps, [&](const Step& step) {
       for (const Value& value : step.values) {
         if (step.activity->declaration.params[value.param].type == SLUICE_PARAM_TOPIC) {
           topics.push_back(value.text);
         }
       }
-    }
+    });
   }
   return topics;
 }
@@ -180,6 +184,13 @@ Faults find_loose_ends(const Plan& plan, const std::vector<SourcePlan>& sources)
   const std::vector<std::string> raised = raised_topics(plan);
   for (const FlowEntry& entry : plan.flows) {
     const FlowFile& file = *entry.flow->file;
+    const auto calls_it = [&](const FlowEntry& other) {
+      return std::ranges::count(other.flow->calls, entry.flow.get()) > 0;
+    };
+    if (!file.has_trigger && entry.faults.empty() && std::ranges::none_of(plan.flows, calls_it)) {
+      FaultList(file.path, warnings)
+          .add(file.line, fmt::format("flow \"{}\" never runs: it has no Trigger, and no flow calls it", file.name));
+    }
     for (const std::string& trigger : file.triggers) {
       if (const std::string cause = why_silent(trigger, raised, plan); !cause.empty()) {
         FaultList(file.path, warnings).add(file.line, fmt::format("the trigger {} never fires: {}", trigger, cause));

@@ -58,6 +58,9 @@ std::optional<Inlet> Inlet::of(const SourcePlan& source, const Config& config) {
 
 void Traveller::collect_names(const Flow& flow, std::vector<const Parameter*>& names) {
   for (const Step& step : flow.steps) {
+    if (!step.activity) {
+      continue;
+    }
     for (const Parameter& param : step.activity->declaration.params) {
       if (chooses_destination(param) && std::ranges::count(names, &param) == 0) {
         names.push_back(&param);

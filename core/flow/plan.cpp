@@ -30,6 +30,9 @@ Plan::Plan(std::shared_ptr<const Config> site, Catalog provided, std::vector<Flo
     if (flows[place].shadowed) {
       continue;
     }
+    if (flows[place].paused) {
+      paused_.push_back(flows[place].flow.get());
+    }
     for (const std::string& trigger : flows[place].flow->file->triggers) {
       if (trigger.ends_with('*')) {
         wildcards_.emplace_back(trigger, place);
@@ -38,6 +41,11 @@ Plan::Plan(std::shared_ptr<const Config> site, Catalog provided, std::vector<Flo
       }
     }
   }
+}
+
+const Flow* Plan::paused_among(const std::vector<const Flow*>& some) const {
+  const auto found = std::ranges::find_first_of(some, paused_);
+  return found != some.end() ? *found : nullptr;
 }
 
 Route Plan::route(const std::string& topic) const {
@@ -56,8 +64,8 @@ Route Plan::route(const std::string& topic) const {
   for (const std::size_t place : places) {
     const FlowEntry& entry = flows[place];
     route.flows.push_back(entry.flow);
-    if (entry.paused) {
-      route.obstacle = fmt::format("flow \"{}\" is paused", entry.flow->file->name);
+    if (const Flow* paused = entry.paused ? entry.flow.get() : paused_among(entry.flow->calls)) {
+      route.obstacle = fmt::format("flow \"{}\" is paused", paused->file->name);
       route.paused = true;
     } else if (!entry.flow->faults.empty() && !route.paused) {
       route.obstacle = entry.flow->faults.front().text();

@@ -38,6 +38,9 @@ class Plan {
   const std::vector<FlowEntry> flows;  ///< In the order of their names.
 
  private:
+  const Flow* paused_among(const std::vector<const Flow*>& some) const;
+
+  std::vector<const Flow*> paused_;
   std::unordered_map<std::string, std::vector<std::size_t>> exact_;
   std::vector<std::pair<std::string, std::size_t>> wildcards_;
 };

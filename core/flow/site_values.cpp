@@ -102,9 +102,11 @@ std::vector<SiteValue> find_site_values(const Plan& plan, sluice_meaning meaning
     finder.consider(SLUICE_PLACE_COMPONENT, component.name, component.params, readers_of(component, plan.catalog));
   }
   for (const FlowEntry& entry : plan.flows) {
-    for (const Step& step : entry.flow->steps) {
-      finder.consider(SLUICE_PLACE_STEP, entry.flow->file->name, step.text->params, reader_if_active(step.activity));
-    }
+    each_step(entry.flow->steps, [&](const Step& step) {
+      if (step.text->runs_an_activity()) {
+        finder.consider(SLUICE_PLACE_STEP, entry.flow->file->name, step.text->params, reader_if_active(step.activity));
+      }
+    });
   }
   return std::move(finder.found);
 }

@@ -26,7 +26,8 @@ Review Host::review(const std::optional<std::string>& text) {
   std::vector<FlowEntry> entries;
   for (const auto& file : folder.files()) {
     file->mask_secrets(secrets, log_);
-    const auto flow = std::make_shared<const Flow>(checker.check(file));
+  }
+  for (const auto& flow : checker.check(folder.files())) {
     entries.push_back({flow, flow->faults});
   }
   mark_duplicates(entries);

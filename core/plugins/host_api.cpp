@@ -93,6 +93,7 @@ const void* extension(sluice_host* /*host*/, sluice_str name) {
       {SLUICE_SOURCE_FACTS, &Worker::facts_api},
       {SLUICE_ENDPOINTS, &endpoints_api},
       {SLUICE_HISTORY, &history_api},
+      {SLUICE_STEPS, &steps_api},
   };
   const auto* found = std::ranges::find(extensions, view(name), &std::pair<std::string_view, const void*>::first);
   return found != std::end(extensions) ? found->second : nullptr;

@@ -76,9 +76,7 @@ void configure_for_site(const Config& config, const Catalog& catalog) {
   const Checker checker(config, catalog);
   FlowFolder folder;
   folder.scan(config);
-  for (const auto& file : folder.files()) {
-    checker.check(file);
-  }
+  checker.check(folder.files());
 }
 
 std::string describe_end(const Exit& exit) {

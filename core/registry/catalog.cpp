@@ -57,7 +57,22 @@ Catalog::Catalog(std::vector<Pin> offers) : plugins(std::move(offers)) {
     commands.add(pin, pin->commands, "command");
     resources.add(pin, pin->resources, "resource");
     services.add(pin, pin->services, "service");
+    for (const Activity& activity : pin->activities) {
+      const std::string& name = activity.declaration.short_name;
+      if (name.empty()) {
+        continue;
+      }
+      if (const auto [owner, fresh] = short_names.try_emplace(lower(name), Pinned<Activity>{pin, &activity}); !fresh) {
+        throw invalid(
+            fmt::format("the short name \"{}\" already belongs to plugin {}", name, owner->second.pin->plugin));
+      }
+    }
   }
+}
+
+Pinned<Activity> Catalog::find_element(std::string_view name) const {
+  const auto found = short_names.find(lower(name));
+  return found != short_names.end() ? found->second : activities.find(name);
 }
 
 }  // namespace sluice::core

@@ -89,11 +89,18 @@ class Index {
   std::map<std::string, Pinned<Item>> by_name_;
 };
 
+/// The elements of a flow that the host itself knows. No activity has one as its short name.
+constexpr std::string_view elements_of_host[] = {
+    "Process", "XPDintegActivity", "Choice", "Case", "Otherwise", "Try", "Catch", "Call"};
+
 /// Pins every plugin that it lists, so hold one only for a moment.
 struct Catalog {
   Catalog() = default;
   /// Invalid if two of them provide the same name.
   explicit Catalog(std::vector<Pin> offers);
+
+  /// The activity that an element of a flow stands for: by its short name, or else by its name.
+  Pinned<Activity> find_element(std::string_view name) const;
 
   std::vector<Pin> plugins;
   Index<Activity> activities;
@@ -101,6 +108,8 @@ struct Catalog {
   Index<PluginCommand> commands;
   Index<Resource> resources;
   Index<Service> services;
+  /// In lower case. They are apart from the names, so that a third party's activity may be called "Map".
+  std::map<std::string, Pinned<Activity>> short_names;
 };
 
 }  // namespace sluice::core

@@ -2,16 +2,21 @@
 
 #include <fmt/format.h>
 
+#include <bit>
 #include <sluice/error.hpp>
 #include <sluice/text.hpp>
 #include <span>
 #include <unordered_set>
+
+#include "registry/catalog.hpp"
 
 namespace sluice::core {
 namespace {
 
 constexpr std::string_view type_names[] = {"text",  "integer", "boolean", "choice",
                                            "queue", "topic",   "path",    "duration"};
+
+constexpr sluice_kind kinds_of_bytes = SLUICE_KIND_FILE | SLUICE_KIND_MESSAGE | SLUICE_KIND_TEXT;
 
 struct KindWords {
   sluice_kind kind;
@@ -39,6 +44,7 @@ constexpr std::pair<sluice_meaning, const char*> meaning_words[] = {
     {SLUICE_MEANS_WORK_QUEUE, "work queue"},
     {SLUICE_MEANS_BRIDGED_QUEUE, "bridged queue"},
     {SLUICE_MEANS_BRIDGED_ADDRESS, "bridged address"},
+    {SLUICE_MEANS_URL, "url"},
 };
 
 Parameter copy_parameter(const sluice_param& given) {
@@ -61,6 +67,27 @@ Parameter copy_parameter(const sluice_param& given) {
     param.fallback.clear();
   }
   return param;
+}
+
+void check_element(const Declaration& declaration) {
+  const std::string& name = declaration.short_name;
+  const auto is_letter = [](char one) { return (one >= 'a' && one <= 'z') || (one >= 'A' && one <= 'Z'); };
+  const auto fits = [&](char one) { return is_letter(one) || (one >= '0' && one <= '9'); };
+  if (!name.empty() && (!is_letter(name.front()) || !std::ranges::all_of(name, fits))) {
+    throw invalid(fmt::format("{}: a short name is a letter, and then letters and digits", declaration.name));
+  }
+  if (std::ranges::any_of(elements_of_host, [&](std::string_view own) { return same_name(own, name); })) {
+    throw invalid(fmt::format("{}: the short name \"{}\" belongs to the host", declaration.name, name));
+  }
+  const sluice_holding holds = declaration.raw.holds;
+  if (holds < SLUICE_HOLDS_NOTHING || holds > SLUICE_HOLDS_LATER ||
+      (holds >= SLUICE_HOLDS_ITEMS && declaration.raw.item_kinds == 0)) {
+    throw invalid(fmt::format("{} holds steps in an unknown way, or lacks the kinds of its items", declaration.name));
+  }
+  const auto is_content = [](const Parameter& param) { return param.has(SLUICE_PARAM_CONTENT); };
+  if (std::ranges::count_if(declaration.params, is_content) > 1) {
+    throw invalid(fmt::format("{} has two parameters that the element's text is to give", declaration.name));
+  }
 }
 
 }  // namespace
@@ -89,6 +116,7 @@ Declaration::Declaration(const sluice_declaration* given)
     : raw(copy_sized(given)),
       name(abi::view(raw.name)),
       aliases(split(abi::view(raw.aliases), "|")),
+      short_name(abi::view(raw.short_name)),
       summary(abi::view(raw.summary)),
       details(abi::view(raw.details)),
       headers(split(abi::view(raw.headers), "|")) {
@@ -112,6 +140,7 @@ Declaration::Declaration(const sluice_declaration* given)
       throw invalid(fmt::format("{}: parameter {} has an unknown type, or lacks its choices", name, param.name));
     }
   }
+  check_element(*this);
 }
 
 std::vector<std::string> Declaration::names() const {
@@ -129,7 +158,15 @@ std::vector<std::string> Declaration::parameter_names() const {
   return all;
 }
 
+sluice_kind Declaration::takes(bool in_short_step) const {
+  return in_short_step && (raw.takes & kinds_of_bytes) != 0 ? raw.takes | kinds_of_bytes : raw.takes;
+}
+
 sluice_kind Declaration::takes_as(sluice_kind given) const {
+  if ((given & raw.takes) == 0) {
+    const sluice_kind known = raw.takes & kinds_of_bytes;
+    return (known & SLUICE_KIND_FILE) != 0 ? sluice_kind{SLUICE_KIND_FILE} : std::bit_floor(known);
+  }
   return given == SLUICE_KIND_TEXT && takes_text_as_file ? sluice_kind{SLUICE_KIND_FILE} : given;
 }
 

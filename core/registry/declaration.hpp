@@ -32,7 +32,15 @@ struct Parameter {
 
   bool has(std::uint32_t any_of) const { return (flags & any_of) != 0; }
   bool repeats() const { return has(SLUICE_PARAM_NUMBERED | SLUICE_PARAM_PREFIXED | SLUICE_PARAM_GROUPED); }
-  bool locked() const { return repeats() || has(SLUICE_PARAM_LOCKED | SLUICE_PARAM_SECRET); }
+  bool locked() const {
+    return repeats() || has(SLUICE_PARAM_LOCKED | SLUICE_PARAM_SECRET | SLUICE_PARAM_CONTENT | SLUICE_PARAM_EXPRESSION);
+  }
+  /// The step asks for its result, and needs no instance of its own for that.
+  bool is_read_at_run_time() const { return has(SLUICE_PARAM_LATE | SLUICE_PARAM_EXPRESSION); }
+  /// A short step may write {{...}} in it.
+  bool inserts() const {
+    return has(SLUICE_PARAM_INSERTS | SLUICE_PARAM_LATE) || !(locked() || has(SLUICE_PARAM_GUARDED));
+  }
   /// As a file spells it with this suffix: "Text", "Header2", "Element.Till" or "Stock.DBURI".
   std::string spelled(std::string_view suffix) const;
   /// The same with a suffix that stands for any: "Header1", "Element.x" or "NAME.DBURI".
@@ -48,12 +56,15 @@ struct Declaration {
   /// The name, then the aliases.
   std::vector<std::string> names() const;
   std::vector<std::string> parameter_names() const;
-  /// The kind as which the activity is given this one: a text becomes a file for one that knows only files.
+  /// The kinds that a step can be given. A short step that takes a file, a message or a text takes all three.
+  sluice_kind takes(bool in_short_step) const;
+  /// The kind as which the activity is given one of those: a text becomes a file for one that knows only files.
   sluice_kind takes_as(sluice_kind given) const;
 
   sluice_declaration raw{};  ///< For its numbers and functions; its strings are gone.
   std::string name;
   std::vector<std::string> aliases;
+  std::string short_name;  ///< May be empty.
   std::string summary;
   std::string details;
   std::vector<Parameter> params;

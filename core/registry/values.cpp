@@ -124,6 +124,10 @@ bool has_value(const Values& values, std::size_t param) {
   return std::ranges::any_of(values, [&](const Value& value) { return value.param == param; });
 }
 
+void sort_by_number(Values& values) {
+  std::ranges::stable_sort(values, {}, [](const Value& value) { return to_number(value.suffix).value_or(0); });
+}
+
 Binder::Binder(const Declaration& declaration, const Config& config, std::string subject)
     : declaration_(declaration), config_(config), subject_(std::move(subject)) {}
 
@@ -141,6 +145,8 @@ Settings Binder::bind(const Settings& settings, FaultList& faults) {
         values_, [&](const Value& one) { return one.param == value->param && same_name(one.suffix, value->suffix); });
     if (same == values_.end() && !is_blank(param, setting.value)) {
       value->text = setting.value;
+      value->line = setting.line;
+      value->is_computed = setting.is_template || param.has(SLUICE_PARAM_EXPRESSION);
       add(std::move(*value), setting.line, faults);
     } else if (same != values_.end() && same - values_.begin() >= earlier) {
       faults.add(setting.line, fmt::format("{}: \"{}\" gives {} a second time", subject_, setting.name, param.name));
@@ -162,14 +168,16 @@ std::vector<const Parameter*> Binder::finish(int line, FaultList& faults) {
       add({place, "", param.fallback}, line, faults);
     }
   }
-  std::ranges::stable_sort(values_, {}, [](const Value& value) { return to_number(value.suffix).value_or(0); });
+  sort_by_number(values_);
   return lacking;
 }
 
 void Binder::add(Value value, int line, FaultList& faults) {
   const Parameter& param = declaration_.params[value.param];
   try {
-    parse_value(param, value, config_);
+    if (!value.is_computed) {
+      parse_value(param, value, config_);
+    }
   } catch (const Error& error) {
     faults.add(line, fmt::format("{}: {}: {}", subject_, param.spelled(value.suffix), error.what()),
                param.type == SLUICE_PARAM_QUEUE ? Fault::Kind::unknown_queue : Fault::Kind::mistake);
@@ -184,7 +192,8 @@ void* create_object(const Declaration& declaration, const Values& values) {
   pointers.reserve(values.size());
   for (const Value& value : values) {
     raw.push_back({sizeof(sluice_value), static_cast<std::uint32_t>(value.param), abi::str(value.suffix),
-                   abi::str(value.text), value.number, value.from_header});
+                   abi::str(value.text), value.number, value.from_header, static_cast<std::uint64_t>(value.line),
+                   value.is_computed});
     pointers.push_back(&raw.back());
   }
   void* object = nullptr;

@@ -12,8 +12,14 @@ struct Value {
   std::string text{};
   std::int64_t number = 0;
   bool from_header = false;
+  int line = 0;
+  bool is_computed = false;  ///< The text is as it is written, and each run has its own result.
 
-  bool operator==(const Value&) const = default;
+  /// The line does not count: a value that has moved in its file is the same.
+  friend bool operator==(const Value& one, const Value& other) {
+    return one.param == other.param && one.suffix == other.suffix && one.text == other.text &&
+           one.from_header == other.from_header;
+  }
 };
 
 using Values = std::vector<Value>;
@@ -28,6 +34,9 @@ void parse_value(const Parameter& param, Value& value, const Config& config);
 bool is_blank(const Parameter& param, std::string_view text);
 
 bool has_value(const Values& values, std::size_t param);
+
+/// Numbered values reach a plugin in the order of their numbers.
+void sort_by_number(Values& values);
 
 /// Gathers the values of one step or adapter, from the most to the least important source.
 class Binder {

@@ -11,6 +11,7 @@
 #include "work/completer.hpp"
 #include "work/doubts.hpp"
 #include "work/hops.hpp"
+#include "work/outages.hpp"
 #include "work/watch.hpp"
 
 namespace sluice::core {
@@ -45,6 +46,7 @@ struct Engine {
   Attempts attempts;
   Watches watches;
   Hops hops;
+  Outages outages{store};
   EventAdmin events;
   Notices notices;
   const std::shared_ptr<Statistics> statistics;

@@ -43,8 +43,8 @@ Parked held_entry(const Run& run, const std::string& reason) {
                wall_time(),
                std::string(run.transaction.source()),
                run.input.label().name,
-               run.frame.flow,
-               run.frame.step,
+               std::string(run.flow_name()),
+               std::string(run.step_name()),
                reason,
                run.input.key()};
   if (run.input.message) {
@@ -94,8 +94,8 @@ void set_aside(Run& run, const std::string& reason, bool as_dead_letter) {
   }
   for (const Header& header : Headers{{"DeadLetterReason", reason},
                                       {"DeadLetterQueue", queue},
-                                      {"DeadLetterFlow", run.frame.flow},
-                                      {"DeadLetterStep", run.frame.step}}) {
+                                      {"DeadLetterFlow", std::string(run.flow_name())},
+                                      {"DeadLetterStep", std::string(run.step_name())}}) {
     envelope.headers.set(header);
   }
   if (envelope.kind != SLUICE_KIND_MESSAGE) {

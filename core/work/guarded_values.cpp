@@ -34,8 +34,8 @@ const Setting* first_in(const Settings& settings, const Parameter& param, const 
 
 }  // namespace
 
-StepGuards::StepGuards(const Step& step, Run& run)
-    : step_(step), run_(run), params_(step.activity->declaration.params) {
+StepGuards::StepGuards(const Step& step, Run& run, const Values& computed)
+    : step_(step), run_(run), params_(step.activity->declaration.params), computed_(computed) {
   bool any = false;
   for (std::size_t place = 0; place < params_.size(); ++place) {
     if (params_[place].has(SLUICE_PARAM_GUARDED)) {
@@ -91,6 +91,10 @@ void StepGuards::rule(std::size_t place, const Names& names) {
   }
   ruling.place = place;
   ruling.name = names.front();
+  if (const auto result = std::ranges::find(computed_, place, &Value::param);
+      result != computed_.end() && ruling.standing == SLUICE_STANDING_STEP && !params_[place].repeats()) {
+    ruling.value = result->text;
+  }
   if (const Header* header = run_.frame.headers.find(ruling.name); header != nullptr && header->value != ruling.value) {
     run_.transaction.trace("ignored the header " + ruling.name);
   }
@@ -109,13 +113,17 @@ StepGuards::Ruling StepGuards::rank(const Parameter& param, const Names& names) 
     setting = nullptr;
   }
   const bool let_in = (header != nullptr || setting != nullptr) && header_may_set(*step_.text, param);
-  if (header != nullptr && (is_own(*header) || (let_in && (setting == nullptr || setting->value != header->value)))) {
+  const Setting* own = first_in(step_.text->params, param, names);
+  // In a short step what is written is what runs, unless the step itself lets a header in.
+  const bool insists = own != nullptr && step_.is_short() && !let_in;
+  if (!insists && header != nullptr &&
+      (is_own(*header) || (let_in && (setting == nullptr || setting->value != header->value)))) {
     return ruling(SLUICE_STANDING_INVITED, header);
   }
-  if (setting != nullptr && (let_in || !is_of_a_mapping(setting) || !sender_picked_mapping())) {
+  if (!insists && setting != nullptr && (let_in || !is_of_a_mapping(setting) || !sender_picked_mapping())) {
     return ruling(SLUICE_STANDING_ADAPTER, setting);
   }
-  if (const Setting* own = first_in(step_.text->params, param, names)) {
+  if (own != nullptr) {
     mapping_overruled_ |= setting != nullptr && setting->value != own->value;
     return ruling(SLUICE_STANDING_STEP, own);
   }
@@ -143,7 +151,7 @@ const Setting* StepGuards::of_component(const Parameter& param, const Names& nam
 
 bool StepGuards::is_own(const Header& header) const {
   const auto note = run_.notes.find(SLUICE_OWN_HEADER_NOTE + lower(header.name));
-  return note != run_.notes.end() && note->second == make_record(run_.frame.flow, header.value);
+  return note != run_.notes.end() && note->second == make_record(run_.flow_name(), header.value);
 }
 
 bool StepGuards::is_of_a_mapping(const Setting* setting) const {

@@ -18,7 +18,8 @@ class StepGuards {
   };
 
   /// Leaves the rulings in a note for the activity, and traces each header that is ignored.
-  StepGuards(const Step& step, Run& run);
+  /// `computed` has the results of the step's own {{...}}, and must outlive this.
+  StepGuards(const Step& step, Run& run, const Values& computed);
 
   /// Null if nobody gives the parameter a value.
   const Ruling* find(std::size_t place) const;
@@ -42,6 +43,7 @@ class StepGuards {
   const Step& step_;
   Run& run_;
   const std::vector<Parameter>& params_;
+  const Values& computed_;
   std::vector<Ruling> rulings_;
   bool mapping_overruled_ = false;
 };

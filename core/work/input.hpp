@@ -41,6 +41,9 @@ class Input {
   Headers headers;  ///< As the trigger had them.
   Body body;
   bool loaded = false;             ///< False while the adapter has still to read the body.
+  Headers headers_of_read{};       ///< Those that the adapter set when it read the body.
+  bool is_unreadable = false;      ///< The adapter has failed to read it, or its stored body is damaged.
+  bool is_known_sound = false;     ///< Its stored body has been checked.
   std::optional<Message> message;  ///< If it came from a queue.
   bool accepts_expired = false;    ///< `take` is to give a message that has expired, and not to park it.
   FailurePolicy policy;

@@ -6,110 +6,42 @@
 
 #include "base/crash_point.hpp"
 #include "work/calling_plugin.hpp"
-#include "work/guarded_values.hpp"
-#include "work/timings.hpp"
+#include "work/step_values.hpp"
 
 namespace sluice::core {
 namespace {
 
-/// What `find` gives for the parameter's name or one of its aliases.
-template <class Find>
-auto find_for(const Parameter& param, Find find) {
-  auto found = find(param.name);
-  for (auto alias = param.aliases.begin(); found == nullptr && alias != param.aliases.end(); ++alias) {
-    found = find(*alias);
-  }
-  return found != nullptr && !is_blank(param, found->value) ? found : nullptr;
-}
+void run_step(const Step& step, Run& run);
 
-/// The text that this run brings for a parameter, if that outranks the step's own.
-std::optional<std::string_view> text_from_run(const Step& step, std::size_t place, const Run& run,
-                                              const StepGuards& guards) {
-  const Parameter& param = step.activity->declaration.params[place];
-  if (param.repeats() || (param.locked() && step.given[place])) {
-    return std::nullopt;
-  }
-  if (param.has(SLUICE_PARAM_GUARDED) && !param.locked()) {
-    const StepGuards::Ruling* ruling = guards.find(place);
-    if (ruling == nullptr || ruling->standing == SLUICE_STANDING_STEP ||
-        ruling->standing == SLUICE_STANDING_COMPONENT) {
-      return std::nullopt;
-    }
-    return ruling->value;
-  }
-  if (const Header* header =
-          param.locked() ? nullptr : find_for(param, [&](const auto& name) { return run.frame.headers.find(name); })) {
-    return header->value;
-  }
-  // A setting that is no secret became a header at the trigger, and a step may have removed that on purpose.
-  const Setting* setting = guards.site_setting(param);
-  if (setting == nullptr || !(param.locked() || setting->secret)) {
-    return std::nullopt;
-  }
-  return setting->value;
-}
-
-std::optional<Value> value_from_run(const Step& step, std::size_t place, const Run& run, const StepGuards& guards) {
-  const auto text = text_from_run(step, place, run, guards);
-  if (!text) {
-    return std::nullopt;
-  }
-  const Parameter& param = step.activity->declaration.params[place];
-  const Setting* setting = find_for(param, [&](const auto& name) { return run.site_setting(name); });
-  const Setting* own = find_for(param, [&](const auto& name) { return find_setting(step.text->params, name); });
-  Value value{place, "", std::string(*text)};
-  value.from_header = (setting == nullptr || setting->value != *text) && (own == nullptr || own->value != *text);
+void call_activity(const Step& step, const Instance& instance, Run& run) {
+  // Even if it fails, and a Try gets past that, it may have acted.
+  const bool acts_outside = instance.guarantee() != SLUICE_EXACTLY_ONCE;
+  const CallingPlugin calling(run, *step.activity.pin);
   try {
-    parse_value(param, value, run.config());
+    abi::call(step.activity->table.run, instance.get(), &run);
   } catch (const Error& error) {
-    const bool is_header = value.from_header || (!param.locked() && (setting == nullptr || !setting->secret));
-    throw invalid(fmt::format("{} {}: {}", is_header ? "header" : "parameter", param.name, error.what()));
-  }
-  return value;
-}
-
-bool names_a_place(const Parameter& param) {
-  return param.has(SLUICE_PARAM_GUARDED) || param.type == SLUICE_PARAM_PATH || param.type == SLUICE_PARAM_QUEUE;
-}
-
-/// An instance for this run alone, unless the step's own will do.
-std::optional<Instance> instance_for(const Step& step, Run& run) {
-  const Declaration& declaration = step.activity->declaration;
-  const StepGuards guards(step, run);
-  Values values;
-  for (std::size_t place = 0; place < declaration.params.size(); ++place) {
-    if (auto value = value_from_run(step, place, run, guards)) {
-      run.has_chosen_its_way |= value->from_header && names_a_place(declaration.params[place]);
-      values.push_back(std::move(*value));
-    } else if (declaration.params[place].has(SLUICE_PARAM_REQUIRED) && !has_value(step.values, place)) {
-      throw invalid(fmt::format("the required parameter \"{}\" is missing", declaration.params[place].name));
+    // A step that waits for a server until its Timeout says that the server is unavailable. But it has failed.
+    if (error.kind() == ErrorKind::unavailable && step.is_short() && !run.transaction.gave_way()) {
+      run.end_step();
     }
+    run.has_acted_outside |= acts_outside && error.kind() != ErrorKind::unavailable;
+    throw;
   }
-  if (values.empty() && step.instance) {
-    return std::nullopt;
-  }
-  for (const Value& own : step.values) {
-    if (!own.suffix.empty() || !has_value(values, own.param)) {
-      values.push_back(own);
-    }
-  }
-  return Instance(step.activity.pin, declaration, values);
+  run.return_from_failure();
+  run.transaction.require_unspoilt();
+  run.has_acted_outside |= acts_outside;
 }
 
-void run_step(const Step& step, Run& run) {
+void run_activity(const Step& step, Run& run) {
   const Declaration& declaration = step.activity->declaration;
-  run.begin_step(step);
-  if ((run.frame.kind & declaration.raw.takes) == 0) {
-    throw invalid(fmt::format("the step takes {}, but was given {}", describe_kinds(declaration.raw.takes),
-                              describe_kinds(run.frame.kind)));
+  if (const sluice_kind takes = declaration.takes(step.is_short()); (run.frame.kind & takes) == 0) {
+    throw invalid(
+        fmt::format("the step takes {}, but was given {}", describe_kinds(takes), describe_kinds(run.frame.kind)));
   }
   const Blame blame(step.activity.pin->plugin, declaration.name, &run.input.label());
   const std::optional<Instance> own = instance_for(step, run);
-  const CallingPlugin calling(run, *step.activity.pin);
   run.frame.kind = declaration.takes_as(run.frame.kind);
-  abi::call(step.activity->table.run, own ? own->get() : step.instance->get(), &run);
-  run.transaction.require_unspoilt();
-  run.has_acted_outside |= (own ? *own : *step.instance).guarantee() != SLUICE_EXACTLY_ONCE;
+  call_activity(step, own ? *own : *step.instance, run);
   run.end_step();
   if (std::has_single_bit(declaration.raw.gives)) {
     run.frame.kind = declaration.raw.gives;
@@ -117,18 +49,91 @@ void run_step(const Step& step, Run& run) {
   crash_point("step");
 }
 
-void time_step(const Step& step, Run& run) {
+bool holds_for(const Step& branch, Run& run) {
+  if (!branch.test) {
+    return true;
+  }
+  run.position.line = branch.text->line;
+  const Blame blame(branch.test->plugin().plugin, branch.text->activity, &run.input.label());
+  const CallingPlugin calling(run, branch.test->plugin());
+  return branch.test->test(&run);
+}
+
+void run_choice(const Step& choice, Run& run) {
+  run.has_chosen_its_way = true;
+  const auto chosen = std::ranges::find_if(choice.steps, [&](const Step& branch) { return holds_for(branch, run); });
+  if (chosen == choice.steps.end()) {
+    run.position.line = choice.text->line;
+    throw invalid("no Case holds, and there is no Otherwise");
+  }
+  run_step(*chosen, run);
+}
+
+/// A step that finishes the called flow ends only that, and the caller goes on.
+void run_call(const Step& call, Run& run) {
+  const Flow* caller = std::exchange(run.position.flow, call.called.get());
+  run.position.step = nullptr;
+  run_steps(call.called->steps, run);
+  run.frame.finished = false;
+  run.position.flow = caller;
+}
+
+void run_by_form(const Step& step, Run& run) {
+  run.begin_step(step);
+  if (step.text->form == StepForm::attempt) {
+    return run_try(step, run);
+  }
+  if (step.activity && step.holds() == SLUICE_HOLDS_NOTHING) {
+    return run_activity(step, run);
+  }
+  const Limiting limiting(run, step);
+  if (step.activity) {
+    run_activity(step, run);
+  } else if (step.text->form == StepForm::choice) {
+    run_choice(step, run);
+  } else if (step.text->form == StepForm::call) {
+    run_call(step, run);
+  } else {
+    run_steps(step.steps, run);
+  }
+}
+
+void run_step(const Step& step, Run& run) {
+  const bool is_called = !run.position.flow->file->has_trigger;
+  run.timings.enter({.name = step.text->name,
+                     .flow = is_called ? run.flow_name() : std::string_view(),
+                     .calls = step.called ? std::string_view(step.called->file->name) : std::string_view()});
   const auto began = Clock::now();
   try {
-    run_step(step, run);
+    run_by_form(step, run);
   } catch (...) {
-    note_step(run.timings, step.text->name, Clock::now() - began, true);
+    run.timings.leave(Clock::now() - began, true);
     throw;
   }
-  note_step(run.timings, step.text->name, Clock::now() - began, false);
+  run.timings.leave(Clock::now() - began, false);
 }
 
 }  // namespace
+
+void run_steps(std::span<const Step> steps, Run& run) {
+  for (auto step = steps.begin(); step != steps.end() && !run.frame.finished; ++step) {
+    run.has_chosen_its_way |= step->text->when.has_value();
+    if (!step->text->when || step->text->when->matches(run.frame.headers, run.topic)) {
+      run_step(*step, run);
+    }
+  }
+}
+
+/// A long step has a name that its author chose, by which it is found. Others may have none.
+std::string with_position(const Run& run, const Error& error) {
+  const Position& at = run.position;
+  const bool needs_line = at.step != nullptr && (at.step->text->form != StepForm::long_step || !at.item.empty());
+  if (!needs_line) {
+    return error.what();
+  }
+  return fmt::format("{}:{}: {}{}{}", at.flow->file->path, at.line, at.item_label, at.item.empty() ? "" : ": ",
+                     error.what());
+}
 
 void interpret(const Route& route, Run& run) {
   for (const auto& flow : route.flows) {
@@ -136,19 +141,21 @@ void interpret(const Route& route, Run& run) {
     if (flow->file->when && !flow->file->when->matches(run.input.headers, run.topic)) {
       continue;
     }
-    run.begin_flow(flow->file->name);
-    note_flow(run.timings, flow->file->name);
-    for (auto step = flow->steps.begin(); step != flow->steps.end() && !run.frame.finished; ++step) {
-      run.has_chosen_its_way |= step->text->when.has_value();
-      if (!step->text->when || step->text->when->matches(run.frame.headers, run.topic)) {
-        time_step(*step, run);
+    run.begin_flow(*flow);
+    try {
+      run_steps(flow->steps, run);
+    } catch (const Error& error) {
+      // An outage is told of once for all the input that waits, so its words must not differ by the item.
+      if (error.kind() == ErrorKind::unavailable) {
+        throw;
       }
+      throw Error(error.kind(), with_position(run, error));
     }
   }
-  run.frame.step.clear();
+  run.position.step = nullptr;
   run.transaction.forget_need();
   // To commit now would consume input that nobody has handled. A plain event has none to lose.
-  if (run.frame.flow.empty() && run.input.kind != SLUICE_KIND_EVENT) {
+  if (run.position.flow == nullptr && run.input.kind != SLUICE_KIND_EVENT) {
     throw invalid(fmt::format("no flow on {} has a When condition that holds for it", run.topic));
   }
 }

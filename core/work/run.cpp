@@ -4,6 +4,7 @@
 
 #include "events/topic.hpp"
 #include "store/checksum.hpp"
+#include "work/outage_watch.hpp"
 
 namespace sluice::core {
 namespace {
@@ -17,6 +18,13 @@ std::string transaction_id_of(const Message& message) {
   return fmt::format("{:016x}{:016x}", half(1), half(2));
 }
 
+void require_within(const Run::Limit& limit) {
+  if (limit.step != nullptr && Clock::now() >= limit.at) {
+    throw failed(fmt::format("step \"{}\" took longer than its Timeout, {:g} s", limit.step->text->name,
+                             std::chrono::duration<double>(limit.step->timeout.value_or(Milliseconds())).count()));
+  }
+}
+
 }  // namespace
 
 Run::Run(Transaction& within, Origin* origin)
@@ -25,12 +33,14 @@ Run::Run(Transaction& within, Origin* origin)
     return Whereabouts{.topic = topic,
                        .queue = input.message ? input.message->queue : std::string_view(),
                        .name = input.label().name,
-                       .flow = frame.flow,
-                       .step = frame.step,
+                       .flow = flow_name(),
+                       .step = step_name(),
                        .headers = &frame.headers};
   });
   if (origin_ != nullptr) {
-    transaction.line_up_with([this](std::string_view endpoint) { return origin_->waits_behind(*this, endpoint); });
+    transaction.line_up_with([this](std::string_view endpoint) {
+      return (outage_watch != nullptr && outage_watch->spares(endpoint)) || origin_->waits_behind(*this, endpoint);
+    });
     input.still_waits = [origin](const Key& key) { return origin->still_waits(key); };
   }
 }
@@ -100,25 +110,70 @@ void Run::fix_input() {
   input.fix();
 }
 
-void Run::begin_flow(std::string_view name) {
+void Run::begin_flow(const Flow& flow) {
   // The first flow finds the trigger's headers in the frame still, which saves a copy in nearly every run.
-  Headers headers = frame.flow.empty() ? std::move(frame.headers) : input.headers;
-  frame = {.body = Body(engine().bodies), .headers = std::move(headers), .flow = std::string(name)};
-  add_to_short_list(flows_, name, ", ");
+  Headers headers = position.flow == nullptr ? std::move(frame.headers) : input.headers;
+  frame = {.body = Body(engine().bodies), .headers = std::move(headers)};
+  position = {.flow = &flow};
+  add_to_short_list(flows_, flow.file->name, ", ");
+  timings.begin_flow(flow.file->name);
 }
 
 void Run::begin_step(const Step& step) {
-  frame.step = step.text->name;
-  transaction.forget_need();
+  position.step = &step;
+  position.items_of_step = 0;
+  resume_step();
   require_time_left();
+}
+
+void Run::resume_step() {
+  const Step& step = *position.step;
+  position.line = step.text->line;
+  transaction.forget_need();
   if (origin_ != nullptr) {
-    origin_->watch().begin({frame.flow, frame.step, step.activity.pin->plugin, step.timeout}, input.label());
+    // The time of a step that holds others starts again after those, so its Timeout is kept in `limit`.
+    const bool is_single = step.activity && step.holds() == SLUICE_HOLDS_NOTHING;
+    origin_->watch().begin({flow_name(), step_name(), step.activity ? std::string_view(step.activity.pin->plugin) : "",
+                            is_single ? step.timeout : std::nullopt},
+                           input.label());
   }
 }
 
 void Run::end_step() const {
   if (origin_ != nullptr) {
     origin_->watch().require_time_left(true);
+  }
+  require_within(limit);
+}
+
+std::string_view Run::flow_name() const {
+  return position.flow != nullptr ? std::string_view(position.flow->file->name) : std::string_view();
+}
+
+std::string_view Run::step_name() const {
+  return position.step != nullptr ? std::string_view(position.step->text->name) : std::string_view();
+}
+
+void Run::return_from_failure() {
+  if (failed_holder) {
+    savepoints.require_no_debt();
+    position = std::move(*failed_holder);
+    failed_holder.reset();
+    resume_step();
+  }
+}
+
+bool Run::is_stopping() const { return engine().stopping || transaction.batch().alarm()->stopped(); }
+
+void Run::require_not_stopping() const {
+  if (is_stopping()) {
+    throw unavailable("the source is stopping");
+  }
+}
+
+void Run::give_up_in(Milliseconds time) {
+  if (origin_ != nullptr) {
+    origin_->give_up_in(time);
   }
 }
 
@@ -136,6 +191,7 @@ void Run::read_input() {
   try {
     savepoints.keep_notes_of([this] { origin_->read(*this); });
   } catch (...) {
+    input.is_unreadable = true;
     // The source is at fault, and not the endpoint that the step was about to write to.
     if (!transaction.need_of_step().is_own) {
       transaction.forget_need();
@@ -145,6 +201,7 @@ void Run::read_input() {
   for (const Header& header : frame.headers) {
     if (const Header* old = before.find(header.name); old == nullptr || old->value != header.value) {
       input.headers.set(header);
+      input.headers_of_read.set(header);
     }
   }
   input.body = frame.body;
@@ -153,7 +210,7 @@ void Run::read_input() {
 }
 
 void Run::aim(const std::string& target, bool replaces) {
-  last_aimed_in_ = {frame.flow, frame.step};
+  last_aimed_in_ = position.step;
   if (origin_ != nullptr) {
     const Delivery delivery{checksum_of(target), transaction.own_turn()};
     if (const std::string* endpoint = origin_->endpoint_before(delivery.target)) {
@@ -167,7 +224,7 @@ void Run::aim(const std::string& target, bool replaces) {
 }
 
 std::vector<std::int64_t> Run::targets_of_failure() const {
-  return last_aimed_in_ == std::pair(frame.flow, frame.step) ? transaction.aims() : std::vector<std::int64_t>();
+  return last_aimed_in_ == position.step ? transaction.aims() : std::vector<std::int64_t>();
 }
 
 void Run::add_intent(Intent intent) {
@@ -190,12 +247,11 @@ void Run::require_time_left() const {
   if (deadline != Clock::time_point::max() && Clock::now() >= deadline) {
     throw failed("the run's time is up");
   }
+  require_within(limit);
 }
 
 void Run::progress(std::uint64_t done, std::uint64_t total) {
-  if (engine().stopping || transaction.batch().alarm()->stopped()) {
-    throw unavailable("the source is stopping");
-  }
+  require_not_stopping();
   require_time_left();
   if (origin_ != nullptr) {
     origin_->watch().note_progress(done, total);
@@ -204,7 +260,7 @@ void Run::progress(std::uint64_t done, std::uint64_t total) {
 }
 
 Clock::time_point Run::nearest_deadline() const {
-  return origin_ != nullptr ? std::min(deadline, origin_->watch().step_deadline()) : deadline;
+  return std::min({deadline, limit.at, origin_ != nullptr ? origin_->watch().step_deadline() : deadline});
 }
 
 void Run::expect_silence(Milliseconds time) {
@@ -214,18 +270,19 @@ void Run::expect_silence(Milliseconds time) {
 }
 
 std::string Run::locate(const Error& error) const {
-  return frame.step.empty() ? error.what()
-                            : fmt::format("flow \"{}\", step \"{}\": {}", frame.flow, frame.step, error.what());
+  return position.step == nullptr ? error.what()
+                                  : fmt::format("flow \"{}\", step \"{}\": {}", flow_name(), step_name(), error.what());
 }
 
 void Run::record(Outcome outcome) {
+  std::string stored_timings = timings.encode();
   if (origin_ != nullptr) {
-    origin_->note_outcome(*this, outcome);
+    origin_->note_outcome(*this, outcome, stored_timings);
   }
   transaction.record(outcome, {.name = input.label().name,
                                .transaction = std::string(frame.headers.get("TransactionId")),
                                .flows = flows_,
-                               .timings = std::move(timings)});
+                               .timings = std::move(stored_timings)});
 }
 
 Body& Run::new_body() { return spare_bodies_.emplace_front(engine().bodies); }

@@ -7,9 +7,11 @@
 #include "work/frame.hpp"
 #include "work/input.hpp"
 #include "work/savepoints.hpp"
+#include "work/timings.hpp"
 
 namespace sluice::core {
 
+class OutageWatch;
 class Run;
 
 /// The source of a run, as far as the run needs it.
@@ -23,7 +25,9 @@ class Origin {
   virtual void read(Run& run) = 0;
   virtual Watch& watch() = 0;
   /// It counts only if the batch commits.
-  virtual void note_outcome(Run& run, Outcome outcome) = 0;
+  virtual void note_outcome(Run& run, Outcome outcome, const std::string& timings) = 0;
+  /// The input is about to wait for an outage, on which a Try gives up after this time.
+  virtual void give_up_in(Milliseconds time) = 0;
   /// True if earlier input of this source waits for another attempt, and may be for the same target.
   virtual bool must_give_way(const Delivery& delivery) const = 0;
   /// True if earlier input of this source waits for the endpoint.
@@ -44,6 +48,12 @@ class Origin {
 /// effects. For one thread. sluice/abi/run.h has the rules of the calls that plugins make.
 class Run : public sluice_run {
  public:
+  /// The earliest Timeout of the steps around the one that runs.
+  struct Limit {
+    Clock::time_point at = Clock::time_point::max();
+    const Step* step = nullptr;
+  };
+
   /// A plugin's own unit of work has no origin.
   explicit Run(Transaction& within, Origin* origin = nullptr);
   Run(const Run&) = delete;
@@ -63,11 +73,22 @@ class Run : public sluice_run {
   // For the interpreter and the steps.
 
   /// Gives the run a fresh frame, with the headers of the trigger.
-  void begin_flow(std::string_view name);
+  void begin_flow(const Flow& flow);
   /// Starts the step's time.
   void begin_step(const Step& step);
-  /// Fails if the step has taken longer than its own Timeout.
+  /// Starts it again, for a step whose held steps have run.
+  void resume_step();
+  /// Fails if the step has taken longer than its own Timeout, or than that of a step around it.
   void end_step() const;
+  /// Empty outside one.
+  std::string_view flow_name() const;
+  std::string_view step_name() const;
+  void give_up_in(Milliseconds time);
+  /// If held steps have failed, and their holder has undone that and goes on, the run is at the holder again.
+  void return_from_failure();
+  /// The host or the source is stopping, so a long step should give up.
+  bool is_stopping() const;
+  void require_not_stopping() const;
   /// Puts the kind and the body of the input into the frame.
   void read_input();
   /// What the adapter's extra parameters or a resource mapping give for this name.
@@ -81,9 +102,9 @@ class Run : public sluice_run {
   std::vector<std::int64_t> targets_of_failure() const;
 
   void after_decision(sluice_decision_hook hook);
-  /// Fails once the deadline has passed.
+  /// Fails once the deadline or the limit has passed.
   void require_time_left() const;
-  /// The run's own deadline, or that of the step's Timeout if that is earlier.
+  /// The run's own deadline, or that of a Timeout if that is earlier.
   Clock::time_point nearest_deadline() const;
   void expect_silence(Milliseconds time);
   void progress(std::uint64_t done, std::uint64_t total);
@@ -99,14 +120,18 @@ class Run : public sluice_run {
   const Offer* caller = nullptr;  ///< The plugin that it is handed to at this moment. See CallingPlugin.
   Input input;
   Frame frame;
+  Position position;  ///< After a failure it stays where that was.
   std::string topic;  ///< Empty if no trigger was raised.
   Route route;        ///< The flows of that topic.
   Notes notes;
   Savepoints savepoints{transaction, notes};
   Clock::time_point deadline = Clock::time_point::max();
-  std::string timings;              ///< Where it has been, as work/timings.hpp spells that.
-  bool has_acted_outside = false;   ///< A step has ended that is not exactly once.
-  bool has_chosen_its_way = false;  ///< A condition or a header has decided where it goes.
+  std::optional<Position> failed_holder;  ///< That of the step whose held steps have just failed.
+  Limit limit;
+  Timings timings;
+  OutageWatch* outage_watch = nullptr;  ///< That of the innermost Try which can give up.
+  bool has_acted_outside = false;       ///< A step has ended that is not exactly once.
+  bool has_chosen_its_way = false;      ///< A condition or a header has decided where it goes.
 
  private:
   void fill_headers();
@@ -115,7 +140,7 @@ class Run : public sluice_run {
   QueueCursors own_cursors_;  // If it has no origin.
   std::vector<const Settings*> site_settings_;
   std::list<Body> spare_bodies_;
-  std::pair<std::string, std::string> last_aimed_in_;  // A flow and a step.
+  const Step* last_aimed_in_ = nullptr;
   std::string flows_;
 };
 

@@ -56,9 +56,11 @@ sluice_str fact(const sluice_run* handle, sluice_run_fact which) {
     case SLUICE_RUN_TOPIC:
       return str(run.topic);
     case SLUICE_RUN_FLOW:
-      return str(run.frame.flow);
+      return str(run.flow_name());
     case SLUICE_RUN_STEP:
-      return str(run.frame.step);
+      return str(run.step_name());
+    case SLUICE_RUN_ITEM:
+      return str(run.position.item);
     case SLUICE_RUN_SOURCE:
       return str(run.transaction.source());
     case SLUICE_RUN_QUEUE:

@@ -24,19 +24,36 @@ Headers values_of(const Step& step, const Run& run) {
     values.set({params[value.param].name + value.suffix, value.text});
   }
   for (std::size_t place = 0; place < params.size(); ++place) {
-    // What the adapter or a mapping gives outranks the step's own value, unless that is locked.
+    // What the adapter or a mapping gives outranks the step's own value, unless the step insists on that.
     const Setting* setting = run.site_setting(params[place].name);
-    if (setting != nullptr && !(params[place].locked() && step.given[place])) {
+    if (setting != nullptr && !step.insists_on(place)) {
       values.set({params[place].name, setting->value});
     }
     if (params[place].has(SLUICE_PARAM_SECRET) || (setting != nullptr && setting->secret)) {
       values.remove(params[place].name);
     }
   }
-  if (step.text->when) {
-    values.set({"When", "true", HeaderType::boolean});
-  }
   return values;
+}
+
+/// `is_sure` says that these steps are run whenever their flow is.
+void show_steps(const std::vector<Step>& steps, bool is_sure, const Run& run, sluice_event_handler handler) {
+  for (const Step& step : steps) {
+    const bool surely_runs = is_sure && !step.text->when;
+    if (step.activity) {
+      Headers values = values_of(step, run);
+      if (!surely_runs || !step.computed.empty()) {
+        values.set({"When", "true", HeaderType::boolean});
+      }
+      const auto raw = values.to_abi();
+      abi::call(handler.handle, handler.self, abi::str(step.activity->declaration.name),
+                sluice_headers{raw.data(), raw.size()});
+    }
+    show_steps(step.steps, false, run, handler);
+    if (step.called) {
+      show_steps(step.called->steps, surely_runs, run, handler);
+    }
+  }
 }
 
 sluice_status each_planned_step(sluice_run* handle, sluice_event_handler handler, sluice_error* error) {
@@ -46,12 +63,7 @@ sluice_status each_planned_step(sluice_run* handle, sluice_event_handler handler
       if (flow->file->when && !flow->file->when->matches(run.input.headers, run.topic)) {
         continue;
       }
-      for (const Step& step : flow->steps) {
-        const Headers values = values_of(step, run);
-        const auto raw = values.to_abi();
-        abi::call(handler.handle, handler.self, abi::str(step.activity->declaration.name),
-                  sluice_headers{raw.data(), raw.size()});
-      }
+      show_steps(flow->steps, true, run, handler);
     }
   });
 }

@@ -32,9 +32,18 @@ void Savepoints::undo_to(std::uint64_t id) {
     transaction_.undo_to(*place);
     notes_ = std::move(points_[*place].notes);
     forget_from(*place);
+    if (id <= debt_.id) {
+      debt_ = {};
+    }
   } catch (...) {
     transaction_.spoil(std::current_exception());
     throw;
+  }
+}
+
+void Savepoints::require_no_debt() const {
+  if (debt_.failure) {
+    std::rethrow_exception(debt_.failure);
   }
 }
 

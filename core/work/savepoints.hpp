@@ -26,6 +26,14 @@ class Savepoints {
   /// A failure spoils the transaction.
   void release(std::uint64_t id) noexcept;
 
+  /// The newest savepoint that was ever marked, or 0.
+  std::uint64_t last_id() const { return last_id_; }
+  /// Steps that a plugin had asked for have failed halfway. The run cannot go on until it has undone to a savepoint
+  /// that is no newer than `id`.
+  void owe_undo(std::uint64_t id, std::exception_ptr failure) noexcept { debt_ = {id, std::move(failure)}; }
+  /// Throws that failure again if the run has not.
+  void require_no_debt() const;
+
   /// Calls `work`, and lets the notes that it sets outlast any undo. That is for the adapter's `read`, which is called
   /// only once, even if the step that asked for it is undone.
   void keep_notes_of(const std::function<void()>& work);
@@ -37,6 +45,11 @@ class Savepoints {
     Batch::ResourceMarks resources;
   };
 
+  struct Debt {
+    std::uint64_t id = 0;
+    std::exception_ptr failure{};
+  };
+
   /// Its place in `points_`, which is also its mark in the transaction.
   std::optional<std::size_t> find(std::uint64_t id) noexcept;
   void forget_from(std::size_t place) noexcept;
@@ -45,6 +58,7 @@ class Savepoints {
   Notes& notes_;
   std::vector<Point> points_;
   std::uint64_t last_id_ = 0;
+  Debt debt_;
 };
 
 }  // namespace sluice::core

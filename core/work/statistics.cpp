@@ -11,6 +11,17 @@ Value& entry_called(Statistics::ByName<Value>& all, std::string_view name) {
   return found != all.end() ? found->second : all[std::string(name)];
 }
 
+void add(Statistics::Tally& tally, const StepTiming& timing) {
+  tally.runs += static_cast<std::uint64_t>(timing.runs);
+  tally.failures += static_cast<std::uint64_t>(timing.failures);
+  tally.microseconds += timing.microseconds;
+}
+
+std::size_t bucket_of(std::int64_t microseconds) {
+  const auto& bounds = Statistics::bounds;
+  return static_cast<std::size_t>(std::ranges::lower_bound(bounds, microseconds) - bounds.begin());
+}
+
 }  // namespace
 
 void Statistics::count(std::string_view source, Outcome outcome, std::string_view timings) {
@@ -22,7 +33,7 @@ void Statistics::count(std::string_view source, Outcome outcome, std::string_vie
     if (flow != nullptr) {
       ++flow->runs;
       flow->microseconds += took;
-      ++flow->histogram.at(static_cast<std::size_t>(std::ranges::lower_bound(bounds, took) - bounds.begin()));
+      ++flow->histogram.at(bucket_of(took));
     }
   };
   read_timings(
@@ -33,11 +44,14 @@ void Statistics::count(std::string_view source, Outcome outcome, std::string_vie
         took = 0;
       },
       [&](const StepTiming& timing) {
-        Tally& step = entry_called(flow->steps, timing.name);
-        ++step.runs;
-        step.failures += timing.failed ? 1 : 0;
-        step.microseconds += timing.microseconds;
-        took += timing.microseconds;
+        FlowTally& its_flow = timing.flow.empty() ? *flow : entry_called(counts_.flows, timing.flow);
+        add(entry_called(its_flow.steps, timing.name), timing);
+        if (!timing.calls.empty()) {
+          FlowTally& called = entry_called(counts_.flows, timing.calls);
+          add(called, timing);
+          called.histogram.at(bucket_of(timing.microseconds / timing.runs)) += static_cast<std::uint64_t>(timing.runs);
+        }
+        took += timing.depth == 0 ? timing.microseconds : 0;
       });
   end_flow();
   // The flows of a run are undone together, and the last one is the cause.

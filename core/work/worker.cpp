@@ -21,8 +21,10 @@ namespace {
 // among them. It also keeps a stream of bad input from having every batch run twice.
 constexpr std::int64_t careful_stretch = 2048;
 
-bool acts_outside(const Route& route) {
-  return std::ranges::any_of(route.flows, [](const auto& flow) { return !flow->repeats.empty(); });
+/// A batch that has speculated is run again after any failure. A step that acts outside would then do so twice, and a
+/// Try could not tell whose failure it has met.
+bool rules_out_speculation(const Route& route) {
+  return std::ranges::any_of(route.flows, [](const auto& flow) { return !flow->repeats.empty() || flow->catches; });
 }
 
 void pass_on(Run& run, Trail trail) {
@@ -161,6 +163,7 @@ void Worker::try_pass(bool due) noexcept {
     insist([&] { faults_.insert(current_error().what()); });
   }
   watch_.rest();
+  ring_to_give_up();
   if (!alarm_->stopped()) {
     insist([&] { publish(); });
   }
@@ -314,8 +317,8 @@ Worker::Next Worker::run_batch(Batch& batch) {
   return next;
 }
 
-void Worker::note_outcome(Run& run, Outcome outcome) {
-  ended_.push_back({outcome, run.timings, outcome != Outcome::done ? cause_ : ""});
+void Worker::note_outcome(Run& run, Outcome outcome, const std::string& timings) {
+  ended_.push_back({outcome, timings, outcome != Outcome::done ? cause_ : ""});
   // This is what an adapter's `due` is measured against. Input that is still at its source does not count, or each
   // new attempt would pass for an arrival.
   if (!config().due.empty() && outcome != Outcome::failed && outcome != Outcome::halted) {
@@ -364,7 +367,7 @@ Worker::Next Worker::serve(Batch& batch) {
     return *next;
   }
   events_.note_flows(run, run.route);
-  if (acts_outside(run.route)) {
+  if (rules_out_speculation(run.route)) {
     if (batch.has_speculated()) {
       alarm_->ring();
       return Next::end_pass;
@@ -394,11 +397,12 @@ Worker::Next Worker::serve(Batch& batch) {
   return Next::go_on;
 }
 
-/// False if other input was left waiting under an earlier plan. That may now go the same way, and must then go first.
+/// False if other input was left waiting under an earlier plan, or for an outage that a Try now gives up on. That may
+/// now go the same way, and must then go first.
 bool Worker::find_route(Run& run) const {
   const auto plan = engine_.plan.get();
   run.route = run.topic.empty() ? Route{} : plan->route(run.topic);
-  return errand_ || waiting_.is_empty() || plan == plan_of_pass_.lock();
+  return errand_ || waiting_.is_empty() || (plan == plan_of_pass_.lock() && run_began_ < give_up_at_);
 }
 
 /// Why the input must not even be run, if it must not.
@@ -422,7 +426,7 @@ void Worker::keep(Run& run, Trail trail) {
   if (!run.input.message) {
     run.transaction.forget_attempts(run.input.key());
   }
-  if (!run.frame.flow.empty() || (run.topic.empty() && run.input.is_identified())) {
+  if (run.position.flow != nullptr || (run.topic.empty() && run.input.is_identified())) {
     run.record(Outcome::done);
   }
   engine_.hops.forget(run.input.key());

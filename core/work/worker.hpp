@@ -59,7 +59,8 @@ class Worker final : sluice_source, Origin {
   QueueCursors& cursors() override { return waiting_.cursors(); }
   Watch& watch() override { return watch_; }
   void read(Run& run) override;
-  void note_outcome(Run& run, Outcome outcome) override;
+  void note_outcome(Run& run, Outcome outcome, const std::string& timings) override;
+  void give_up_in(Milliseconds time) override;
   void after_decision(sluice_decision_hook hook) override;
   bool must_give_way(const Delivery& delivery) const override;
   bool waits_behind(const Run& run, std::string_view endpoint) override;
@@ -96,6 +97,7 @@ class Worker final : sluice_source, Origin {
 
   void take_unblocked();
   void follow_plan();
+  void ring_to_give_up() noexcept;
   /// Each of these three gives how to go on if the input must wait.
   std::optional<Next> put_off_for_attempt(const Run& run, const Attempt& attempt);
   std::optional<Next> put_off_for_topic(const Run& run);
@@ -138,6 +140,7 @@ class Worker final : sluice_source, Origin {
   Waiting waiting_;
   std::optional<std::int64_t> overtaken_before_;  // See `mind_overtaking`. Nothing until it is read from the store.
   Clock::time_point published_early_;
+  Clock::time_point give_up_at_ = Clock::time_point::max();  // When the first Try stops waiting for an outage.
   std::list<Scout> scouts_;
   std::optional<Waiting::Errand> errand_;  // If this is a scout.
 

@@ -23,12 +23,25 @@ void Worker::take_unblocked() {
 }
 
 /// After a change of the configuration or the flows, any input that waits may need something else than it did. So all
-/// of it is run again, in order. A scout holds the first message of its line, and has to let go of it for that.
+/// of it is run again, in order. So it is when a Try gives up, since its input may stand anywhere in a line. A scout
+/// holds the first message of its line, and has to let go of it for that.
 void Worker::follow_plan() {
-  if (const auto plan = engine_.plan.get(); plan != plan_of_pass_.lock()) {
+  if (const auto plan = engine_.plan.get(); plan != plan_of_pass_.lock() || Clock::now() >= give_up_at_) {
     plan_of_pass_ = plan;
+    give_up_at_ = Clock::time_point::max();
     recall_scouts();
     waiting_.forget_input();
+  }
+}
+
+void Worker::give_up_in(Milliseconds time) { give_up_at_ = std::min(give_up_at_, Clock::now() + time); }
+
+/// `run --until-idle` does not wait for an outage to end. But it does stay for a Try that is about to give up.
+void Worker::ring_to_give_up() noexcept {
+  if (waiting_.is_empty()) {
+    give_up_at_ = Clock::time_point::max();
+  } else if (give_up_at_ != Clock::time_point::max() && failures_ == 0) {
+    alarm_->ring_at(give_up_at_, give_up_at_ - Clock::now() <= std::chrono::seconds(10));
   }
 }
 

@@ -29,6 +29,26 @@ struct Traced {
   bool from_header = false;
 };
 
+/// A parameter whose result may differ in each run. The functions of sluice/steps.hpp give that.
+struct Computed {
+  std::string written{};  ///< Empty if the parameter is not given.
+  std::uint32_t param = 0;
+  std::string suffix{};
+  bool is_computed = false;
+};
+
+/// A text in which a short step may write {{...}}.
+struct LateText : Computed {};
+
+/// A parameter that is an expression as a whole, such as In="body.lines".
+struct Expression : Computed {};
+
+/// The text inside a step's element.
+struct ElementText {
+  std::string text{};
+  std::uint32_t line = 0;  ///< That of the flow's file on which it begins.
+};
+
 /// The values of a parameter that is given as Name1, Name2 and so on, in the order of their numbers.
 template <class Value>
 using Numbered = std::vector<std::pair<std::int64_t, Value>>;
@@ -65,6 +85,7 @@ enum class Meaning : sluice_meaning {
   work_queue = SLUICE_MEANS_WORK_QUEUE,
   bridged_queue = SLUICE_MEANS_BRIDGED_QUEUE,
   bridged_address = SLUICE_MEANS_BRIDGED_ADDRESS,
+  url = SLUICE_MEANS_URL,
 };
 
 constexpr Meaning operator|(Meaning one, Meaning other) {
@@ -96,6 +117,8 @@ class Param {
   Param& open() { return flag(SLUICE_PARAM_OPEN); }
   Param& guarded() { return flag(SLUICE_PARAM_GUARDED); }
   Param& positional() { return flag(SLUICE_PARAM_POSITIONAL); }
+  Param& content() { return flag(SLUICE_PARAM_CONTENT); }
+  Param& inserts() { return flag(SLUICE_PARAM_INSERTS); }
 
   Param& means(Meaning meanings) {
     meanings_ |= static_cast<sluice_meaning>(meanings);
@@ -155,6 +178,19 @@ class Param {
 
   void infer(const Topic& initial) { typed(SLUICE_PARAM_TOPIC, initial.name); }
   static void assign(Topic& member, const sluice_value& value) { member.name = abi::view(value.text); }
+
+  void infer(const LateText& initial) { flag(SLUICE_PARAM_LATE).typed(SLUICE_PARAM_TEXT, initial.written); }
+  void infer(const Expression& /*initial*/) { flag(SLUICE_PARAM_EXPRESSION); }
+  static void assign(Computed& member, const sluice_value& value) {
+    member = {std::string(abi::view(value.text)), value.param, std::string(abi::view(value.suffix)),
+              value.size >= sizeof value && value.is_computed};
+  }
+
+  void infer(const ElementText& /*initial*/) { flag(SLUICE_PARAM_CONTENT); }
+  static void assign(ElementText& member, const sluice_value& value) {
+    member = {std::string(abi::view(value.text)),
+              value.size >= sizeof value ? static_cast<std::uint32_t>(value.line) : 0};
+  }
 
   void infer(bool initial) { typed(SLUICE_PARAM_BOOLEAN, initial ? "TRUE" : "FALSE"); }
   static void assign(bool& member, const sluice_value& value) { member = value.number != 0; }

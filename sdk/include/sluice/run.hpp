@@ -38,6 +38,8 @@ class Run {
   std::string_view step() const { return fact(SLUICE_RUN_STEP); }
   std::string_view source() const { return fact(SLUICE_RUN_SOURCE); }
   std::string_view input_queue() const { return fact(SLUICE_RUN_QUEUE); }
+  /// Such as "3" for the third item of a ForEach, and "3.2" within that. Empty outside an item.
+  std::string_view item() const { return fact(SLUICE_RUN_ITEM); }
 
   // The data that passes between steps.
 

@@ -32,6 +32,8 @@ class Spec {
 
   Spec& name(std::string_view text) { return set(name_, text); }
   Spec& alias(std::string_view text) { return set(aliases_, aliases_ + '|' + std::string(text)); }
+  /// The name of its element in a flow, as in <Put Queue="Out"/>.
+  Spec& short_name(std::string_view text) { return set(short_name_, text); }
   /// One sentence.
   Spec& summary(std::string_view text) { return set(summary_, text); }
   /// Further paragraphs for the reference.
@@ -42,6 +44,12 @@ class Spec {
   Spec& gives(Kind kinds) { return set(declaration_.gives, static_cast<sluice_kind>(kinds)); }
   /// Its effect is not part of the unit of work, and can repeat after a crash.
   Spec& at_least_once() { return set(declaration_.guarantee, SLUICE_AT_LEAST_ONCE); }
+  /// Its element holds steps, which it runs on the run's own headers and body. See sluice/steps.hpp.
+  Spec& holds_steps() { return set(declaration_.holds, SLUICE_HOLDS_IN_PLACE); }
+  /// The same, but it runs them on items of these kinds.
+  Spec& holds_steps_for_items(Kind kinds) { return holds(SLUICE_HOLDS_ITEMS, kinds); }
+  /// The same, but each item gets a later run of its own.
+  Spec& holds_steps_for_later(Kind kinds) { return holds(SLUICE_HOLDS_LATER, kinds); }
   /// For an adapter: it names its topics itself, or raises none.
   Spec& own_topics() { return set(adapter_flags_, SLUICE_ADAPTER_OWN_TOPICS); }
 
@@ -82,6 +90,7 @@ class Spec {
     declaration_.summary = abi::str(summary_);
     declaration_.details = abi::str(details_);
     declaration_.headers = abi::str(headers_);
+    declaration_.short_name = abi::str(short_name_);
     declaration_.params = pointers_.data();
     declaration_.param_count = pointers_.size();
     declaration_.self = this;
@@ -109,6 +118,11 @@ class Spec {
     return *this;
   }
 
+  Spec& holds(sluice_holding how, Kind kinds) {
+    declaration_.holds = how;
+    return set(declaration_.item_kinds, static_cast<sluice_kind>(kinds));
+  }
+
   std::unique_ptr<Instance> create(sluice_values values) const {
     auto instance = std::make_unique<Instance>(host_);
     for (const sluice_value* value : std::span(values.items, values.count)) {
@@ -125,6 +139,7 @@ class Spec {
   Host& host_;
   std::string name_;
   std::string aliases_;
+  std::string short_name_;
   std::string summary_;
   std::string details_;
   std::string headers_;

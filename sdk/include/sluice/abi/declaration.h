@@ -29,6 +29,15 @@ enum {
   /// A header of its name sets it, and outranks the step. In a plugin that declares its settings, an activity's
   /// parameter that is neither OPEN nor GUARDED is LOCKED. In any other plugin, it is OPEN unless it is LOCKED.
   SLUICE_PARAM_OPEN = 256,
+  SLUICE_PARAM_CONTENT = 512,  ///< The text inside a short step's element gives it. Implies LOCKED.
+  /// A short step may write {{...}} in a parameter that headers can set. With this, it may also do so in one that is
+  /// LOCKED or GUARDED. The plugin must then treat the value as the sender's text, and never as code.
+  SLUICE_PARAM_INSERTS = 1024,
+  /// A text with {{...}} normally gets each run an instance of its own. With this, the step's instance is given the
+  /// text as it is written, and asks for the result: see sluice/extensions/steps.h. Implies INSERTS.
+  SLUICE_PARAM_LATE = 2048,
+  /// The whole text is an expression. The host compiles it, and the step asks for its result. Implies LOCKED.
+  SLUICE_PARAM_EXPRESSION = 4096,
 };
 
 /// What a value stands for, where its type does not tell. A message that changes the configuration is held to these,
@@ -65,6 +74,8 @@ enum {
   SLUICE_MEANS_BRIDGED_QUEUE = 1 << 13,
   /// The broker's address for the BRIDGED_QUEUE that has the same number.
   SLUICE_MEANS_BRIDGED_ADDRESS = 1 << 14,
+  /// A URL. {{...}} may stand only behind its server, and what that inserts is percent-encoded.
+  SLUICE_MEANS_URL = 1 << 15,
 };
 
 typedef struct sluice_param {
@@ -89,6 +100,9 @@ typedef struct sluice_value {
   sluice_str text;
   int64_t number;    ///< An integer, milliseconds, 0 or 1, or the place of a choice.
   bool from_header;  ///< It came with the input, and not from the site's own files.
+  // A host without the extension SLUICE_STEPS gives none of what follows.
+  uint64_t line;     ///< That of the flow's file on which the text begins, or 0.
+  bool is_computed;  ///< It is an EXPRESSION, or is LATE and has {{...}}.
 } sluice_value;
 
 typedef struct sluice_values {
@@ -100,6 +114,15 @@ typedef int32_t sluice_guarantee;
 enum {
   SLUICE_EXACTLY_ONCE = 0,
   SLUICE_AT_LEAST_ONCE = 1,  ///< The effect can repeat after a crash.
+};
+
+/// Whether an activity's element holds other steps, and how it runs them. See sluice/extensions/steps.h.
+typedef int32_t sluice_holding;
+enum {
+  SLUICE_HOLDS_NOTHING = 0,
+  SLUICE_HOLDS_IN_PLACE = 1,  ///< On the run's own headers and body.
+  SLUICE_HOLDS_ITEMS = 2,     ///< On items that it makes.
+  SLUICE_HOLDS_LATER = 3,     ///< On items that it makes, each in a later run of its own.
 };
 
 /// The host copies a declaration when it is registered.
@@ -129,4 +152,8 @@ typedef struct sluice_declaration {
   /// The headers that it reads besides its parameters, separated by '|'; or "*" if it passes all of them on. With this,
   /// `sluice check` finds an adapter's extra parameter that nothing reads.
   sluice_str headers;
+  /// For an activity: the name of its element in a flow, such as "Put". Without one, that is its name.
+  sluice_str short_name;
+  sluice_holding holds;
+  sluice_kind item_kinds;  ///< What it can give the steps that it holds, unless that is IN_PLACE.
 } sluice_declaration;

@@ -35,6 +35,8 @@ enum {
   SLUICE_RUN_STEP = 2,
   SLUICE_RUN_SOURCE = 3,  ///< The name of the adapter that raised the trigger.
   SLUICE_RUN_QUEUE = 4,   ///< The queue that the input came from, or empty.
+  /// The number of the item that the step works on, from 1: "3", or "3.2" within another. Empty outside an item.
+  SLUICE_RUN_ITEM = 5,
 };
 
 /// Call these only during the call that was given the run, on its thread.
@@ -117,7 +119,7 @@ typedef struct sluice_run_api {
   sluice_status (*command_after_commit)(sluice_run* run, const sluice_str* words, size_t count, sluice_error* error);
   /// Adds a few words to the run's entry in the history, such as where a file went.
   void (*trace)(sluice_run* run, sluice_str text);
-  /// Skips the remaining steps of this flow. The run still commits.
+  /// Skips the remaining steps of this flow or, within an item, of that item. The run still commits.
   void (*finish_flow)(sluice_run* run);
   /// Reports how far a long step is, for `sluice status`. Unavailable if the step should give up, because the host or
   /// the adapter is stopping.

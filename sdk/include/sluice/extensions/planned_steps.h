@@ -10,7 +10,7 @@ typedef struct sluice_planned_steps_api {
   uint32_t size;
   /// Shows the handler, in order, each step of the flows whose condition holds for the run's trigger. The topic is the
   /// name of the step's activity. The properties are the values of its parameters as the site's own files give them,
-  /// without secrets, and `When` if the step has a condition, so that it might have been skipped.
+  /// without secrets, and `When` if the step might have been skipped, or has a value that only a run can tell.
   /// A run that has raised no trigger has no steps.
   sluice_status (*each)(sluice_run* run, sluice_event_handler handler, sluice_error* error);
 } sluice_planned_steps_api;

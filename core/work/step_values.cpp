@@ -1,0 +1,169 @@
+#include "work/step_values.hpp"
+
+#include <fmt/format.h>
+
+#include <sluice/percent.hpp>
+
+#include "work/calling_plugin.hpp"
+#include "work/guarded_values.hpp"
+
+namespace sluice::core {
+namespace {
+
+/// What `find` gives for the parameter's name or one of its aliases.
+template <class Find>
+auto find_for(const Parameter& param, Find find) {
+  auto found = find(param.name);
+  for (auto alias = param.aliases.begin(); found == nullptr && alias != param.aliases.end(); ++alias) {
+    found = find(*alias);
+  }
+  return found != nullptr && !is_blank(param, found->value) ? found : nullptr;
+}
+
+/// The text that this run brings for a parameter, if that outranks the step's own.
+std::optional<std::string_view> text_from_run(const Step& step, std::size_t place, const Run& run,
+                                              const StepGuards& guards) {
+  const Parameter& param = step.activity->declaration.params[place];
+  if (param.has(SLUICE_PARAM_GUARDED) && !param.locked()) {
+    const StepGuards::Ruling* ruling = guards.find(place);
+    if (ruling == nullptr || ruling->standing == SLUICE_STANDING_STEP ||
+        ruling->standing == SLUICE_STANDING_COMPONENT) {
+      return std::nullopt;
+    }
+    return ruling->value;
+  }
+  if (param.repeats() || step.insists_on(place)) {
+    return std::nullopt;
+  }
+  if (const Header* header =
+          param.locked() ? nullptr : find_for(param, [&](const auto& name) { return run.frame.headers.find(name); })) {
+    return header->value;
+  }
+  // A setting that is no secret became a header at the trigger, and a step may have removed that on purpose.
+  const Setting* setting = guards.site_setting(param);
+  if (setting == nullptr || !(param.locked() || setting->secret)) {
+    return std::nullopt;
+  }
+  return setting->value;
+}
+
+std::optional<Value> value_from_run(const Step& step, std::size_t place, const Run& run, const StepGuards& guards) {
+  const auto text = text_from_run(step, place, run, guards);
+  if (!text) {
+    return std::nullopt;
+  }
+  const Parameter& param = step.activity->declaration.params[place];
+  const Setting* setting = find_for(param, [&](const auto& name) { return run.site_setting(name); });
+  const Setting* own = find_for(param, [&](const auto& name) { return find_setting(step.text->params, name); });
+  Value value{place, "", std::string(*text)};
+  value.from_header = (setting == nullptr || setting->value != *text) && (own == nullptr || own->value != *text);
+  try {
+    parse_value(param, value, run.config());
+  } catch (const Error& error) {
+    const bool is_header = value.from_header || (!param.locked() && (setting == nullptr || !setting->secret));
+    throw invalid(fmt::format("{} {}: {}", is_header ? "header" : "parameter", param.name, error.what()));
+  }
+  return value;
+}
+
+bool names_a_place(const Parameter& param) {
+  return param.has(SLUICE_PARAM_GUARDED) || param.type == SLUICE_PARAM_PATH || param.type == SLUICE_PARAM_QUEUE;
+}
+
+bool leads_upwards(std::string_view path) { return std::ranges::count(split(path, "/\\"), "..") > 0; }
+
+/// The sender chooses what is inserted, but must not be able to change the meaning of the text around it.
+std::string made_harmless(const Parameter& param, std::string inserted) {
+  if ((param.meanings & SLUICE_MEANS_URL) != 0) {
+    if (inserted == "." || inserted == "..") {
+      throw invalid(fmt::format("\"{}\" would lead to another path of the server", inserted));
+    }
+    return percent_encode(inserted);
+  }
+  constexpr sluice_meaning places = SLUICE_MEANS_FOLDER | SLUICE_MEANS_FILE | SLUICE_MEANS_DESTINATION;
+  if ((param.meanings & places) != 0 && leads_upwards(inserted)) {
+    throw invalid(fmt::format("\"{}\" would lead out of the folder", inserted));
+  }
+  return inserted;
+}
+
+/// Calls `compute`, and lays its failure to this value's line and parameter.
+template <class Compute>
+auto concerning(const Step& step, const Value& value, Run& run, Compute compute) {
+  const Parameter& param = step.activity->declaration.params[value.param];
+  try {
+    return compute(param);
+  } catch (const Error& error) {
+    run.position.line = value.line;
+    throw Error(error.kind(), fmt::format("{}: {}", param.spelled(value.suffix), error.what()));
+  }
+}
+
+Value computed_value(const Step& step, const ComputedValue& computed, Run& run) {
+  Value value{computed.value.param, computed.value.suffix, result_of(step, computed, run)};
+  concerning(step, computed.value, run, [&](const Parameter& param) {
+    // An empty value would otherwise pass for one that is not given, and the input would go to a default place.
+    if (is_blank(param, value.text) || (value.text.empty() && (param.meanings & SLUICE_MEANS_DESTINATION) != 0)) {
+      throw invalid(fmt::format("{} is empty", computed.value.text));
+    }
+    // The server of a URL is the site's own, and the rest has been encoded.
+    value.from_header = (param.meanings & SLUICE_MEANS_URL) == 0;
+    parse_value(param, value, run.config());
+  });
+  return value;
+}
+
+}  // namespace
+
+std::string result_of(const Step& step, const ComputedValue& computed, Run& run) {
+  run.has_chosen_its_way = true;
+  return concerning(step, computed.value, run, [&](const Parameter& param) {
+    std::string result;
+    for (const TemplatePiece& piece : computed.pieces) {
+      result += piece.literal;
+      if (piece.expression) {
+        const CallingPlugin calling(run, piece.expression->plugin());
+        result += param.has(SLUICE_PARAM_EXPRESSION) ? piece.expression->json(&run)
+                                                     : made_harmless(param, piece.expression->text(&run));
+      }
+    }
+    return result;
+  });
+}
+
+std::optional<Instance> instance_for(const Step& step, Run& run) {
+  const Declaration& declaration = step.activity->declaration;
+  Values computed;
+  for (const ComputedValue& one : step.computed) {
+    if (!declaration.params[one.value.param].is_read_at_run_time()) {
+      computed.push_back(computed_value(step, one, run));
+    }
+  }
+  const StepGuards guards(step, run, computed);
+  Values values;
+  for (std::size_t place = 0; place < declaration.params.size(); ++place) {
+    if (auto value = value_from_run(step, place, run, guards)) {
+      run.has_chosen_its_way |= value->from_header && names_a_place(declaration.params[place]);
+      values.push_back(std::move(*value));
+    } else if (declaration.params[place].has(SLUICE_PARAM_REQUIRED) && !has_value(step.values, place) &&
+               !has_value(computed, place)) {
+      throw invalid(fmt::format("the required parameter \"{}\" is missing", declaration.params[place].name));
+    }
+  }
+  if (values.empty() && computed.empty() && step.instance) {
+    return std::nullopt;
+  }
+  for (const Values* own_values : {&step.values, &std::as_const(computed)}) {
+    for (const Value& own : *own_values) {
+      if (!own.suffix.empty() || !has_value(values, own.param)) {
+        values.push_back(own);
+      }
+    }
+  }
+  if (!computed.empty()) {
+    sort_by_number(values);
+  }
+  return Instance(step.activity.pin, declaration, values);
+}
+
+}  // namespace sluice::core
