@@ -38,8 +38,13 @@ def test_order_holds_while_the_broker_and_both_hosts_are_killed_in_the_midst_of_
     victims = [broker, shop, office] * 6
     dice.shuffle(victims)
     with broker.serving():
-        hosts = {site: site.start() for site in (shop, office)}
+        office.run()
+        hosts = {shop: shop.start()}
         try:
+            # A kill may fall between two lots, and lose nothing. This one is sure to lose some.
+            wait_for(lambda: progress(shop)[1], 200)
+            kill_and_wipe(broker)
+            hosts[office] = office.start()
             for victim, left in zip(victims, sorted(dice.sample(range(1, count), len(victims)), reverse=True)):
                 wait_for(lambda: progress(shop)[0] in range(left), 200)
                 if victim is broker:

@@ -2,7 +2,9 @@
 
 Debian's packages of these servers start a service when they are installed, so they are only unpacked here.
 """
+import collections
 import contextlib
+import errno
 import fcntl
 import os
 import secrets
@@ -67,9 +69,29 @@ def from_conda_forge(package: str, program: str) -> Path:
     return folder / program
 
 
+_claimed_ports: collections.deque[socket.socket] = collections.deque()
+
+
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+    """A port for a server that starts later.
+
+    Any connection could take one of the kernel's choice meanwhile, so this lies below those. Tests that run side by
+    side keep off each other's by holding a local socket that is named after the port.
+    """
+    while len(_claimed_ports) > 50:
+        _claimed_ports.popleft().close()
+    while True:
+        port, claim = 10_000 + secrets.randbelow(22_000), socket.socket(socket.AF_UNIX)
+        try:
+            claim.bind(f"\0sluice-test-port-{port}")
+            socket.create_server(("127.0.0.1", port)).close()
+        except OSError as error:
+            claim.close()
+            if error.errno != errno.EADDRINUSE:
+                raise
+        else:
+            _claimed_ports.append(claim)
+            return port
 
 
 def hand_over(path: Path) -> None:

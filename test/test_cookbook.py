@@ -1,0 +1,34 @@
+"""Runs each recipe of examples/cookbook: its demo against real servers, and its flow tests through crashes."""
+import os
+import subprocess
+import sys
+
+import pytest
+from harness import BUILD, PROJECT, SLUICE, environment
+
+COOKBOOK = PROJECT / "examples/cookbook"
+each_recipe = pytest.mark.parametrize("recipe", sorted(path.parent.name for path in COOKBOOK.glob("*/demo.py")))
+
+
+def run(*command, **variables):
+    done = subprocess.run(command, capture_output=True, text=True, env=environment(variables))
+    assert done.returncode == 0 and "Sanitizer" not in done.stdout + done.stderr, done.stdout + done.stderr
+    return done.stdout
+
+
+@each_recipe
+def test_the_demo_gets_the_right_result(recipe):
+    path = os.pathsep.join(map(str, (COOKBOOK, PROJECT / "test")))
+    assert run(sys.executable, "-B", COOKBOOK / recipe / "demo.py", PYTHONPATH=path, SLUICE_BUILD=str(BUILD))
+
+
+@each_recipe
+def test_the_flow_tests_pass_through_crashes(recipe):
+    assert "crashes" in run(SLUICE, "test", "--crash", "--home", COOKBOOK / recipe)
+
+
+@each_recipe
+def test_the_page_shows_the_flows_as_they_are(recipe):
+    page = (PROJECT / f"docs/cookbook/{recipe}.md").read_text()
+    for flow in (COOKBOOK / recipe).glob("flows/*.flow"):
+        assert flow.read_text().strip() in page
