@@ -1,7 +1,7 @@
 import pytest
 
 pytest.register_assert_rewrite("harness", "host.reader", "receipt_trials", "transfer_conformance")
-pytest_plugins = ["databases", "servers.environments", "volumes"]
+pytest_plugins = ["databases", "host.structured", "servers.environments", "volumes"]
 
 
 @pytest.fixture(autouse=True)

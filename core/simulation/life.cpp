@@ -1,7 +1,9 @@
 #include "simulation/life.hpp"
 
+#include <fmt/format.h>
 #include <sqlite3.h>
 
+#include "flow/checker.hpp"
 #include "simulation/scheduler.hpp"
 #include "store/queue_table.hpp"
 
@@ -19,20 +21,21 @@ std::shared_ptr<const Config> config_of(const Site& site) {
   return config;
 }
 
-std::shared_ptr<const Flow> flow_of(std::string_view topic, const Pin& plugin, const std::vector<std::size_t>& steps) {
-  auto file = std::make_shared<FlowFile>();
-  file->name = topic;
-  file->triggers = {std::string(topic)};
-  file->steps.resize(steps.size());
-  auto flow = std::make_shared<Flow>(Flow{file});
-  for (std::size_t place = 0; place < steps.size(); ++place) {
-    const Activity& activity = plugin->activities[steps[place]];
-    file->steps[place].name = activity.declaration.name;
-    flow->steps.push_back({.text = &file->steps[place],
-                           .activity = {plugin, &activity},
-                           .instance = Instance(plugin, activity.declaration, {})});
+std::vector<std::shared_ptr<const FlowFile>> flow_files_of(const Site& site) {
+  std::vector<std::shared_ptr<const FlowFile>> files;
+  const auto add = [&](std::string_view name, std::string_view trigger, std::string_view steps) {
+    const std::string text = fmt::format("<Process Name='{}' {}>{}</Process>", name, trigger, steps);
+    files.push_back(std::make_shared<const FlowFile>(parse_flow(std::string(name), text, "")));
+  };
+  const std::string delivery = fmt::format("{}<Write/>{}", site.has_database ? "<Insert/>" : "",
+                                           site.has_structure ? "<Call Flow='parts'/>" : "");
+  for (const std::string_view topic : Site::topics) {
+    add(topic, fmt::format("Trigger='{}'", topic), topic == Site::topics[0] ? "<Enqueue/>" : delivery);
   }
-  return flow;
+  if (site.has_structure) {
+    add("parts", "", "<Split><Try GiveUpAfter='1s'><SendPart/><Catch><SavePart/></Catch></Try></Split>");
+  }
+  return files;
 }
 
 SourcePlan source_of(const Pin& plugin, std::size_t adapter, std::string_view topic, Milliseconds interval) {
@@ -45,7 +48,7 @@ SourcePlan source_of(const Pin& plugin, std::size_t adapter, std::string_view to
 
 }  // namespace
 
-Life::Life(const Site& site, Findings& findings) : site_(site), findings_(findings) {
+Life::Life(const Site& site, Findings& findings) : site_(site), findings_(findings), flow_files_(flow_files_of(site)) {
   log_.set_level(SLUICE_LOG_ERROR + 1);
 }
 
@@ -128,25 +131,24 @@ void Life::maintain() {
 }
 
 void Life::publish() {
+  const auto config = config_of(site_);
   std::vector<Pin> plugins;
   std::vector<FlowEntry> flows;
   std::vector<SourcePlan> sources;
   if (plugin_) {
     plugins.push_back(plugin_);
-    for (const std::string_view topic : Site::topics) {
-      std::vector<std::size_t> steps{Version::write};
-      if (topic == Site::topics[0]) {
-        steps = {Version::enqueue};
-      } else if (site_.has_database) {
-        steps = {Version::insert, Version::write};
+    const Catalog catalog(plugins);
+    for (const auto& flow : Checker(*config, catalog).check(flow_files_)) {
+      if (!flow->faults.empty()) {
+        findings_.violations.push_back(list_faults(flow->faults));
       }
-      flows.push_back({.flow = flow_of(topic, plugin_, steps), .paused = paused_.contains(topic)});
+      flows.push_back({.flow = flow, .paused = paused_.contains(flow->file->name)});
     }
     // The queue is polled so seldom that a wake-up which the host forgets shows as input that is never done.
     sources = {source_of(plugin_, Version::folder_adapter, Site::topics[0], Milliseconds(500)),
                source_of(plugin_, Version::queue_adapter, "", std::chrono::days(1))};
   }
-  engine_->plan.set(std::make_shared<Plan>(config_of(site_), Catalog(plugins), std::move(flows)));
+  engine_->plan.set(std::make_shared<Plan>(config, Catalog(plugins), std::move(flows)));
   if (sources_) {
     sources_->unblock();
     sources_->follow(sources);

@@ -8,7 +8,7 @@
 namespace sluice::core::simulation {
 
 /// One life of a host, from its start to its stop: the real engine, sources and lanes, with a store in memory.
-/// It does for them what core/host does, but makes its plans by hand.
+/// It does for them what core/host does, but has no files.
 class Life {
  public:
   Life(const Site& site, Findings& findings);
@@ -41,6 +41,7 @@ class Life {
 
   const Site& site_;
   Findings& findings_;
+  const std::vector<std::shared_ptr<const FlowFile>> flow_files_;
   Log log_;
   Store store_{""};
   bool last_commit_failed_ = false;

@@ -11,9 +11,8 @@ namespace sluice::core::simulation {
 /// that. Each call into it is a point of the schedule, and may fail.
 class Version : public Caller {
  public:
-  // Its adapters and activities, by their places in its offer.
+  // Its adapters, by their places in its offer.
   enum { folder_adapter, queue_adapter };
-  enum { enqueue, insert, write };
 
   Version(const Site& its_site, World& its_world, Findings& its_findings);
   Version(const Version&) = delete;

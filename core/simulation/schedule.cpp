@@ -54,6 +54,8 @@ class Schedule {
     site_.targets = 1 + scheduler_.below(4);
     site_.has_database = scheduler_.one_in(2);
     site_.uses_extensions = scheduler_.one_in(2);
+    site_.has_structure = scheduler_.one_in(3);
+    site_.has_dead_server = site_.has_structure && scheduler_.one_in(3);
     site_.waiting = site_.mode != SLUICE_QUEUE_SEQUENTIAL && scheduler_.one_in(6) ? 20 : 0;
     site_.max_depth = scheduler_.one_in(3) ? site_.waiting + 1 + scheduler_.below(4) : 0;
   }
@@ -221,14 +223,30 @@ class Schedule {
     }
   }
 
+  void check_delivery(std::int64_t number, std::size_t times) {
+    const World& world = life_->world;
+    if (world.delivered.count(number) != times || world.rows.count(number) != (site_.has_database ? times : 0)) {
+      complain(fmt::format("input {} was delivered {} times, and has {} rows", number, world.delivered.count(number),
+                           world.rows.count(number)));
+    }
+  }
+
+  void check_part(std::int64_t part) {
+    check_delivery(part, 1);
+    const std::string marks =
+        life_->engine().store.read([&](Database& database) { return read_state(database, Site::key_of(part)); });
+    if (marks.size() != 1) {
+      complain(fmt::format("part {} was counted {} times", part, marks.size()));
+    }
+  }
+
   void check_outcome() {
     Engine& engine = life_->engine();
     const World& world = life_->world;
     for (std::int64_t number = -site_.waiting; number <= dropped_; ++number) {
-      const std::size_t once = number != 0 ? 1 : 0;
-      if (world.delivered.count(number) != once || world.rows.count(number) != (site_.has_database ? once : 0)) {
-        complain(fmt::format("input {} was delivered {} times, and has {} rows", number, world.delivered.count(number),
-                             world.rows.count(number)));
+      check_delivery(number, number != 0 ? 1 : 0);
+      for (int item = 1; item <= Site::parts && site_.has_structure && number != 0; ++item) {
+        check_part(Site::part_of(number, item));
       }
     }
     engine.store.read([&](Database& database) {

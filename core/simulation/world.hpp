@@ -15,12 +15,20 @@ namespace sluice::core::simulation {
 ///     inbox --Enqueue--> queue Transfer --Insert, Write--> a row in a database, and one of a few targets
 ///
 /// Both flows add to one counter in the state, so they compete for its key.
+///
+/// With structure, the second flow also splits each input into parts, and tries to send each to a server. A part that
+/// fails there is saved instead.
 struct Site {
   static constexpr std::string_view queue = "Transfer";
   static constexpr std::string_view counter = "sim/count";
   /// Files raise the first. The messages of a target all raise the second, or all the third. The flow of the last is
   /// paused until the end.
   static constexpr std::string_view topics[] = {"file", "even", "odd", "paused"};
+  static constexpr int parts = 2;
+
+  /// A part is delivered under a number of its own, which no input has.
+  static std::int64_t part_of(std::int64_t number, std::int64_t item) { return 1'000'000 + 10 * number + item; }
+  static std::string key_of(std::int64_t part) { return "sim/part/" + std::to_string(part); }
 
   sluice_queue_mode mode = SLUICE_QUEUE_ORDERED;
   std::int64_t max_depth = 0;
@@ -28,6 +36,8 @@ struct Site {
   std::int64_t waiting = 0;  ///< So many messages for the paused flow lie at the head of the queue.
   bool has_database = false;
   bool uses_extensions = false;  ///< Savepoints, delayed and postponed intents, and the hook after the decision.
+  bool has_structure = false;
+  bool has_dead_server = false;  ///< That of the parts. The Try must give up on it, or nothing is ever done.
 };
 
 /// All that lies outside the host, and so outlasts its crash. It is a value: a crash takes a copy.

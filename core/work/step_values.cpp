@@ -70,21 +70,23 @@ bool names_a_place(const Parameter& param) {
   return param.has(SLUICE_PARAM_GUARDED) || param.type == SLUICE_PARAM_PATH || param.type == SLUICE_PARAM_QUEUE;
 }
 
-bool leads_upwards(std::string_view path) { return std::ranges::count(split(path, "/\\"), "..") > 0; }
+/// How many parts of a path are one of these.
+std::ptrdiff_t count_parts(std::string_view path, const std::vector<std::string>& wanted) {
+  return std::ranges::count_if(split(path, "/\\"), [&](const std::string& part) { return is_one_of(part, wanted); });
+}
 
-/// The sender chooses what is inserted, but must not be able to change the meaning of the text around it.
-std::string made_harmless(const Parameter& param, std::string inserted) {
-  if ((param.meanings & SLUICE_MEANS_URL) != 0) {
-    if (inserted == "." || inserted == "..") {
-      throw invalid(fmt::format("\"{}\" would lead to another path of the server", inserted));
-    }
-    return percent_encode(inserted);
-  }
+/// The sender chooses what is inserted, but must not lead a path upwards with that: neither with "..", nor with a dot
+/// that meets one of the flow's. `fixed` is the text with a letter in place of each insertion.
+void refuse_detour(const Parameter& param, std::string_view result, std::string_view fixed) {
   constexpr sluice_meaning places = SLUICE_MEANS_FOLDER | SLUICE_MEANS_FILE | SLUICE_MEANS_DESTINATION;
-  if ((param.meanings & places) != 0 && leads_upwards(inserted)) {
-    throw invalid(fmt::format("\"{}\" would lead out of the folder", inserted));
+  if ((param.meanings & SLUICE_MEANS_URL) != 0) {
+    const auto dots = [](std::string_view url) { return count_parts(url.substr(0, url.find('?')), {".", ".."}); };
+    if (dots(result) > dots(fixed)) {
+      throw invalid(fmt::format("\"{}\" would lead to another path of the server", result));
+    }
+  } else if ((param.meanings & places) != 0 && count_parts(result, {".."}) > count_parts(fixed, {".."})) {
+    throw invalid(fmt::format("\"{}\" would lead out of the folder", result));
   }
-  return inserted;
 }
 
 /// Calls `compute`, and lays its failure to this value's line and parameter.
@@ -119,14 +121,22 @@ std::string result_of(const Step& step, const ComputedValue& computed, Run& run)
   run.has_chosen_its_way = true;
   return concerning(step, computed.value, run, [&](const Parameter& param) {
     std::string result;
+    std::string fixed;
     for (const TemplatePiece& piece : computed.pieces) {
       result += piece.literal;
-      if (piece.expression) {
-        const CallingPlugin calling(run, piece.expression->plugin());
-        result += param.has(SLUICE_PARAM_EXPRESSION) ? piece.expression->json(&run)
-                                                     : made_harmless(param, piece.expression->text(&run));
+      fixed += piece.literal;
+      if (!piece.expression) {
+        continue;
       }
+      const CallingPlugin calling(run, piece.expression->plugin());
+      if (param.has(SLUICE_PARAM_EXPRESSION)) {
+        return piece.expression->json(&run);
+      }
+      const std::string inserted = piece.expression->text(&run);
+      result += (param.meanings & SLUICE_MEANS_URL) != 0 ? percent_encode(inserted) : inserted;
+      fixed += 'x';
     }
+    refuse_detour(param, result, fixed);
     return result;
   });
 }

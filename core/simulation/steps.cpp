@@ -1,0 +1,139 @@
+#include "simulation/steps.hpp"
+
+#include <sluice/deadline.hpp>
+#include <sluice/savepoint.hpp>
+#include <sluice/steps.hpp>
+
+#include "simulation/resources.hpp"
+#include "work/run_extensions.hpp"
+
+namespace sluice::core::simulation {
+namespace {
+
+using Run = sluice::Run;
+
+void count(Run& run) {
+  run.set_state(Site::counter, std::to_string(to_number(run.state(Site::counter)).value_or(0) + 1));
+}
+
+void stage_file(const Version& version, Run& run, std::int64_t number, std::int64_t which_target) {
+  const std::string target = fmt::format("out/{}", which_target);
+  const std::string_view endpoint = which_target % 2 == 0 ? "left" : "right";
+  abi::call(targets_api.aim, run.handle(), abi::str(target), true);
+  Files& files = run.join<Files>();
+  const std::string hidden = run.staging_name(Files::name, endpoint, endpoint);
+  files.stage(hidden, number);
+  version.may_fail("write", number, true);
+  const std::string data = std::to_string(number);
+  const sluice::Intent rename{.endpoint = endpoint, .target = target, .staged = hidden, .data = data};
+  if (version.site.uses_extensions && Scheduler::current().one_in(8)) {
+    add_intent_after(run, Files::name, rename, Milliseconds(700));
+  } else {
+    run.add_intent(Files::name, rename);
+  }
+}
+
+/// Stages a bit of everything for the input 0, which does not exist, and undoes it, as a step that catches a failure
+/// would.
+void make_a_detour(const Version& version, Run& run, std::int64_t which_target) {
+  Savepoint savepoint(run);
+  count(run);
+  if (version.site.has_database) {
+    run.enlist<Rows>("database").insert(0);
+  }
+  stage_file(version, run, 0, which_target);
+  savepoint.undo();
+  version.reach("a savepoint undone");
+}
+
+/// Now and then a server is silent, so that the next try at it is made by a scout.
+void call_server(const Version& version, Run& run, std::int64_t server) {
+  abi::call(endpoints_api.need, run.handle(), abi::str(fmt::format("server {}", server)));
+  try {
+    version.may_fail("connect", server);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::unavailable && Scheduler::current().one_in(2)) {
+      Scheduler::current().spend(Milliseconds(600));
+      version.reach("a silent server");
+    }
+    throw;
+  }
+}
+
+/// Stages all that a part leaves behind: a count in the state, a row and a file.
+void stage_part(const Version& version, Run& run) {
+  const std::int64_t part = Site::part_of(number_of(run), to_number(run.item()).value());
+  const std::string key = Site::key_of(part);
+  run.set_state(key, run.state(key) + '+');
+  if (version.site.has_database) {
+    run.enlist<Rows>("database").insert(part);
+  }
+  stage_file(version, run, part, part);
+}
+
+}  // namespace
+
+std::int64_t number_of(const Run& run) { return to_number(run.header("Number")).value(); }
+
+void run_enqueue(const Version& version, Run& run) {
+  const std::int64_t number = number_of(run);
+  run.read_input();
+  count(run);
+  version.may_fail("enqueue", number, true);
+  // No schedule lasts for a day, so a message that expires has been timed by the wall clock.
+  const std::int64_t expires = wall_time() + Milliseconds(std::chrono::days(10)).count();
+  run.put(Site::queue, {.headers = {{"Number", std::to_string(number)}}, .expires = expires}, run.body());
+  version.may_fail("enqueued", number, true);
+}
+
+void run_insert(const Version& /*version*/, Run& run) {
+  Rows& rows = run.enlist<Rows>("database");
+  if (run.speculate()) {
+    rows.insert_without_waiting(number_of(run));
+  } else {
+    rows.insert(number_of(run));
+  }
+}
+
+void run_write(const Version& version, Run& run) {
+  const std::int64_t number = number_of(run);
+  const std::int64_t which_target = number < 0 ? number : number % version.site.targets;
+  Scheduler& scheduler = Scheduler::current();
+  version.may_fail("choose a target", number, true);
+  if (version.site.uses_extensions) {
+    call_server(version, run, which_target % 3);
+  }
+  if (version.site.uses_extensions && scheduler.one_in(6)) {
+    make_a_detour(version, run, which_target);
+  }
+  stage_file(version, run, number, which_target);
+  count(run);
+  if (version.site.uses_extensions && scheduler.one_in(6)) {
+    make_a_detour(version, run, which_target);
+  }
+}
+
+void run_split(const Version& version, Run& run) {
+  HeldSteps held(run);
+  const Item item{run.new_body()};
+  for (int part = 0; part < Site::parts; ++part) {
+    version.may_fail("split", number_of(run), true);
+    held.run(item, [&](bool /*finished*/) { version.may_fail("collect", number_of(run), true); });
+  }
+}
+
+void run_send_part(const Version& version, Run& run) {
+  call_server(version, run, 3);
+  if (version.site.has_dead_server) {
+    throw unavailable("the server is gone for good");
+  }
+  stage_part(version, run);
+  version.may_fail("send a part", number_of(run), true);
+}
+
+void run_save_part(const Version& version, Run& run) {
+  version.reach(run.header("ErrorKind") == "unavailable" ? "an outage given up" : "a failure caught");
+  stage_part(version, run);
+}
+
+}  // namespace sluice::core::simulation
