@@ -1,6 +1,9 @@
 #include "store/delivery_table.hpp"
 
+#include <sluice/text.hpp>
+
 #include "store/queue_table.hpp"
+#include "store/state_table.hpp"
 
 namespace sluice::core {
 namespace {
@@ -48,6 +51,19 @@ std::int64_t earliest_undelivered_turn(Database& database) {
   return earliest;
 }
 
+/// Input that is retried can be parked if the table no longer knows. But a whole backlog may be waiting for a server,
+/// and that must neither be parked nor replace what went first. So nothing is forgotten while such input is there.
+bool has_overtaken_input(Database& database, std::int64_t earliest_turn) {
+  bool found = database.integer(R"(
+      SELECT EXISTS (SELECT 1 FROM attempts WHERE standing = ?1)
+          OR EXISTS (SELECT 1 FROM messages WHERE standing <> 0 AND standing = ?1))",
+                                static_cast<std::int64_t>(Standing::waited)) != 0;
+  each_state(database, overtaking_prefix, [&](const std::string& /*key*/, const std::string& arrival) {
+    found = found || earliest_turn < to_number(arrival).value_or(0);
+  });
+  return found;
+}
+
 }  // namespace
 
 void note_deliveries(Database& database, std::span<const Delivery> deliveries) {
@@ -67,6 +83,9 @@ void note_deliveries(Database& database, std::span<const Delivery> deliveries) {
     }
   }
   const std::int64_t last_dropped = database.integer("SELECT max(number) FROM deliveries") - most_deliveries;
+  if (last_dropped <= 0 || has_overtaken_input(database, earliest)) {
+    return;
+  }
   if (const auto turn = database.integer("SELECT max(turn) FROM deliveries WHERE number <= ?", last_dropped)) {
     note_delivery(database, {forgotten_targets, turn});
     database.execute("DELETE FROM deliveries WHERE number <= ?", last_dropped);

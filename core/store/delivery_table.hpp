@@ -11,6 +11,10 @@
 
 namespace sluice::core {
 
+/// With a source's name, this is a key of the state. It holds the arrival of the last message that the source has run
+/// while earlier ones waited.
+constexpr std::string_view overtaking_prefix = "$overtaken/";
+
 struct Delivery {
   std::int64_t target = 0;  ///< The checksum of its path or URL.
   std::int64_t turn = 0;

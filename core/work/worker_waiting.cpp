@@ -10,7 +10,7 @@ namespace {
 /// A failure that takes longer than this is not worth the worker's time: see worker_errands.cpp.
 constexpr Milliseconds slow_failure{500};
 
-std::string overtaking_key(std::string_view source) { return "$overtaken/" + std::string(source); }
+std::string overtaking_key(std::string_view source) { return std::string(overtaking_prefix) + std::string(source); }
 
 }  // namespace
 

@@ -5,6 +5,7 @@ import time
 import pytest
 from harness import adapter, params, queue, step, wait_for
 from host.steps import ASSEMBLE, CONFIRM, READ, WRITE, said, say
+from store_file import opened, renew_checksums
 
 
 class Endpoints:
@@ -244,7 +245,9 @@ def test_input_for_the_target_of_waiting_input_waits_behind_it(site, endpoints):
 
 
 @pytest.mark.parametrize("kind", ["message", "file"])
-def test_input_that_has_waited_does_not_replace_what_went_first_also_after_a_restart(site, endpoints, kind):
+@pytest.mark.parametrize("much_is_written", [False, True])
+def test_input_that_has_waited_does_not_replace_what_went_first_also_after_a_restart(site, endpoints, kind,
+                                                                                     much_is_written):
     write = {**WRITE, "NameTemplate": "latest"}
     endpoints.set("a", "down")
     if kind == "message":
@@ -258,6 +261,16 @@ def test_input_that_has_waited_does_not_replace_what_went_first_also_after_a_res
             site.drop(name, name)
     with site.running():
         wait_for(lambda: site.delivered() == {"latest": b"b"})
+    if much_is_written:
+        with opened(site) as store:
+            store.execute("INSERT INTO deliveries VALUES (200000, 1, 2, 0)")
+            renew_checksums(store)
+        site.flow("Other", "other", ASSEMBLE, {**WRITE, "DestinationPath": "datatrans/other"})
+        site.configure(queue("Other"),
+                       adapter("XPDINTEG_JMS_DESTINATION_ADAPTER", "Other", "other", JndiDestinationKey="Other"))
+        site.put("Other", "c", DestinationName="c")
+        site.attempt("run", "--until-idle")
+        assert (site.path / "datatrans/other/c").exists()
     endpoints.set("a", "up")
     site.attempt("run", "--until-idle")
     assert site.delivered() == {"latest": b"b"}
