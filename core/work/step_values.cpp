@@ -82,11 +82,20 @@ void refuse_detour(const Parameter& param, std::string_view result, std::string_
   if ((param.meanings & SLUICE_MEANS_URL) != 0) {
     const auto dots = [](std::string_view url) { return count_parts(url.substr(0, url.find('?')), {".", ".."}); };
     if (dots(result) > dots(fixed)) {
-      throw invalid(fmt::format("\"{}\" would lead to another path of the server", result));
+      // The URL is not repeated, since its fixed part may be a secret.
+      throw invalid("\".\" or \"..\" would lead to another path of the server");
     }
   } else if ((param.meanings & places) != 0 && count_parts(result, {".."}) > count_parts(fixed, {".."})) {
     throw invalid(fmt::format("\"{}\" would lead out of the folder", result));
   }
+}
+
+/// With an empty id, a request for /orders/{{id}} would be one for all orders. A value in the query may be empty.
+std::string escaped_for_url(std::string_view before, std::string_view inserted) {
+  if (inserted.empty() && before.find('?') == std::string_view::npos) {
+    throw invalid("an empty value would lead to another path of the server");
+  }
+  return percent_encode(inserted);
 }
 
 /// Calls `compute`, and lays its failure to this value's line and parameter.
@@ -133,7 +142,7 @@ std::string result_of(const Step& step, const ComputedValue& computed, Run& run)
         return piece.expression->json(&run);
       }
       const std::string inserted = piece.expression->text(&run);
-      result += (param.meanings & SLUICE_MEANS_URL) != 0 ? percent_encode(inserted) : inserted;
+      result += (param.meanings & SLUICE_MEANS_URL) != 0 ? escaped_for_url(result, inserted) : inserted;
       fixed += 'x';
     }
     refuse_detour(param, result, fixed);
