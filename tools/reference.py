@@ -15,7 +15,8 @@ and `sluice settings show PLUGIN` print the same, for installed plugins too. No 
 *secret* one is locked, and masked wherever it is shown. A header sets a *guarded* one only where the site's own files
 give it no value, or where the step names it in `HeaderMaySet`. [Flows](flows.md#parameters) says where a parameter's
 value comes from. Words such as *site only* and *folder* are [meanings](sdk.md#meanings), which decide
-[what a message can change](control.md#what-a-message-cannot-change).
+[what a message can change](control.md#what-a-message-cannot-change). A short step may write `{{…}}` in a parameter that
+*inserts*. An *expression* is one as a whole, and *content* is the text inside the step's element.
 """
 
 
@@ -42,6 +43,7 @@ def row(parameter: Declaration, is_setting: bool) -> str:
     facts += ["required"] if parameter["required"] else []
     facts += ["secret"] if parameter["secret"] else ["locked"] if parameter["locked"] and not is_setting else []
     facts += ["guarded"] if parameter["guarded"] else []
+    facts += [flag for flag in ("inserts", "expression", "content") if parameter[flag]]
     facts += parameter["meanings"]
     default = code([parameter["default"]]).replace("|", "\\|") if parameter["default"] else ""
     return f"| {names} | {'; '.join(facts)} | {default} | {plain(parameter['help'])} |"
@@ -68,14 +70,24 @@ def section(one: Declaration) -> str:
     gives = " or ".join(one["gives"] or ["the same"])
     kinds = f"Takes {'anything' if len(takes) > 5 else ' or '.join(takes)}; gives {gives}." if takes else "An adapter."
     also = f" Also called {code(one['aliases'])}." if one["aliases"] else ""
+    if one["short_name"]:
+        element = "`<{0}>…</{0}>`" if one["holds_steps"] else "`<{0}/>`"
+        kinds = f"In a flow: {element.format(one['short_name'])}. {kinds}"
     parts = [f"### {one['name']}", plain(f"{one['summary']} {one['details']}".strip()),
              f"{kinds} Guarantee: {one['guarantee']}.{also}"]
     return "\n\n".join(parts + table(one)) + "\n"
 
 
+def index(everything: list[Declaration]) -> str:
+    steps = sorted((one for one in everything if one["short_name"]), key=lambda one: str(one["short_name"]))
+    rows = [f"| [`{one['short_name']}`](#{one['name'].lower()}) | {plain(one['summary'])} |" for one in steps]
+    return "\n".join(["## Steps by their short names", "", "| Element | What it does |", "|---|---|", *rows]) + "\n"
+
+
 def main() -> None:
     everything = declarations(sys.argv[1], "adapter") + declarations(sys.argv[1], "activity")
-    parts = [HEAD]
+    parts = [HEAD, index(everything), "## The structure of a flow\n"]
+    parts += [section(one) for one in everything if one["plugin"] == "host"]
     for settings in declarations(sys.argv[1], "settings"):
         if settings["name"] != "host":
             parts.append(plugin_section(settings))

@@ -6,12 +6,15 @@
 #include "host/host.hpp"
 #include "registry/reach.hpp"
 #include "registry/settings.hpp"
+#include "registry/structure.hpp"
 
 namespace sluice::core {
 namespace {
 
 /// An adapter may share its parameters with activities, but it has no step, and takes no headers.
 bool is_guarded(const Parameter& param, bool of_activity) { return of_activity && param.has(SLUICE_PARAM_GUARDED); }
+
+bool takes_insertions(const Parameter& param, bool of_activity) { return of_activity && param.inserts(); }
 
 Json describe(const Parameter& param, bool of_activity) {
   const bool bounded = (param.minimum != 0 || param.maximum != 0) && param.minimum > INT32_MIN;
@@ -30,20 +33,50 @@ Json describe(const Parameter& param, bool of_activity) {
           {"numbered", param.has(SLUICE_PARAM_NUMBERED)},
           {"prefixed", param.has(SLUICE_PARAM_PREFIXED)},
           {"grouped", param.has(SLUICE_PARAM_GROUPED)},
+          {"inserts", takes_insertions(param, of_activity)},
+          {"expression", param.has(SLUICE_PARAM_EXPRESSION)},
+          {"content", param.has(SLUICE_PARAM_CONTENT)},
           {"meanings", meaning_names(param.meanings)}};
 }
 
+/// An activity, an element of the host's own, or a type of adapter.
+struct Described {
+  Declaration declaration;
+  std::string plugin;
+  bool is_activity = true;
+};
+
+Catalog catalog_of(const Call& call) { return call.host->engine().plan.get()->catalog; }
+
 template <class Item>
-Json describe(const Pinned<Item>& item) {
-  const Declaration& declaration = item->declaration;
-  constexpr bool activity = std::is_same_v<Item, Activity>;
+std::vector<Described> all_of(const Index<Item>& index) {
+  std::vector<Described> all;
+  for (const Pinned<Item>& item : index.all()) {
+    all.push_back({item->declaration, item.pin->plugin, std::is_same_v<Item, Activity>});
+  }
+  return all;
+}
+
+std::vector<Described> activities_of(const Call& call) {
+  std::vector<Described> all = all_of(catalog_of(call).activities);
+  for (Declaration& element : structure_elements()) {
+    all.push_back({std::move(element), host_settings().name});
+  }
+  return all;
+}
+
+Json describe(const Described& item) {
+  const Declaration& declaration = item.declaration;
+  const bool activity = item.is_activity;
   Json params = Json::array();
   for (const Parameter& param : declaration.params) {
     params.push_back(describe(param, activity));
   }
   return {{"name", declaration.name},
           {"aliases", declaration.aliases},
-          {"plugin", item.pin->plugin},
+          {"short_name", declaration.short_name},
+          {"plugin", item.plugin},
+          {"holds_steps", declaration.raw.holds != SLUICE_HOLDS_NOTHING},
           {"summary", declaration.summary},
           {"details", declaration.details},
           {"takes", activity ? Json(kind_names(declaration.raw.takes)) : Json()},
@@ -64,47 +97,67 @@ std::string line_for(const Parameter& param, bool of_activity) {
   add(!param.fallback.empty(), "default " + param.fallback);
   add(is_guarded(param, of_activity), "guarded");
   add(param.locked() && !is_guarded(param, of_activity), param.has(SLUICE_PARAM_SECRET) ? "secret" : "locked");
+  add(takes_insertions(param, of_activity), "takes {{...}}");
+  add(param.has(SLUICE_PARAM_EXPRESSION), "an expression");
+  add(param.has(SLUICE_PARAM_CONTENT), "the element's text");
   std::ranges::copy(meaning_names(param.meanings), std::back_inserter(facts));
   add(!param.aliases.empty(), fmt::format("also {}", fmt::join(param.aliases, ", ")));
   return fmt::format("  {} ({})\n      {}\n", param.example_name(), fmt::join(facts, "; "), param.help);
 }
 
-template <class Item>
-void list(const Call& call, const std::vector<Pinned<Item>>& items) {
+Json describe(const std::vector<Described>& items) {
   Json all = Json::array();
-  for (const auto& item : items) {
+  for (const Described& item : items) {
     all.push_back(describe(item));
   }
-  call.report(all, {"name", "plugin", "summary"});
+  return all;
 }
 
-template <class Item>
-void show(const Call& call, const Index<Item>& index, std::string_view sort) {
-  const std::string name = call.text("name");
-  const auto item = index.find(name);
-  if (!item) {
-    throw not_found(fmt::format("unknown {} \"{}\"{}", sort, name, suggestion(name, index.names())));
+/// A short name goes first, as it does in a flow.
+const Described& find_among(const std::vector<Described>& items, const std::string& name, std::string_view sort) {
+  std::vector<std::string> known;
+  const Described* found = nullptr;
+  for (const Described& item : items) {
+    if (!item.declaration.short_name.empty()) {
+      if (same_name(item.declaration.short_name, name)) {
+        return item;
+      }
+      known.push_back(item.declaration.short_name);
+    }
+    for (const std::string& own : item.declaration.names()) {
+      found = same_name(own, name) ? &item : found;
+      known.push_back(own);
+    }
   }
+  if (found == nullptr) {
+    throw not_found(fmt::format("unknown {} \"{}\"{}", sort, name, suggestion(name, known)));
+  }
+  return *found;
+}
+
+void show(const Call& call, const std::vector<Described>& items, std::string_view sort) {
+  const Described& item = find_among(items, call.text("name"), sort);
   if (call.json) {
     return call.report(describe(item));
   }
-  const Declaration& declaration = item->declaration;
+  const Declaration& declaration = item.declaration;
   const sluice_declaration& raw = declaration.raw;
-  std::string text = fmt::format("{} (plugin {})\n{}\n\n", fmt::join(declaration.names(), ", "), item.pin->plugin,
-                                 declaration.summary);
+  std::string text =
+      fmt::format("{} (plugin {})\n{}\n\n", fmt::join(declaration.names(), ", "), item.plugin, declaration.summary);
   text += declaration.details.empty() ? "" : declaration.details + "\n\n";
-  if (std::is_same_v<Item, Activity>) {
+  if (item.is_activity) {
+    const std::string& element = declaration.short_name.empty() ? declaration.name : declaration.short_name;
+    text += raw.holds != SLUICE_HOLDS_NOTHING ? fmt::format("In a flow: <{0}>steps</{0}>\n", element)
+                                              : fmt::format("In a flow: <{}/>\n", element);
     text += fmt::format("Takes {}, and gives {}. ", describe_kinds(raw.takes),
                         raw.gives != 0 ? describe_kinds(raw.gives) : "the same");
   }
   text += fmt::format("Guarantee: {}.\n\n", guarantee_name(raw.guarantee));
   for (const Parameter& param : declaration.params) {
-    text += line_for(param, std::is_same_v<Item, Activity>);
+    text += line_for(param, item.is_activity);
   }
   call.console.print(text);
 }
-
-Catalog catalog_of(const Call& call) { return call.host->engine().plan.get()->catalog; }
 
 /// The settings of the host, or of one plugin.
 struct Component {
@@ -184,19 +237,19 @@ void show_settings(Call& call) {
 
 void add_activity_commands(Commands& commands) {
   constexpr auto plugins = Command::Needs::plugins;
-  const Parameter name = argument("name", "Its name, or an alias.");
+  const Parameter name = argument("name", "Its name, its short name or an alias.");
   commands.push_back({"activity list", "List the activities of the active plugins.", plugins, {}, [](Call& call) {
-                        list(call, catalog_of(call).activities.all());
+                        call.report(describe(activities_of(call)), {"short_name", "name", "plugin", "summary"});
                       }});
   commands.push_back({"activity show", "Describe an activity and its parameters.", plugins, {name}, [](Call& call) {
-                        show(call, catalog_of(call).activities, "activity");
+                        show(call, activities_of(call), "activity");
                       }});
   commands.push_back({"adapter list", "List the types of adapter of the active plugins.", plugins, {}, [](Call& call) {
-                        list(call, catalog_of(call).adapters.all());
+                        call.report(describe(all_of(catalog_of(call).adapters)), {"name", "plugin", "summary"});
                       }});
   commands.push_back(
       {"adapter show", "Describe a type of adapter and its parameters.", plugins, {name}, [](Call& call) {
-         show(call, catalog_of(call).adapters, "adapter");
+         show(call, all_of(catalog_of(call).adapters), "adapter");
        }});
   commands.push_back({"settings list",
                       "List the settings of the host and the active plugins, and what else each sees.",

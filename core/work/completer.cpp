@@ -8,6 +8,7 @@
 #include "base/shortage.hpp"
 #include "store/error_table.hpp"
 #include "work/engine.hpp"
+#include "work/plugins_delay.hpp"
 
 namespace sluice::core {
 namespace {

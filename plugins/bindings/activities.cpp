@@ -198,7 +198,8 @@ struct BindingRead : Opening, WithBodyBinding {
   Prefixed<std::string> function_bindings;
 
   static void describe(Spec<BindingRead>& spec) {
-    spec.name("SLUICE_BINDING_READ").summary("Reads binary headers into headers of the run, and the body into XML.");
+    spec.name("SLUICE_BINDING_READ").short_name("ReadBinary");
+    spec.summary("Reads binary headers into headers of the run, and the body into XML.");
     spec.details("It sets HeaderChain, BodyFormat, BodyCCSID, BodyEncoding and BusinessException too.");
     Opening::describe(spec);
     spec.param("Selector", &BindingRead::selector).locked().help("A function selector, which sets FunctionName.");
@@ -260,7 +261,8 @@ struct BindingWrite : WithBodyBinding {
 
   static void describe(Spec<BindingWrite>& spec) {
     using W = BindingWrite;
-    spec.name("SLUICE_BINDING_WRITE").summary("Writes XML as a binary body, behind binary headers.");
+    spec.name("SLUICE_BINDING_WRITE").short_name("WriteBinary");
+    spec.summary("Writes XML as a binary body, behind binary headers.");
     spec.details("What is not given is as SLUICE_BINDING_READ has left it in the headers of the run.");
     spec.param("HeaderChain", &W::chain).locked().help("The header bindings, such as mq-md, mq-rfh2; or NONE.");
     spec.param("HeaderCCSID", &W::header_ccsid).locked().range(1, 65535).help("The character set of the headers.");

@@ -81,7 +81,8 @@ struct BundleControl : Installer {
   std::string destination_name;
 
   static void describe(Spec<BundleControl>& spec) {
-    spec.name("XPDINTEG_BUNDLE_CONTROL_ACTIVITY").summary("Starts, stops, installs, updates or uninstalls a plugin.");
+    spec.name("XPDINTEG_BUNDLE_CONTROL_ACTIVITY").short_name("ControlPlugin");
+    spec.summary("Starts, stops, installs, updates or uninstalls a plugin.");
     spec.details(
         "That happens once the run has committed; what the host then refuses goes to the error store. A library that "
         "came in a message, or lies inside the roots, must be signed by a TrustedKey.");
@@ -191,7 +192,8 @@ struct Provisioning : Installer {
   Type type = Type::install;
 
   static void describe(Spec<Provisioning>& spec) {
-    spec.name("XPDINTEG_PROVISIONING_ACTIVITY").summary("Installs features: sets of plugins and flows.");
+    spec.name("XPDINTEG_PROVISIONING_ACTIVITY").short_name("Provision");
+    spec.summary("Installs features: sets of plugins and flows.");
     spec.details(
         "Each is installed whole or not at all, once the run has committed; what the host then refuses goes to the "
         "error store. A feature inside the roots must be signed by a TrustedKey.");

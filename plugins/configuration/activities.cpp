@@ -13,9 +13,9 @@ namespace fs = std::filesystem;
 
 struct RetrieveAndUpdate {
   static void describe(Spec<RetrieveAndUpdate>& spec) {
-    spec.name("XPDINTEG_CONFIGURATION_STORE_RETRIEVE_UPDATE")
-        .summary(
-            "Gives the configuration as a file, with the changes that a message lists; or switches maintenance mode.");
+    spec.name("XPDINTEG_CONFIGURATION_STORE_RETRIEVE_UPDATE").short_name("ManageConfig");
+    spec.summary(
+        "Gives the configuration as a file, with the changes that a message lists; or switches maintenance mode.");
     spec.details(
         "With the MessagePurpose Maintenance, ResourceCmd is ON or OFF, and takes effect once the run has committed. "
         "Otherwise ResourceCmd is a change such as `component/host/LogLevel=debug`, or is ConfigParamList for a body "
@@ -58,7 +58,8 @@ struct StoreUpdate {
   std::string reply_queue = "ResOutQ";
 
   static void describe(Spec<StoreUpdate>& spec) {
-    spec.name("XPDINTEG_CONFIGSTORE_UPDATE_ACTIVITY").summary("Replaces the configuration, whole or not at all.");
+    spec.name("XPDINTEG_CONFIGSTORE_UPDATE_ACTIVITY").short_name("UpdateConfig");
+    spec.summary("Replaces the configuration, whole or not at all.");
     spec.details(
         "It is checked with the flows now, and put in force once the run has committed. A masked value keeps its "
         "secret. Unless the file lies in etc/new, or at an InputXMLLocation outside the roots, it cannot change what "
@@ -112,8 +113,8 @@ struct StoreUpdate {
 
 struct ConfirmUpdate {
   static void describe(Spec<ConfirmUpdate>& spec) {
-    spec.name("SLUICE_CONFIG_CONFIRM")
-        .summary("Keeps an update of the configuration that would otherwise be reverted.");
+    spec.name("SLUICE_CONFIG_CONFIRM").short_name("ConfirmConfig");
+    spec.summary("Keeps an update of the configuration that would otherwise be reverted.");
     spec.details("It refuses the input if no update is waiting for that, as after a revert.");
   }
 

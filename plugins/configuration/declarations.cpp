@@ -81,6 +81,10 @@ Declarations::Declarations(const Host& host) {
   }
   for (const bool is_activity : {true, false}) {
     for (const nlohmann::json& described : list(is_activity ? "activity" : "adapter")) {
+      // The host's own elements, such as Try, take nothing from the configuration.
+      if (described.at("plugin") == "host") {
+        continue;
+      }
       Declared& declared = all.emplace_back(read_declared(described, names_of(described), described.at("plugin")));
       const Declared* of_plugin = find_settings(declared.plugin);
       declared.is_activity = is_activity;

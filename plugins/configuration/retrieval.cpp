@@ -41,8 +41,8 @@ struct Retrieval {
   std::filesystem::path version_file;
 
   static void describe(Spec<Retrieval>& spec) {
-    spec.name("XPDINTEG_CONFIG_RETRIEVAL_ACTIVITY")
-        .summary("Lists the site's configuration, flows, plugins and versions as XML, with secrets masked.");
+    spec.name("XPDINTEG_CONFIG_RETRIEVAL_ACTIVITY").short_name("GetConfig");
+    spec.summary("Lists the site's configuration, flows, plugins and versions as XML, with secrets masked.");
     spec.gives(Kind::text);
     spec.param("VersionFile", &Retrieval::version_file).locked().help("A text file of the site's own to include.");
   }

@@ -89,7 +89,8 @@ struct Read : SourceParams, PreparedSql {
   std::string property_key = "DATA_REFERENCE";
 
   static void describe(sluice::Spec<Read>& spec) {
-    spec.name("XPDINTEG_DB_READ").summary("Gives the rows that the adapter found, or runs a query.");
+    spec.name("XPDINTEG_DB_READ").short_name("ReadRows");
+    spec.summary("Gives the rows that the adapter found, or runs a query.");
     spec.details("The query is SQL, or else the body. It cannot write. Sets RowCount.");
     spec.takes(Kind::event | Kind::message | Kind::file | Kind::text | Kind::none).gives(Kind::rows);
     spec.param("PropertyKey", &Read::property_key)
@@ -129,7 +130,8 @@ struct Serialize {
   std::string table;
 
   static void describe(sluice::Spec<Serialize>& spec) {
-    spec.name("XPDINTEG_DB_SERIALIZATION").alias("XPDINTEG_DB_SERIALIZATION_ACTIVITY");
+    spec.name("XPDINTEG_DB_SERIALIZATION").short_name("SerializeRows");
+    spec.alias("XPDINTEG_DB_SERIALIZATION_ACTIVITY");
     spec.summary("Turns the result of a query into XML, or picks one value from it.")
         .takes(Kind::rows)
         .gives(Kind::text);

@@ -64,8 +64,8 @@ class ToStatements : public SourceParams {
 
 struct FromScript : ToStatements {
   static void describe(sluice::Spec<FromScript>& spec) {
-    spec.name("XPDINTEG_MESSAGE_TO_DB_SQL")
-        .summary("Takes the body as a script of SQL statements, for XPDINTEG_DB_WRITE.");
+    spec.name("XPDINTEG_MESSAGE_TO_DB_SQL").short_name("StatementsFromSql");
+    spec.summary("Takes the body as a script of SQL statements, for XPDINTEG_DB_WRITE.");
     ToStatements::describe(spec);
   }
 
@@ -76,8 +76,8 @@ struct FromScript : ToStatements {
 
 struct FromDbXml : ToStatements {
   static void describe(sluice::Spec<FromDbXml>& spec) {
-    spec.name("XPDINTEG_MESSAGE_TO_DB_XPDINTEG_XML")
-        .summary("Takes the body as XPDINTEG_DBXML, statements with their rows, for XPDINTEG_DB_WRITE.");
+    spec.name("XPDINTEG_MESSAGE_TO_DB_XPDINTEG_XML").short_name("StatementsFromDbXml");
+    spec.summary("Takes the body as XPDINTEG_DBXML, statements with their rows, for XPDINTEG_DB_WRITE.");
     ToStatements::describe(spec);
   }
 
@@ -90,7 +90,8 @@ struct FromXml : ToStatements, PreparedSql {
   std::string for_each;
 
   static void describe(sluice::Spec<FromXml>& spec) {
-    spec.name("XPDINTEG_MESSAGE_TO_DB_XML").summary("Binds values from any XML to statements, for XPDINTEG_DB_WRITE.");
+    spec.name("XPDINTEG_MESSAGE_TO_DB_XML").short_name("StatementsFromXml");
+    spec.summary("Binds values from any XML to statements, for XPDINTEG_DB_WRITE.");
     PreparedSql::describe(spec, "One or more statements, with `?` for each value.");
     spec.param("ForEach", &FromXml::for_each)
         .guarded()
@@ -130,7 +131,8 @@ struct FromXml : ToStatements, PreparedSql {
 
 struct Write {
   static void describe(sluice::Spec<Write>& spec) {
-    spec.name("XPDINTEG_DB_WRITE").summary("Runs the statements that an earlier step made, as part of the run.");
+    spec.name("XPDINTEG_DB_WRITE").short_name("RunStatements");
+    spec.summary("Runs the statements that an earlier step made, as part of the run.");
     spec.details("They commit with the run's messages and files, or not at all. A run can write to one database.");
     spec.takes(Kind::rows).gives(Kind::none);
   }

@@ -19,7 +19,8 @@ struct Publish {
   std::string settings;
 
   static void describe(sluice::Spec<Publish>& spec) {
-    spec.name("XPDINTEG_PUBLISH_CBE_ACTIVITY").summary("Publishes a business event, and passes its input on.");
+    spec.name("XPDINTEG_PUBLISH_CBE_ACTIVITY").short_name("PublishEvent");
+    spec.summary("Publishes a business event, and passes its input on.");
     spec.details("The topic is `sluice/transaction/REPORTED`. The event counts only if the run commits.");
     spec.reads_all_headers();
     spec.param("CBEStatus", &Publish::status).open().help("Its TRANSACTION_STATUS.");

@@ -42,7 +42,8 @@ struct CopyTarget : PermissionSettings {
 
 struct CopyFile : CopyTarget {
   static void describe(Spec<CopyFile>& spec) {
-    spec.name("XPDINTEG_FILE_COPY").summary("Writes a local copy of the file, and passes the file on.");
+    spec.name("XPDINTEG_FILE_COPY").short_name("SaveCopy");
+    spec.summary("Writes a local copy of the file, and passes the file on.");
     spec.takes(Kind::file);
     describe_target(spec);
   }
@@ -54,8 +55,8 @@ struct CopyByReference : CopyTarget {
   std::filesystem::path source;
 
   static void describe(Spec<CopyByReference>& spec) {
-    spec.name("XPDINTEG_FILE_COPY_USING_REFERENCE")
-        .summary("Copies one local file to another, and passes its input on.");
+    spec.name("XPDINTEG_FILE_COPY_USING_REFERENCE").short_name("CopyFile");
+    spec.summary("Copies one local file to another, and passes its input on.");
     spec.param("SourceLocation", &CopyByReference::source).open().required().help("The file to copy.");
     describe_target(spec);
   }

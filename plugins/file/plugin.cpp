@@ -21,6 +21,7 @@ SLUICE_PLUGIN(plugin) {
   plugin.add<ReadFile>();
   plugin.add<WriteFile>();
   plugin.add<BrowseFolder>();
+  plugin.add<Confirm>();
   plugin.add<ConfirmTransfer>();
   plugin.add<CopyFile>();
   plugin.add<CopyByReference>();

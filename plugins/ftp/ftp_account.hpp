@@ -8,6 +8,7 @@ namespace sluice::ftp {
 struct FtpAccount : transfer::Account, transfer::Proxy {
   static constexpr std::string_view resource = "ftp.transfer";
   static constexpr std::string_view type = "FTP";
+  static constexpr std::string_view short_type = "Ftp";
   static constexpr transfer::AccountNames names{"FtpServer", "FtpServerPort", "FtpUser"};
 
   bool passive = true;

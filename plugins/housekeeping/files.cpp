@@ -235,8 +235,8 @@ void check_rule(const Rule& rule, const std::string& number, const sluice::Host&
 }  // namespace
 
 void TidyFiles::describe(sluice::Spec<TidyFiles>& spec) {
-  spec.name("HOUSE_KEEPING_LOCAL_FILE_SYSTEM_ACTIVITY")
-      .summary("Removes the oldest files of folders, by age, count and size.");
+  spec.name("HOUSE_KEEPING_LOCAL_FILE_SYSTEM_ACTIVITY").short_name("TidyFiles");
+  spec.summary("Removes the oldest files of folders, by age, count and size.");
   spec.details(
       "Parameters of one number make a rule. It spares hidden files, those that an adapter may collect, and those that "
       "a flow has yet to finish with. It gives the report.");

@@ -16,8 +16,8 @@ struct TidyStore : Chore {
   std::string factory;
 
   static void describe(sluice::Spec<TidyStore>& spec) {
-    spec.name("HOUSE_KEEPING_JMS_ACTIVITY")
-        .summary("Moves expired messages to the error store, deletes old history, and compacts the store.");
+    spec.name("HOUSE_KEEPING_JMS_ACTIVITY").short_name("TidyStore");
+    spec.summary("Moves expired messages to the error store, deletes old history, and compacts the store.");
     spec.details("It gives the report.");
     spec.param("HistoryAge", &TidyStore::history_age).locked().help("Runs older than this leave the history.");
     spec.param("ExpiredAge", &TidyStore::expired_age)

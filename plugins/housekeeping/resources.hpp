@@ -14,7 +14,8 @@ namespace housekeeping {
 class CheckResources : public Chore {
  public:
   static void describe(sluice::Spec<CheckResources>& spec) {
-    spec.name("HOUSE_KEEPING_SYSTEM_RESOURCES_ACTIVITY").summary("Holds disks, memory and descriptors to thresholds.");
+    spec.name("HOUSE_KEEPING_SYSTEM_RESOURCES_ACTIVITY").short_name("CheckResources");
+    spec.summary("Holds disks, memory and descriptors to thresholds.");
     spec.details(
         "For each that is passed it logs a warning, and posts `sluice/housekeeping/THRESHOLD`. The header "
         "ThresholdsPassed counts them. It gives the report.");

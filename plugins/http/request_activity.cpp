@@ -44,8 +44,8 @@ void aim_at(Run& run, const HttpAccount& site, const Request& request) {
 
 void RequestActivity::describe(Spec<RequestActivity>& spec) {
   using R = RequestActivity;
-  spec.name("XPDINTEG_HTTP_REQUEST")
-      .summary("Sends an HTTP request, with the run's body if it is a POST, PUT or PATCH.");
+  spec.name("XPDINTEG_HTTP_REQUEST").short_name("HttpRequest");
+  spec.summary("Sends an HTTP request, with the run's body if it is a POST, PUT or PATCH.");
   spec.details(
       "The path and query of Url may have <Header> and <TIMESTAMP>, whose values are escaped. The response's status "
       "becomes the header HttpStatus. With 401, 407, 408, 425, 429, 502 to 504, 507, 511 or a Retry-After the input "

@@ -73,7 +73,8 @@ class Consumer : public Interfaces, public Intake::Settings {
 
 struct FlatFileConsumer : Consumer, CsvSettings {
   static void describe(Spec<FlatFileConsumer>& spec) {
-    spec.name("SLUICE_FLAT_FILE_CONSUMER").alias("FLATFILECONSUMER").takes(Kind::event | data_kinds).gives(data_kinds);
+    spec.name("SLUICE_FLAT_FILE_CONSUMER").short_name("ImportFlatFile");
+    spec.alias("FLATFILECONSUMER").takes(Kind::event | data_kinds).gives(data_kinds);
     spec.summary("Imports CSV: each record becomes an XML message on the queue of its system and service.");
     spec.details("It passes its input on, and sets the headers RecordCount and RejectCount.");
     CsvSettings::describe(spec);
@@ -112,7 +113,8 @@ struct XmlFileConsumer : Consumer {
   std::string record_element;
 
   static void describe(Spec<XmlFileConsumer>& spec) {
-    spec.name("SLUICE_XML_FILE_CONSUMER").alias("XMLFILECONSUMER").takes(Kind::event | data_kinds).gives(data_kinds);
+    spec.name("SLUICE_XML_FILE_CONSUMER").short_name("ImportXml");
+    spec.alias("XMLFILECONSUMER").takes(Kind::event | data_kinds).gives(data_kinds);
     spec.summary("Imports XML: the document, or each of its records, goes to the queue of its system and service.");
     spec.details("It passes its input on, and sets the headers RecordCount and RejectCount.");
     spec.param("RecordElement", &XmlFileConsumer::record_element)
@@ -180,7 +182,8 @@ struct XmlFileConsumer : Consumer {
 
 struct InterfaceTableConsumer : Consumer {
   static void describe(Spec<InterfaceTableConsumer>& spec) {
-    spec.name("SLUICE_INTERFACE_TABLE_CONSUMER").takes(Kind::event | Kind::rows | data_kinds).gives(Kind::text);
+    spec.name("SLUICE_INTERFACE_TABLE_CONSUMER").short_name("ImportTable");
+    spec.takes(Kind::event | Kind::rows | data_kinds).gives(Kind::text);
     spec.summary("Imports the result of a query: each row becomes an XML message, as a record of CSV does.");
     spec.details("It passes the result on as SIMPLE_XML, and sets the headers RecordCount and RejectCount.");
     Consumer::describe(spec);

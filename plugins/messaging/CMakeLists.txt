@@ -16,11 +16,13 @@ sluice_ship_plugin(messaging
     message_write.cpp
     outgoing.cpp
     plugin.cpp
+    put.cpp
     queue_activities.cpp
     queue_reader.cpp
+    read.cpp
     segment_set.cpp
     segments.cpp
     signed_message.cpp
     signers.cpp
     time_to_live.cpp
-  LIBRARIES signing Sluice::payload nlohmann_json::nlohmann_json OpenSSL::Crypto)
+  LIBRARIES signing Sluice::json Sluice::payload nlohmann_json::nlohmann_json OpenSSL::Crypto)

@@ -14,7 +14,9 @@ void add_header_activities(sluice::Plugin& plugin);
 void add_helper_activities(sluice::Plugin& plugin);
 void add_message_read(sluice::Plugin& plugin);
 void add_message_write(sluice::Plugin& plugin);
+void add_put(sluice::Plugin& plugin);
 void add_queue_activities(sluice::Plugin& plugin);
+void add_read(sluice::Plugin& plugin);
 void add_signers(sluice::Plugin& plugin);
 
 }  // namespace messaging

@@ -145,7 +145,8 @@ struct RequireRole {
   std::string role;
 
   static void describe(sluice::Spec<RequireRole>& spec) {
-    spec.name("SLUICE_REQUIRE_ROLE").summary("Refuses a control message unless its sender has a role.");
+    spec.name("SLUICE_REQUIRE_ROLE").short_name("RequireRole");
+    spec.summary("Refuses a control message unless its sender has a role.");
     spec.details(
         "The dispatcher has checked ControlUser and ControlPassword, or a signature, which gives every role. Any other "
         "input is refused.");

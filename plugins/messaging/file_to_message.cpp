@@ -31,7 +31,8 @@ struct FileToMessage : Outgoing, TextMode {
   std::uint64_t segment_size = 0;
 
   static void describe(sluice::Spec<FileToMessage>& spec) {
-    spec.name("XPDINTEG_FILE_TO_MESSAGE_WRITE").summary("Puts a file on a queue or topic, whole or in segments.");
+    spec.name("XPDINTEG_FILE_TO_MESSAGE_WRITE").short_name("PutFile");
+    spec.summary("Puts a file on a queue or topic, whole or in segments.");
     spec.takes(sluice::Kind::file).reads_all_headers();
     spec.param("JndiDestinationKey", &FileToMessage::queue)
         .means(sluice::Meaning::destination)

@@ -45,7 +45,8 @@ struct ChangeHeader {
   HeaderEdits edits;
 
   static void describe(sluice::Spec<ChangeHeader>& spec) {
-    spec.name("XPDINTEG_CHANGE_CUSTOM_HEADER").summary("Adds, overwrites and deletes headers.");
+    spec.name("XPDINTEG_CHANGE_CUSTOM_HEADER").short_name("EditHeaders");
+    spec.summary("Adds, overwrites and deletes headers.");
     spec.details("Each ADD is done first, then the rest in order. Placeholders stand for the headers as they were.");
     spec.param("Header", &ChangeHeader::edit_texts).help(HeaderEdits::help);
     spec.param("ActivityLogLevel", &ChangeHeader::level)
@@ -102,7 +103,8 @@ struct CheckHeader {
   std::filesystem::path configuration;
 
   static void describe(sluice::Spec<CheckHeader>& spec) {
-    spec.name("XPDINTEG_CHECK_JMSHEADER_PROPERTY").summary("Refuses input unless a header, or its text, has a value.");
+    spec.name("XPDINTEG_CHECK_JMSHEADER_PROPERTY").short_name("CheckHeader");
+    spec.summary("Refuses input unless a header, or its text, has a value.");
     spec.param("JMSHeaderPropertyName", &CheckHeader::name)
         .locked()
         .help("The header. Without it, the body is checked.");

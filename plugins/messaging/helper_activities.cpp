@@ -12,7 +12,8 @@ struct CreateEvent {
   sluice::Topic topic;
 
   static void describe(sluice::Spec<CreateEvent>& spec) {
-    spec.name("XPDINTEG_CREATE_EVENT_ADMIN_EVENT").summary("Posts an event with the headers, if the run commits.");
+    spec.name("XPDINTEG_CREATE_EVENT_ADMIN_EVENT").short_name("PostEvent");
+    spec.summary("Posts an event with the headers, if the run commits.");
     spec.reads_all_headers();
     spec.param("EventTopic", &CreateEvent::topic).required().locked().help("The topic of the event.");
   }
@@ -30,7 +31,8 @@ struct ObjectToString {
   Output output = Output::input_object;
 
   static void describe(sluice::Spec<ObjectToString>& spec) {
-    spec.name("XPDINTEG_OBJECT_TO_STRING_ACTIVITY").summary("Shows what passes through, or turns it into text.");
+    spec.name("XPDINTEG_OBJECT_TO_STRING_ACTIVITY").short_name("Log");
+    spec.summary("Shows what passes through, or turns it into text.");
     spec.details("A dump is written at once, so it also shows the runs that fail afterwards.");
     spec.gives(Kind::any).reads_all_headers();
     spec.param("DumpToConsole", &ObjectToString::to_console)

@@ -28,7 +28,8 @@ struct MessageRead : Reading {
   sluice::Queue queue;
 
   static void describe(sluice::Spec<MessageRead>& spec) {
-    spec.name("XPDINTEG_MESSAGE_READ").summary("Reads the message that triggered the flow.");
+    spec.name("XPDINTEG_MESSAGE_READ").short_name("ReadMessage");
+    spec.summary("Reads the message that triggered the flow.");
     spec.takes(Kind::event).gives(Kind::message);
     spec.param("JndiDestinationKey", &MessageRead::queue)
         .locked()
@@ -69,7 +70,8 @@ struct MessageToFile : Reading, TextMode {
   std::chrono::milliseconds segment_timeout = std::chrono::hours(24);
 
   static void describe(sluice::Spec<MessageToFile>& spec) {
-    spec.name("XPDINTEG_MESSAGE_TO_FILE").summary("Turns a message, or all the segments of a file, into a file.");
+    spec.name("XPDINTEG_MESSAGE_TO_FILE").short_name("MessageToFile");
+    spec.summary("Turns a message, or all the segments of a file, into a file.");
     spec.details(
         "A segment that leaves its file incomplete is kept, and the flow ends here. The steps that follow run once, "
         "for the segment that completes the file.");

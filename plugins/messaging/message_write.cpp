@@ -38,8 +38,8 @@ struct MessageWrite : Outgoing {
   HeaderEdits edits;
 
   static void describe(sluice::Spec<MessageWrite>& spec) {
-    spec.name("XPDINTEG_MESSAGE_WRITE")
-        .summary("Puts a message, a text or a file on a queue or topic, as one message.");
+    spec.name("XPDINTEG_MESSAGE_WRITE").short_name("Forward");
+    spec.summary("Puts a message, a text or a file on a queue or topic, as one message.");
     spec.details(
         "A message goes to the first of: its header DestinationName (which the adapter or a resource mapping may have "
         "filled in), the parameter DestinationName, JndiOutputDestinationKey. A DestinationName is passed over if it "

@@ -20,13 +20,18 @@ constexpr std::array<std::string_view, 15> spent_headers{"JMSDeliveryMode",     
 
 }  // namespace
 
-sluice::Envelope Outgoing::open(const sluice::Run& run) const {
+sluice::Envelope next_hop(const sluice::Run& run) {
   sluice::Envelope envelope{run.headers()};
   for (const std::string_view name : spent_headers) {
     envelope.headers.remove(name);
   }
   // This is another message, with another id, so the signature of the input cannot fit it.
   remove_signature(envelope.headers);
+  return envelope;
+}
+
+sluice::Envelope Outgoing::open(const sluice::Run& run) const {
+  sluice::Envelope envelope = next_hop(run);
   if (priority) {
     envelope.headers.set({header::priority, std::to_string(*priority)});
   }

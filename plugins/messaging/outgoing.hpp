@@ -4,6 +4,9 @@
 
 namespace messaging {
 
+/// The run's headers, without those that speak only of this hop.
+sluice::Envelope next_hop(const sluice::Run& run);
+
 /// What the activities that write messages have in common: how the run's headers become an envelope.
 struct Outgoing : LocalStore {
   std::string header_version = "1";
@@ -29,7 +32,7 @@ struct Outgoing : LocalStore {
         .help("How long a message without the header TTL may wait before it expires.");
   }
 
-  /// The run's headers, without those that speak only of this hop.
+  /// As `next_hop`, with the step's priority and time to live.
   sluice::Envelope open(const sluice::Run& run) const;
 
   /// Makes the message a reply to the run's input message, unless it is correlated already.

@@ -15,6 +15,8 @@ SLUICE_PLUGIN(plugin) {
   messaging::add_helper_activities(plugin);
   messaging::add_message_read(plugin);
   messaging::add_message_write(plugin);
+  messaging::add_put(plugin);
   messaging::add_queue_activities(plugin);
+  messaging::add_read(plugin);
   messaging::add_signers(plugin);
 }

@@ -14,13 +14,6 @@ using sluice::payload::write_bytes;
 using sluice::payload::XmlWriter;
 using std::to_string;
 
-/// A listing leaves the site, so it hides what `sluice queue browse` hides.
-bool is_secret(std::string_view name) {
-  const std::string lowered = sluice::lower(name);
-  return lowered.ends_with("password") || lowered.ends_with("passphrase") || lowered.ends_with("secret") ||
-         lowered.ends_with("token");
-}
-
 struct QueueActivity : LocalStore {
   sluice::Queue queue;
 
@@ -46,7 +39,8 @@ struct BrowseQueue : QueueActivity {
   std::uint64_t limit = 1000;
 
   static void describe(sluice::Spec<BrowseQueue>& spec) {
-    spec.name("XPDINTEG_BROWSE_QUEUE").summary("Lists the ids and headers of the messages on a queue, as XML.");
+    spec.name("XPDINTEG_BROWSE_QUEUE").short_name("ListQueue");
+    spec.summary("Lists the ids and headers of the messages on a queue, as XML.");
     spec.gives(sluice::Kind::text);
     QueueActivity::describe(spec);
     spec.param("MaxMessages", &BrowseQueue::limit).open().range(1, 1'000'000).help("The most messages to list.");
@@ -87,7 +81,8 @@ struct BrowseQueue : QueueActivity {
 
 struct DrainQueue : QueueActivity {
   static void describe(sluice::Spec<DrainQueue>& spec) {
-    spec.name("XPDINTEG_DRAIN_QUEUE").summary("Deletes the messages on a queue, and counts them in MessageCount.");
+    spec.name("XPDINTEG_DRAIN_QUEUE").short_name("DrainQueue");
+    spec.summary("Deletes the messages on a queue, and counts them in MessageCount.");
     QueueActivity::describe(spec);
   }
 

@@ -75,7 +75,8 @@ struct SignedMessageWrite : Outgoing {
 
   static void describe(sluice::Spec<SignedMessageWrite>& spec) {
     using sluice::Kind;
-    spec.name("SLUICE_SIGNED_MESSAGE_WRITE").summary("Signs a control message for a site, and puts it on a queue.");
+    spec.name("SLUICE_SIGNED_MESSAGE_WRITE").short_name("PutSigned");
+    spec.summary("Signs a control message for a site, and puts it on a queue.");
     spec.details(
         "The message has the run's headers and body. Whoever can trigger the flow can give orders, so input that came "
         "over a bridge is refused unless its dispatcher has checked who sent it.");

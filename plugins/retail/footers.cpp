@@ -58,7 +58,9 @@ struct PriceUpdateFooter {
   static constexpr std::string_view label = "PRICE_UPDATE";
 
   static void describe(Spec<PriceUpdateFooter>& spec) {
-    describe_footer(spec.name("XPDINTEG_PRICE_UPDATE_FOOTER_ACTIVITY").summary("Adds the footer of a price update."));
+    describe_footer(spec.name("XPDINTEG_PRICE_UPDATE_FOOTER_ACTIVITY")
+                        .short_name("PriceUpdateFooter")
+                        .summary("Adds the footer of a price update."));
   }
 
   static void run(Run& run) { append_footer(run.body(), label); }
@@ -68,7 +70,9 @@ struct MappingDataFooter {
   static constexpr std::string_view label = "MAPPING_DATA";
 
   static void describe(Spec<MappingDataFooter>& spec) {
-    describe_footer(spec.name("XPDINTEG_MAPPING_DATA_FOOTER_ACTIVITY").summary("Adds the footer of mapping data."));
+    describe_footer(spec.name("XPDINTEG_MAPPING_DATA_FOOTER_ACTIVITY")
+                        .short_name("MappingDataFooter")
+                        .summary("Adds the footer of mapping data."));
   }
 
   static void run(Run& run) { append_footer(run.body(), label); }

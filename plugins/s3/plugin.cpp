@@ -7,7 +7,7 @@ namespace sluice::s3 {
 
 struct WriteToS3 : transfer::WriteActivity<transfer::Server<S3Account>> {
   static void describe(Spec<WriteToS3>& spec) {
-    spec.name("XPDINTEG_FILE_WRITE_TO_S3");
+    spec.name("XPDINTEG_FILE_WRITE_TO_S3").short_name("WriteS3");
     spec.summary("Uploads a file to the S3 server, where it appears whole or not at all.");
     spec.details("DestinationPath begins with the bucket. APPEND replaces the object by a longer one.");
     describe_write(spec);

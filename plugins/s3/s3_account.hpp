@@ -11,6 +11,7 @@ namespace sluice::s3 {
 struct S3Account : transfer::Account, transfer::Proxy {
   static constexpr std::string_view resource = "s3.transfer";
   static constexpr std::string_view type = "S3";
+  static constexpr std::string_view short_type = "S3";
   static constexpr transfer::AccountNames names{"S3Server", "S3ServerPort", "S3AccessKey"};
 
   std::string session_token;

@@ -15,8 +15,8 @@ struct ExecuteLocalScript : Execution {
   std::string request;
 
   static void describe(sluice::Spec<ExecuteLocalScript>& spec) {
-    spec.name("XPDINTEG_EXECUTE_LOCAL_SCRIPT")
-        .summary("Runs one of the site's scripts, and gives its output as a file.");
+    spec.name("XPDINTEG_EXECUTE_LOCAL_SCRIPT").short_name("RunScript");
+    spec.summary("Runs one of the site's scripts, and gives its output as a file.");
     spec.details("It sets the header ExitCode.");
     spec.gives(sluice::Kind::file);
     spec.param("LocalScriptFile", &ExecuteLocalScript::script)
@@ -80,7 +80,8 @@ struct FileExecute : Execution {
   std::string adapter_name;
 
   static void describe(sluice::Spec<FileExecute>& spec) {
-    spec.name("XPDINTEG_FILE_EXECUTE").summary("Writes the file as a script, and runs it.");
+    spec.name("XPDINTEG_FILE_EXECUTE").short_name("RunAsScript");
+    spec.summary("Writes the file as a script, and runs it.");
     spec.details("If the file is empty, the script that is already there is run. It sets the header ExitCode.");
     spec.takes(sluice::Kind::file);
     spec.param("DestinationPath", &FileExecute::folder)

@@ -63,7 +63,8 @@ struct PlatformRestart : Permit {
   std::chrono::milliseconds delay = std::chrono::seconds(2);
 
   static void describe(sluice::Spec<PlatformRestart>& spec) {
-    spec.name("XPDINTEG_PLATFORM_RESTART").summary("Restarts or stops the host, once, after the run has committed.");
+    spec.name("XPDINTEG_PLATFORM_RESTART").short_name("Restart");
+    spec.summary("Restarts or stops the host, once, after the run has committed.");
     spec.details("Without a command it does nothing. It gives a file that says what will happen.");
     spec.gives(sluice::Kind::file);
     spec.param("Command", &PlatformRestart::command).guarded().help("`restart` or `stop`.");

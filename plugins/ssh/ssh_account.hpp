@@ -7,6 +7,7 @@ namespace sluice::ssh {
 struct SshAccount : transfer::Account {
   static constexpr std::string_view resource = "ssh.transfer";
   static constexpr std::string_view type = "SSH";
+  static constexpr std::string_view short_type = "Sftp";
   static constexpr transfer::AccountNames names{"SshServer", "SshServerPort", "SshUser"};
 
   std::string protocol = "SFTP";

@@ -21,8 +21,8 @@ struct Collection {
 
 struct Collect : Collection {
   static void describe(sluice::Spec<Collect>& spec) {
-    spec.name("ISA_COLLECTOR_ACTIVITY")
-        .summary("Writes a ZIP archive of logs, masked configuration, versions and state.");
+    spec.name("ISA_COLLECTOR_ACTIVITY").short_name("CollectSupport");
+    spec.summary("Writes a ZIP archive of logs, masked configuration, versions and state.");
     spec.details("It gives the archive's path, which is also in the header SupportArchive.");
     spec.gives(sluice::Kind::text).at_least_once();
     spec.param("ArchiveFolder", &Collection::folder)
@@ -77,8 +77,8 @@ struct AddFiles {
   std::optional<int> priority;
 
   static void describe(sluice::Spec<AddFiles>& spec) {
-    spec.name("XPDINTEG_ISA_COLLECTOR_ADDFILES_ACTIVITY")
-        .summary("Adds text files, masked, to the archive that ISA_COLLECTOR_ACTIVITY has written.");
+    spec.name("XPDINTEG_ISA_COLLECTOR_ADDFILES_ACTIVITY").short_name("AddSupportFiles");
+    spec.summary("Adds text files, masked, to the archive that ISA_COLLECTOR_ACTIVITY has written.");
     spec.details("It gives the archive as a file, or nothing. The header SupportArchiveIncluded says which.");
     spec.takes(sluice::Kind::text).gives(sluice::Kind::file | sluice::Kind::none).at_least_once();
     spec.param("FileList", &AddFiles::lists)

@@ -35,7 +35,8 @@ struct UserStoreUpdate {
   fs::path input;
 
   static void describe(Spec<UserStoreUpdate>& spec) {
-    spec.name("XPDINTEG_USERADMINSTORE_UPDATE_ACTIVITY").summary("Replaces the site's users with those of a file.");
+    spec.name("XPDINTEG_USERADMINSTORE_UPDATE_ACTIVITY").short_name("UpdateUsers");
+    spec.summary("Replaces the site's users with those of a file.");
     spec.details(
         "That happens once the run has committed. A user without a password keeps the present one. A file that would "
         "leave the site without its last admin is refused.");
@@ -62,8 +63,8 @@ struct UserStoreUpdate {
 
 struct UserStoreRetrieve {
   static void describe(Spec<UserStoreRetrieve>& spec) {
-    spec.name("XPDINTEG_USERADMINSTORE_RETRIEVE_UPDATE")
-        .summary("Gives the site's users as a file, with the changes that a message lists.");
+    spec.name("XPDINTEG_USERADMINSTORE_RETRIEVE_UPDATE").short_name("ManageUsers");
+    spec.summary("Gives the site's users as a file, with the changes that a message lists.");
     spec.details(
         "The message has the ResourceCmd UserConfigParamList, and a change on each line: `NAME/password=…`, "
         "`NAME/password-hash=…`, `NAME/roles=…` or `-NAME`. The file holds hashes, and no passwords.");
@@ -92,7 +93,8 @@ struct ApplyAcl {
   std::string destination_name;
 
   static void describe(Spec<ApplyAcl>& spec) {
-    spec.name("XPDINTEG_APPLY_NEW_MICROACL_ACTIVITY").summary("Applies a new access list, new network users, or both.");
+    spec.name("XPDINTEG_APPLY_NEW_MICROACL_ACTIVITY").short_name("ApplyAcl");
+    spec.summary("Applies a new access list, new network users, or both.");
     spec.details(
         "They govern network access to queues and topics, and are written to the files of the site's Mosquitto if the "
         "component `users` names them. That happens once the run has committed. A rule that cannot be enforced is "

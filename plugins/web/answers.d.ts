@@ -61,7 +61,7 @@ interface PluginDetail extends SitePlugin {
 
 interface Declaration {
   name: string; aliases: string[]; plugin: string; summary: string; details: string; guarantee: string;
-  takes: string[] | null; gives: string[] | null;
+  short_name: string; takes: string[] | null; gives: string[] | null;
   parameters: {
     name: string; type: string; help: string; default: string | null; choices: string[]; required: boolean;
     secret: boolean; locked: boolean; guarded: boolean; numbered: boolean; prefixed: boolean;

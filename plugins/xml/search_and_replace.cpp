@@ -12,7 +12,7 @@ class SearchAndReplace : public WholeBody, public WithNamespaces {
  public:
   static void describe(Spec<SearchAndReplace>& spec) {
     using S = SearchAndReplace;
-    spec.name("XPDINTEG_SEARCH_AND_REPLACE_STRING");
+    spec.name("XPDINTEG_SEARCH_AND_REPLACE_STRING").short_name("Replace");
     spec.summary("Replaces each match of a regular expression, or the text of each node that an XPath matches.");
     spec.details("It sets the header ReplacementCount.");
     spec.param("SearchString", &S::search_).guarded().required().help("The regular expression or the XPath.");

@@ -17,7 +17,7 @@ class ValidateTransform : public WholeBody, public Allowance::Limits {
  public:
   static void describe(Spec<ValidateTransform>& spec) {
     using V = ValidateTransform;
-    spec.name("XPDINTEG_VALIDATE_TRANSFORM_ACTIVITY");
+    spec.name("XPDINTEG_VALIDATE_TRANSFORM_ACTIVITY").short_name("Xslt");
     spec.summary("Validates XML against a schema, transforms it with a stylesheet, or both.");
     spec.param("XSDLocation", &V::schema_).locked().help("The XML Schema 1.0 that the input must be valid against.");
     spec.param("XSLTLocation", &V::stylesheet_).locked().help("The XSLT 1.0 stylesheet, whose result is passed on.");

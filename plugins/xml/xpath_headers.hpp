@@ -11,7 +11,8 @@ struct XPathHeaders : WholeBody, WithNamespaces {
   Prefixed<std::string> optional;
 
   static void describe(Spec<XPathHeaders>& spec) {
-    spec.name("SLUICE_XPATH_HEADERS").summary("Sets headers from XPath expressions on the body.");
+    spec.name("SLUICE_XPATH_HEADERS").short_name("XPathHeaders");
+    spec.summary("Sets headers from XPath expressions on the body.");
     spec.details("An expression gives a value, or matches one node. Several nodes make the input invalid.");
     spec.param("Header", &XPathHeaders::required).help("The expression for the header x. No match is invalid.");
     spec.param("OptionalHeader", &XPathHeaders::optional).help("The same, but with no match the header is removed.");

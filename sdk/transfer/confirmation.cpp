@@ -104,7 +104,7 @@ void confirm(Run& run, std::optional<ConfirmationMode> mode, const std::string& 
 Confirmation planned_confirmation(const Run& run, const Origin& origin) {
   bool later = false;
   for (const auto& [activity, parameters] : planned_steps(run)) {
-    if (same_name(activity, "XPDINTEG_FILE_TRANSFER_CONFIRMATION")) {
+    if (same_name(activity, "XPDINTEG_FILE_TRANSFER_CONFIRMATION") || same_name(activity, "SLUICE_CONFIRM")) {
       if (parameters.find("When") != nullptr) {
         break;
       }

@@ -17,7 +17,8 @@ function reference(item) {
   return [
     heading(item.name, prose(item.summary), link("#/activities", "All activities")),
     card(null, item.details && h("p", {}, prose(item.details)), facts([
-      ["Plugin", item.plugin], ["Also called", item.aliases.join(", ")], ["Takes", item.takes?.join(", ") ?? ""],
+      ["In a flow", item.short_name && `<${item.short_name}>`], ["Plugin", item.plugin],
+      ["Also called", item.aliases.join(", ")], ["Takes", item.takes?.join(", ") ?? ""],
       ["Gives", item.gives?.join(", ") ?? (item.takes ? "what it was given" : "")], ["Guarantee", badge(item.guarantee)]])),
     card("Parameters", rows.length === 0 ? muted("It has none.") : table(["Name", "Type", "Default", "Meaning"], rows)),
   ];
@@ -26,7 +27,8 @@ function reference(item) {
 /** @param {string} title @param {Declaration[]} items @param {string} filter */
 function index(title, items, filter) {
   const fits = (/** @type {Declaration} */ item) =>
-    [item.name, item.plugin, item.summary, ...item.aliases, ...item.parameters.map((param) => param.name)]
+    [item.name, item.short_name, item.plugin, item.summary, ...item.aliases,
+      ...item.parameters.map((param) => param.name)]
       .some((text) => text.toLowerCase().includes(filter.toLowerCase()));
   const rows = items.filter(fits).map((item) =>
     [link(url`#/activities/${item.name}`, h("code", {}, item.name)), item.plugin, prose(item.summary)]);
@@ -39,7 +41,7 @@ export async function activities(view, name) {
   const [steps, adapters] = await Promise.all([get("/activities"), get("/adapters")]);
   if (name) {
     const isCalled = (/** @type {string} */ one) => one.toLowerCase() === name.toLowerCase();
-    const item = [...steps, ...adapters].find((one) => [one.name, ...one.aliases].some(isCalled));
+    const item = [...steps, ...adapters].find((one) => [one.name, one.short_name, ...one.aliases].some(isCalled));
     return view.show(item ? reference(item) : empty(`No active plugin provides ${name}`, link("#/plugins", "See the plugins")));
   }
   const results = h("div", { class: "stack" });

@@ -49,6 +49,14 @@ std::string spelled(std::string text) {
   return text.replace(text.find('*'), 1, A::type);
 }
 
+/// Gives an activity a short name such as WriteFtp, if the account has a `short_type` such as "Ftp".
+template <class A, class T>
+void name_shortly(Spec<T>& spec, std::string verb) {
+  if constexpr (requires { A::short_type; }) {
+    spec.short_name(verb.append(A::short_type));
+  }
+}
+
 template <class A>
 class RemoteAdapter : public Pickup, public Server<A> {
  public:
@@ -71,6 +79,7 @@ template <class A>
 struct RemoteRead : ReadActivity<Server<A>> {
   static void describe(Spec<RemoteRead>& spec) {
     spec.name(spelled<A>("XPDINTEG_FILE_READ_*")).summary(spelled<A>("Reads a file from the * server."));
+    name_shortly<A>(spec, "Read");
     RemoteRead::describe_read(spec);
   }
 };
@@ -80,6 +89,7 @@ struct RemoteWrite : WriteActivity<Server<A>> {
   static void describe(Spec<RemoteWrite>& spec) {
     spec.name(spelled<A>("XPDINTEG_FILE_WRITE_TO_*"));
     spec.summary(spelled<A>("Uploads a file to the * server, where it appears whole if the account may rename."));
+    name_shortly<A>(spec, "Write");
     RemoteWrite::describe_write(spec);
   }
 
@@ -113,6 +123,7 @@ template <class A>
 struct RemoteBrowse : BrowseActivity<Server<A>> {
   static void describe(Spec<RemoteBrowse>& spec) {
     spec.name(spelled<A>("XPDINTEG_BROWSE_*_DIRECTORY")).summary(spelled<A>("Lists a folder on the * server as XML."));
+    name_shortly<A>(spec, "List");
     RemoteBrowse::describe_browse(spec);
   }
 };
