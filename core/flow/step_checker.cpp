@@ -275,7 +275,9 @@ void StepChecker::make_instance(Step& step) {
     // The plugin may have refused just a stand-in. Each run makes its own instance, and meets any fault that is real.
     if (!has_stand_ins) {
       const int blamed = CheckScope::current()->blamed_line;
-      add_fault(blamed != 0 ? blamed : step.text->line, error.what());
+      // An instance is made with no effect outside, so all that can be unavailable is another plugin's service.
+      add_fault(blamed != 0 ? blamed : step.text->line, error.what(),
+                error.kind() == ErrorKind::unavailable ? Fault::Kind::missing_plugin : Fault::Kind::mistake);
     }
   }
 }

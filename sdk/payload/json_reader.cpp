@@ -18,7 +18,9 @@ class Input {
  public:
   using Ch = char;
 
-  explicit Input(const JsonSource& source) : source_(source) { refill(); }
+  explicit Input(const JsonSource& source, std::uint64_t first_line = 1) : source_(source), place_{first_line} {
+    refill();
+  }
 
   char Peek() const { return at_end() ? '\0' : *next_; }
 
@@ -50,7 +52,7 @@ class Input {
     }
     const bool is_whole = Take() == '\xEF' && Take() == '\xBB' && Take() == '\xBF';
     place();
-    place_ = {};
+    place_.column = 1;
     return is_whole;
   }
 
@@ -342,9 +344,19 @@ void read_json(const JsonSource& source, JsonHandler& handler) {
 
 void read_json(std::string_view text, JsonHandler& handler) { read_json(json_source(text), handler); }
 
-void check_json(std::string_view text) {
+void check_json(const JsonSource& source, std::uint64_t first_line) {
   Ignoring ignoring;
-  read_json(text, ignoring);
+  Input input(source, first_line);
+  Reading(input, ignoring).read();
+}
+
+void check_json(std::string_view text) { check_json(json_source(text)); }
+
+bool is_json_list(const JsonSource& source) {
+  Input input(source);
+  input.skip_byte_order_mark();
+  rapidjson::SkipWhitespace(input);
+  return input.Peek() == '[';
 }
 
 bool read_json_items(const JsonSource& source, const std::function<void(std::string_view, std::uint64_t)>& visit) {

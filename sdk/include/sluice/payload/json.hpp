@@ -44,6 +44,11 @@ void read_json(const JsonSource& source, JsonHandler& handler);
 
 /// Invalid unless the text is JSON.
 void check_json(std::string_view text);
+/// `first_line` is that of a file on which the text begins.
+void check_json(const JsonSource& source, std::uint64_t first_line = 1);
+
+/// True if the text begins as a list does. It reads no further.
+bool is_json_list(const JsonSource& source);
 
 /// Gives `visit` each item of a list as JSON, with the line on which it begins. An item may have 16 MiB. If the value
 /// is no list, it is given as the only item, and this returns false.

@@ -45,7 +45,7 @@ typedef struct sluice_format {
   sluice_str options;     ///< The parameters that it knows, separated by '|'. A flow may give no others.
   /// Invalid if an option has a value that can never work. It has no effect outside, because `sluice check` calls it.
   sluice_status (*check)(void* self, sluice_str type, sluice_error* error);
-  /// Gives the sink the whole body as one JSON text.
+  /// Gives the sink the whole body as one JSON text. A format that is JSON already need not check it first.
   sluice_status (*decode)(void* self, sluice_run* run, sluice_str type, const sluice_body* body, sluice_sink json,
                           sluice_error* error);
   /// Gives the visitor the body's records one by one, in memory that does not grow with their number.

@@ -44,6 +44,15 @@ inline payload::JsonSource json_source(const Body& body) {
   };
 }
 
+/// The same, but it gives up when the run must.
+inline payload::JsonSource json_source(Run& run, const Body& body) {
+  return [&run, next = json_source(body), size = body.size(), done = std::uint64_t{0}]() mutable {
+    const std::string_view piece = next();
+    run.progress(done += piece.size(), size);
+    return piece;
+  };
+}
+
 /// Gives the visitor the items of a JSON list as records. Any other value is one record.
 inline void visit_json_items(const payload::JsonSource& source, const RecordVisitor& visitor, bool with_lines) {
   std::uint64_t number = 0;
@@ -152,7 +161,7 @@ class Format {
     }
     Body json = run.new_body();
     decode(run, body, [&](std::string_view piece) { json.append(piece); });
-    visit_json_items(json_source(json), visitor, false);
+    visit_json_items(json_source(run, json), visitor, false);
   }
 
   /// A record's value. Invalid if it cannot be read, or is bytes.

@@ -83,6 +83,14 @@ class FormatOptions {
     }
   }
 
+  /// The same for a step that writes the format.
+  void check_format_to_write(Host& host, std::string_view written) const {
+    check_format(host, written);
+    if (!written.empty() && !format_named(host, written).can_encode()) {
+      throw invalid("the format " + in_quotes(written) + " can only be read");
+    }
+  }
+
  private:
   template <class T>
   static void add(Spec<T>& spec, std::string_view name, std::string FormatOptions::*member, std::string_view help) {

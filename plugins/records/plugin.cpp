@@ -1,0 +1,18 @@
+#include <sluice/extensions/steps.h>
+
+#include <sluice/services/format_provider.hpp>
+#include <sluice/settings.hpp>
+
+#include "formats.hpp"
+#include "steps.hpp"
+
+SLUICE_PLUGIN(plugin) {
+  using namespace sluice::records;
+  sluice::declare_no_settings(plugin);
+  plugin.need_extension(SLUICE_STEPS);
+  add_for_each(plugin);
+  add_convert(plugin);
+  sluice::provide_format<JsonFormat>(plugin);
+  sluice::provide_format<JsonLinesFormat>(plugin);
+  sluice::provide_format<TextFormat>(plugin);
+}
