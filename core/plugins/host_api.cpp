@@ -94,6 +94,7 @@ const void* extension(sluice_host* /*host*/, sluice_str name) {
       {SLUICE_ENDPOINTS, &endpoints_api},
       {SLUICE_HISTORY, &history_api},
       {SLUICE_STEPS, &steps_api},
+      {SLUICE_STORAGE, &storage_api},
   };
   const auto* found = std::ranges::find(extensions, view(name), &std::pair<std::string_view, const void*>::first);
   return found != std::end(extensions) ? found->second : nullptr;

@@ -111,6 +111,24 @@ void compute(Run& run, std::size_t param, std::string_view suffix, sluice_sink r
   abi::call(result.write, result.self, abi::str(text));
 }
 
+std::uint32_t count_twins(Run& run, std::size_t param) {
+  run.return_from_failure();
+  const Step& own = calling_step(run);
+  const auto text_in = [&](const Step& step) {
+    const auto value = std::ranges::find(step.values, param, &Value::param);
+    return value != step.values.end() ? std::string_view(value->text) : std::string_view();
+  };
+  std::uint32_t count = 0;
+  bool is_earlier = true;
+  each_step(run.position.flow->steps, [&](const Step& step) {
+    is_earlier = is_earlier && &step != &own;
+    if (is_earlier && step.activity.item == own.activity.item && text_in(step) == text_in(own)) {
+      ++count;
+    }
+  });
+  return count;
+}
+
 void blame_line(sluice_run* run, std::uint32_t line) {
   if (run != nullptr) {
     static_cast<Run*>(run)->position.line = static_cast<int>(line);
@@ -130,6 +148,10 @@ const sluice_steps_api steps_api{
           return abi::guard(error, [&] { compute(*static_cast<Run*>(run), param, abi::view(suffix), result); });
         },
     .blame_line = blame_line,
+    .count_twins =
+        [](sluice_run* run, std::uint32_t param, std::uint32_t* count, sluice_error* error) {
+          return abi::guard(error, [&] { *count = count_twins(*static_cast<Run*>(run), param); });
+        },
 };
 
 }  // namespace sluice::core

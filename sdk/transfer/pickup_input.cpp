@@ -1,4 +1,6 @@
 // Gives a run the file that was found, and settles that file when the run ends.
+#include <sluice/extensions/steps.h>
+
 #include <sluice/batch.hpp>
 #include <sluice/transfer/obstacles.hpp>
 #include <sluice/transfer/pickup.hpp>
@@ -52,11 +54,19 @@ void Pickup::settle(Run& run, bool set_aside) {
   }
   const Origin& origin = offered_;
   auto mode = confirmed_as(run, origin).value_or(ConfirmationMode::keep);
-  if (set_aside) {
+  // A step such as Unique may have ended the flow before its confirmation. The file would then lie there for ever.
+  const bool ended_early = !set_aside && !confirmed_as(run, origin) && !run.note(SLUICE_DEALT_WITH_NOTE).empty();
+  if (set_aside || ended_early) {
     // A source that the flows would have left stays, and so does any in a folder that the adapter only reads.
     const bool reads_only = confirmation == ConfirmationMode::keep;
     const Confirmation planned = reads_only ? origin.usual : planned_confirmation(run, origin);
     mode = planned.mode;
+    if (ended_early && mode == ConfirmationMode::keep) {
+      run.trace("the file stays where it is");
+    } else if (ended_early && !pass_->link->rename_keeps_version(origin.file.path)) {
+      // Such a server's file is known again by its bytes, and no step may have read them.
+      run.read_input();
+    }
     retire(run, *transport_, origin, planned);
   }
   kept_->keep(run, origin.name,

@@ -31,6 +31,21 @@ inline std::optional<std::string> json_of(const Expression& expression, Run& run
   return json.empty() ? std::nullopt : std::optional(std::move(json));
 }
 
+/// How many earlier steps of the flow have this activity, and the same text for this parameter.
+inline std::uint32_t count_twins(const Computed& param, Run& run) {
+  std::uint32_t count = 0;
+  abi::call(steps_api(run.host()).count_twins, run.handle(), param.param, &count);
+  return count;
+}
+
+/// Ends the flow, or the item, since there is nothing more to do for it. A file is confirmed as it would have been.
+inline void end_early(Run& run) {
+  if (run.item().empty()) {
+    run.set_note(SLUICE_DEALT_WITH_NOTE, "yes");
+  }
+  run.finish_flow();
+}
+
 struct Item {
   Body body;
   Kind kind = Kind::text;

@@ -5,6 +5,10 @@
 
 #define SLUICE_STEPS "sluice.steps/1"
 
+/// A note that a step sets when it ends the flow because there is nothing more to do for the input, as for a duplicate.
+/// The adapter then settles the input as it would have at the end of the flow.
+#define SLUICE_DEALT_WITH_NOTE "host/dealt-with"
+
 /// What the held steps of a SLUICE_HOLDS_ITEMS activity work on.
 typedef struct sluice_item {
   uint32_t size;
@@ -36,4 +40,7 @@ typedef struct sluice_steps_api {
   /// Says which line of the flow's file the error that follows is about, where that is not the step's first. A
   /// declaration's `create` may call this too, with a null run.
   void (*blame_line)(sluice_run* run, uint32_t line);
+  /// How many earlier steps of the flow have this step's activity, and the same text for the parameter. A step's name
+  /// may change when another is added before it. That text and this number then still tell it from the others.
+  sluice_status (*count_twins)(sluice_run* run, uint32_t param, uint32_t* count, sluice_error* error);
 } sluice_steps_api;

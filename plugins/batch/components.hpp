@@ -1,0 +1,10 @@
+#pragma once
+
+#include <sluice/plugin.hpp>
+
+namespace batch {
+
+void add_endings(sluice::Plugin& plugin);
+void add_unique(sluice::Plugin& plugin);
+
+}  // namespace batch

@@ -1,0 +1,16 @@
+// Steps that remember earlier input, and those that end a flow.
+#include <sluice/extensions/steps.h>
+#include <sluice/extensions/storage.h>
+
+#include <sluice/settings.hpp>
+
+#include "components.hpp"
+
+SLUICE_PLUGIN(plugin) {
+  sluice::declare_no_settings(plugin);
+  for (const char* extension : {SLUICE_STEPS, SLUICE_STORAGE, SLUICE_TASKS}) {
+    plugin.need_extension(extension);
+  }
+  batch::add_endings(plugin);
+  batch::add_unique(plugin);
+}
