@@ -18,6 +18,7 @@
 #include "host/memory_watch.hpp"
 #include "plugins/library.hpp"
 #include "store/damage.hpp"
+#include "testing/stand_ins.hpp"
 
 namespace sluice::core {
 namespace {
@@ -227,7 +228,9 @@ int serve(const Registry& registry, const std::filesystem::path& home, bool unti
   };
   {
     const auto damaged_before = damage_folders(home / "var").size();
+    const auto stand_ins = StandIns::from_environment();
     Host host(home, log, registry, Host::Mode::on_disk);
+    host.engine().onlooker = stand_ins.get();
     for (const std::string& folder : host.engine().store.damaged()) {
       log.error("a damaged store was set aside in " + folder);
     }

@@ -37,9 +37,9 @@ std::string_view guarantee_of(const Verdict& verdict) {
 std::string as_text(const FlowTest& test, const Verdict& verdict) {
   const std::string title = printable(fmt::format("{}: {}", test.file.stem().native(), test.name));
   if (verdict.problems.empty()) {
-    return verdict.crashes == 0
-               ? fmt::format("ok    {}\n", title)
-               : fmt::format("ok    {} ({} through {} crashes)\n", title, guarantee_of(verdict), verdict.crashes);
+    return verdict.crashes == 0 ? fmt::format("ok    {}\n", title)
+                                : fmt::format("ok    {} ({} through {} crashes{})\n", title, guarantee_of(verdict),
+                                              verdict.crashes, verdict.has_stand_ins ? ", with stand-ins" : "");
   }
   std::string text = fmt::format("FAIL  {}\n", title);
   if (!verdict.circumstance.empty()) {
@@ -61,7 +61,8 @@ Json as_json(const FlowTest& test, const Verdict& verdict) {
   }
   return {{"file", test.file.native()},         {"line", test.line},    {"name", test.name},
           {"passed", verdict.problems.empty()}, {"problems", problems}, {"guarantee", guarantee_of(verdict)},
-          {"crashes", verdict.crashes},         {"log", verdict.log},   {"home", verdict.kept}};
+          {"crashes", verdict.crashes},         {"log", verdict.log},   {"home", verdict.kept},
+          {"stand_ins", verdict.has_stand_ins}};
 }
 
 std::vector<FlowTest> choose_tests(const Call& call, const Site& site) {

@@ -58,6 +58,14 @@ void HomeClock::save(Database& database) {
   write_state(database, clock_key, encoder.record);
 }
 
+void HomeClock::skip(std::int64_t milliseconds) {
+  const std::scoped_lock lock(mutex_);
+  at_boot_ += milliseconds;
+  // The wall clock stays where it is, so it leads by less.
+  believed_lead_ -= milliseconds;
+  least_lead_ -= milliseconds;
+}
+
 std::int64_t HomeClock::unsaved() const {
   const std::scoped_lock lock(mutex_);
   return running() - saved_at_;

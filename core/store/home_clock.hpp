@@ -16,6 +16,8 @@ class HomeClock {
   void resume(Database& database);
   /// Within a transaction. Whatever that stores may hold a reading, which the next life must not fall behind.
   void save(Database& database);
+  /// Lets time pass at a stroke, for a flow test. Only while nothing else uses the clocks. `save` makes it last.
+  void skip(std::int64_t milliseconds);
   /// How many milliseconds a reboot would now take from the running clock.
   std::int64_t unsaved() const;
 

@@ -4,7 +4,7 @@
 #include <fnmatch.h>
 
 #include "host/host.hpp"
-#include "testing/flow_test.hpp"
+#include "testing/misfit.hpp"
 #include "work/transaction.hpp"
 
 namespace sluice::core {
@@ -16,40 +16,6 @@ struct Delivered {
   Headers headers;
   std::string body;
 };
-
-bool has_part(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
-
-std::string excerpt(std::string_view bytes, std::size_t around = 0) {
-  constexpr std::size_t shown = 200;
-  const std::size_t from = bytes.size() > shown && around > shown / 2 ? around - shown / 2 : 0;
-  return fmt::format("{}\"{}\"{}", from > 0 ? "..." : "", bytes.substr(from, shown),
-                     bytes.size() > from + shown ? fmt::format("... ({} bytes)", bytes.size()) : "");
-}
-
-/// How the bytes differ from what the element asks for, or empty.
-std::string misfit(std::string_view bytes, const std::optional<std::string>& exact, const Element& wanted) {
-  if (exact && bytes != *exact) {
-    const auto place = static_cast<std::size_t>(std::ranges::mismatch(bytes, *exact).in1 - bytes.begin());
-    return fmt::format("is {}, and should be {}", excerpt(bytes, place), excerpt(*exact, place));
-  }
-  const Attribute* part = wanted.find("contains");
-  return part == nullptr || has_part(bytes, part->value)
-             ? ""
-             : fmt::format("is {}, and should contain {}", excerpt(bytes), excerpt(part->value));
-}
-
-std::string header_misfit(const Headers& headers, const Element& wanted) {
-  const std::string name = wanted.get("name");
-  const Header* header = headers.find(name);
-  if (header == nullptr || wanted.is("no-header")) {
-    return header != nullptr         ? fmt::format("has the header {}", name)
-           : !wanted.is("no-header") ? fmt::format("lacks the header {}", name)
-                                     : "";
-  }
-  const Attribute* value = wanted.find("value");
-  const std::string why = misfit(header->value, value != nullptr ? std::optional(value->value) : std::nullopt, wanted);
-  return why.empty() ? "" : fmt::format("has a header {} that {}", name, why);
-}
 
 std::string describe(const Delivered& message) {
   std::string text = excerpt(message.body);
@@ -84,11 +50,21 @@ class Judge {
     std::vector<const Element*> expected{};
   };
 
+  bool is_left_waiting(const QueueConfig& queue) const {
+    return std::ranges::any_of(expect_.children, [&](const Element& item) {
+      return item.is("waiting") && item.find("queue") != nullptr &&
+             after_.host.engine().plan.config()->queue(item.get("queue")).name == queue.name;
+    });
+  }
+
   void collect() {
     Engine& engine = after_.host.engine();
     const auto config = engine.plan.config();
     engine.transact("test", [&](Transaction& transaction) {
       for (const QueueConfig& queue : config->queues) {
+        if (is_left_waiting(queue)) {
+          continue;
+        }
         transaction.take(queue.name, UINT64_MAX, [&](const Message& message, const Body& body) {
           auto& taken = queues_[queue.name].messages.emplace_back(Delivered{decode_headers(message.headers), ""});
           body.read([&](std::string_view piece) { taken.body += piece; });
@@ -123,6 +99,17 @@ class Judge {
     if (!has_part(after_.exit.output, item.get("reason"))) {
       throw failed(fmt::format("the host's log lacks {}", excerpt(item.get("reason"))));
     }
+    if (item.find("queue") != nullptr && !holds_a_message(item.get("queue"))) {
+      throw failed(fmt::format("no message waits in {}", item.get("queue")));
+    }
+  }
+
+  bool holds_a_message(const std::string& queue) const {
+    bool found = false;
+    after_.host.engine().transact("test", [&](Transaction& transaction) {
+      transaction.browse(transaction.queue_name(queue), 1, [&](const Message&, const Body&) { found = true; });
+    });
+    return found;
   }
 
   void parked(const Element& item) {
@@ -188,12 +175,8 @@ class Judge {
   }
 
   std::string message_misfit(const Delivered& message, const Element& item) const {
-    for (const Element& header : headers_in(item)) {
-      if (std::string why = header_misfit(message.headers, header); !why.empty()) {
-        return why;
-      }
-    }
-    return misfit(message.body, content_of(item, after_.test_folder), item);
+    const std::string why = values_misfit(message.headers, item, "header");
+    return why.empty() ? misfit(message.body, content_of(item, after_.test_folder), item) : why;
   }
 
   bool is_repeat(const Contents& queue, const Delivered& message) const {

@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::int64_t content_limit = std::int64_t{256} << 20U;
-constexpr std::string_view exact_content = "text base64 from generated";
+constexpr std::string_view exact_content = "text json base64 from generated";
 
 /// What an element may hold. Lists are separated by blanks.
 struct Shape {
@@ -37,17 +37,27 @@ constexpr Shape given_shapes[] = {
     {"message", "queue", "id priority count", "headers header", true},
     {"event", "topic", "", "headers header"},
     {"command", "line"},
+    {"stand-in", "", "step activity flow", "reply fail"},
+    {"wait", "for"},
+};
+
+constexpr Shape answer_shapes[] = {
+    {"reply", "", "count", "headers header", true},
+    {"fail", "kind", "reason count"},
 };
 
 constexpr Shape expect_shapes[] = {
-    {"file", "path", "contains", "", true},
+    {"file", "path", "contains compare", "", true},
     {"no-file", "path"},
     {"folder", "path"},
-    {"message", "queue", "contains count", "headers header no-header", true},
+    {"message", "queue", "contains compare count", "headers header no-header", true},
+    {"request", "", "step activity flow contains compare count", "headers header no-header params param no-param",
+     true},
+    {"no-request", "", "step activity flow"},
     {"ignore", "queue"},
     {"parked", "", "name flow step reason"},
-    {"waiting", "", "reason"},
-    {"command", "line", "contains", "", true},
+    {"waiting", "", "reason queue"},
+    {"command", "line", "contains compare", "", true},
 };
 
 void report_unknown(const Element& child, const Element& parent, const std::vector<std::string>& known,
@@ -80,6 +90,26 @@ void check_shape(const Element& element, const Shape& shape, FaultList& faults) 
   }
 }
 
+void check_values(const Element& item, bool expected, FaultList& faults) {
+  for (const std::string_view noun : {"header", "param"}) {
+    for (const Element& value : values_in(item, noun)) {
+      const char* optional = expected ? "value json contains" : "value";
+      check_shape(value, {value.name, "name", value.is(noun) ? optional : ""}, faults);
+    }
+  }
+}
+
+void check_answers(const Element& stand_in, FaultList& faults) {
+  for (const Element& answer : stand_in.children) {
+    for (const Shape& shape : answer_shapes) {
+      if (answer.is(shape.name)) {
+        check_shape(answer, shape, faults);
+        check_values(answer, false, faults);
+      }
+    }
+  }
+}
+
 void check_items(const Element& list, bool first_round, FaultList& faults) {
   const bool expected = list.is("expect");
   const std::vector<Shape> shapes = expected ? std::vector(std::begin(expect_shapes), std::end(expect_shapes))
@@ -97,9 +127,10 @@ void check_items(const Element& list, bool first_round, FaultList& faults) {
     if (shape->first_round_only && !first_round) {
       faults.add(item.line, fmt::format("<{}> must come before the test's first <expect>", item.name));
     }
-    for (const Element& header : item.is("config") ? std::vector<Element>{} : headers_in(item)) {
-      const char* optional = header.is("no-header") ? "" : expected ? "value contains" : "value";
-      check_shape(header, {header.name, "name", optional}, faults);
+    if (item.is("stand-in")) {
+      check_answers(item, faults);
+    } else if (!item.is("config")) {
+      check_values(item, expected, faults);
     }
   }
 }
@@ -196,8 +227,10 @@ void expand(Element& element, const fs::path& home) {
 }
 
 std::optional<std::string> content_of(const Element& element, const fs::path& folder) {
-  if (const Attribute* text = element.find("text")) {
-    return text->value;
+  for (const std::string_view name : {"text", "json"}) {
+    if (const Attribute* text = element.find(name)) {
+      return text->value;
+    }
   }
   if (element.find("base64") != nullptr) {
     return decode_base64(element.get("base64"));
@@ -232,18 +265,36 @@ std::int64_t number_in(const Element& element, std::string_view attribute, std::
   return *number;
 }
 
-std::vector<Element> headers_in(const Element& element) {
-  std::vector<Element> headers;
+std::vector<Element> values_in(const Element& element, std::string_view noun) {
+  const std::string one(noun);
+  std::vector<Element> values;
   for (const Element& child : element.children) {
-    if (child.is("headers")) {
+    if (child.is(one + "s")) {
       for (const auto& [name, value, line] : child.attributes) {
-        headers.push_back({"header", line, "", {{"name", name, line}, {"value", value, line}}});
+        values.push_back({one, line, "", {{"name", name, line}, {"value", value, line}}});
       }
-    } else if (child.is("header") || child.is("no-header")) {
-      headers.push_back(child);
+    } else if (child.is(one) || child.is("no-" + one)) {
+      values.push_back(child);
     }
   }
+  return values;
+}
+
+Headers given_headers(const Element& element) {
+  Headers headers;
+  for (const Element& header : values_in(element, "header")) {
+    const Attribute* value = header.find("value");
+    headers.set({header.get("name"), value != nullptr ? value->value : ""});
+  }
   return headers;
+}
+
+Milliseconds duration_in(const Element& element, std::string_view attribute) {
+  const auto time = parse_duration(element.get(attribute));
+  if (!time) {
+    throw invalid(fmt::format("{}: \"{}\" is not a time such as 30s, 5min or 2h", attribute, element.get(attribute)));
+  }
+  return *time;
 }
 
 }  // namespace sluice::core

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <filesystem>
+#include <sluice/headers.hpp>
 
+#include "base/clock.hpp"
 #include "base/xml.hpp"
 
 namespace sluice::core {
@@ -37,8 +39,15 @@ std::string read_content(const std::filesystem::path& file);
 /// A whole number from 0 to `most`.
 std::int64_t number_in(const Element& element, std::string_view attribute, std::int64_t fallback, std::int64_t most);
 
-/// Its <headers> and <header> as one list of <header>, along with its <no-header>.
-std::vector<Element> headers_in(const Element& element);
+/// For the noun "header": its <headers> and <header> as one list of <header>, along with its <no-header>. The same for
+/// "param".
+std::vector<Element> values_in(const Element& element, std::string_view noun);
+
+/// Those of a message, an event or a reply.
+Headers given_headers(const Element& element);
+
+/// Invalid unless the attribute is a time such as 30s.
+Milliseconds duration_in(const Element& element, std::string_view attribute);
 
 constexpr std::int64_t most_messages = 100'000;
 

@@ -8,6 +8,8 @@
 #include "host/host.hpp"
 #include "store/history_table.hpp"
 #include "testing/expectations.hpp"
+#include "testing/request_expectations.hpp"
+#include "testing/stand_in_elements.hpp"
 #include "work/timings.hpp"
 #include "work/transaction.hpp"
 
@@ -17,15 +19,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::chrono::minutes time_limit{2};
-
-Headers given_headers(const Element& item) {
-  Headers headers;
-  for (const Element& header : headers_in(item)) {
-    const Attribute* value = header.find("value");
-    headers.set({header.get("name"), value != nullptr ? value->value : ""});
-  }
-  return headers;
-}
 
 /// A scratch home with its store and plugins open.
 struct OpenHome {
@@ -89,6 +82,7 @@ class Pass {
         check_site(open.host, origins);
       }
       each(round.given, [&](const Element& item) { give_to_host(item, open.host); });
+      write_script(round, open.host);
     }
     if (passing()) {
       const Exit exit = run_host();
@@ -97,6 +91,7 @@ class Pass {
       check_expectations(round.expect,
                          {home_, open.host, commands_, exit, test_.file.parent_path(), may_repeat, next_parked_},
                          faults_);
+      judge_requests(round.expect, open.log);
       note_guarantee(open.host);
     }
   }
@@ -107,11 +102,9 @@ class Pass {
       home_.add_folder(path);
     } else if (item.is("file")) {
       home_.add_file(path, content_of(item, test_.file.parent_path()).value_or(""));
-      const auto age = item.find("age") != nullptr ? parse_duration(item.get("age")) : Milliseconds{};
-      if (!age) {
-        throw invalid(fmt::format("age: \"{}\" is not a time such as 30s, 5min or 2h", item.get("age")));
+      if (item.find("age") != nullptr) {
+        fs::last_write_time(path, fs::last_write_time(path) - duration_in(item, "age"));
       }
-      fs::last_write_time(path, fs::last_write_time(path) - *age);
     }
   }
 
@@ -140,6 +133,12 @@ class Pass {
     Engine& engine = host.engine();
     if (item.is("command")) {
       commands_.run(host, {.line = split(item.get("line"), " \t\r\n")}, [](std::string_view) {});
+    } else if (item.is("stand-in")) {
+      script_.stand_ins.push_back(read_stand_in(item, test_.file.parent_path()));
+      require_chosen_step(script_.stand_ins.back().steps, *engine.plan.get());
+    } else if (item.is("wait")) {
+      engine.store.clock().skip(duration_in(item, "for").count());
+      engine.store.write([&](Database& database) { engine.store.clock().save(database); });
     } else if (item.is("event")) {
       engine.transact("test", [&](Transaction& transaction) {
         transaction.post({item.get("topic"), given_headers(item)});
@@ -158,11 +157,38 @@ class Pass {
     }
   }
 
+  fs::path script_folder() const { return home_.path() / "var"; }
+
+  void write_script(Round& round, Host& host) {
+    script_.watched.clear();
+    each(round.expect.children, [&](const Element& item) {
+      if (item.is("request") || item.is("no-request")) {
+        script_.watched.push_back(steps_chosen_by(item));
+        require_chosen_step(script_.watched.back(), *host.engine().plan.get());
+      }
+    });
+    script_.write(script_folder());
+  }
+
+  void judge_requests(const Element& expect, const Log& log) {
+    const std::vector<StepRequest> requests = read_requests(script_folder());
+    Faults found;
+    FaultList list(test_.file, found);
+    check_requests(expect, std::span(requests).subspan(next_request_), test_.file.parent_path(), list);
+    for (const Fault& fault : found) {
+      faults_.add(fault.line, log.mask(fault.message));
+    }
+    next_request_ = requests.size();
+    verdict_.has_stand_ins |=
+        std::ranges::any_of(requests, [](const StepRequest& one) { return one.stand_in != StepRequest::none; });
+  }
+
   Exit run_host() {
     const fs::path note = home_.path() / "var/crash-point";
     const auto run_until = [&](int crash_at) {
       Exit exit = run_self({"run", "--until-idle", "--home", home_.path()}, Clock::now() + time_limit,
-                           {fmt::format("SLUICE_CRASH_AT={}", crash_at), "SLUICE_CRASH_NOTE=" + note.native()});
+                           {fmt::format("SLUICE_CRASH_AT={}", crash_at), "SLUICE_CRASH_NOTE=" + note.native(),
+                            fmt::format("{}={}", stand_ins_variable, script_folder().native())});
       verdict_.log += exit.output;
       return exit;
     };
@@ -207,6 +233,8 @@ class Pass {
   ScratchHome home_;
   std::vector<std::string> crashes_;
   std::int64_t next_parked_ = 0;
+  StandInScript script_;
+  std::size_t next_request_ = 0;  // Those before it belong to earlier rounds.
 };
 
 /// Names may hold the time or an id, so it is their number that must be the same.

@@ -16,7 +16,8 @@ struct Verdict {
   std::string log;           ///< The host's, from the run that failed.
   std::string kept;          ///< The scratch home.
   bool at_least_once = false;
-  int crashes = 0;  ///< How many crash points were tried.
+  bool has_stand_ins = false;  ///< One has answered, so what its step really does was not put to the test.
+  int crashes = 0;             ///< How many crash points were tried.
 };
 
 Verdict run_flow_test(const CommandRunner& commands, const Site& site, const FlowTest& test, TestOptions options);

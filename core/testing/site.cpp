@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <fstream>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "base/child_process.hpp"
@@ -86,6 +87,85 @@ std::vector<fs::path> installed_plugins(const fs::path& home) {
   return libraries;
 }
 
+std::vector<std::string> names_called_by(const FlowFile& flow) {
+  std::vector<std::string> names;
+  each_step(flow.steps, [&](const StepText& step) {
+    if (const Setting* name = step.form == StepForm::call ? find_setting(step.params, "Flow") : nullptr) {
+      names.emplace_back(trim(name->value));
+    }
+  });
+  return names;
+}
+
+/// The flows of a scratch home, and the files from which those came that the test is about.
+class FlowSet {
+ public:
+  FlowSet(fs::path scratch, std::string extension, Site::Origins& origins)
+      : scratch_(std::move(scratch)), extension_(std::move(extension)), origins_(origins) {}
+
+  void add_active(FlowFile flow, const fs::path& source) {
+    sources_[flow.path] = source;
+    flows_.push_back(std::move(flow));
+  }
+
+  /// It replaces any other of its name.
+  void add_tested(const fs::path& source) {
+    FlowFile flow = read(source);
+    std::erase_if(flows_, [&](const FlowFile& one) { return same_name(one.name, flow.name); });
+    origins_.tested_flows.emplace_back(flow.path, source);
+    flows_.push_back(std::move(flow));
+  }
+
+  /// A flow that a tested one calls is tested too. If it is not active, it is looked for beside its caller.
+  void follow_calls() {
+    for (std::size_t next = 0; next < origins_.tested_flows.size(); ++next) {
+      const auto [path, source] = origins_.tested_flows[next];
+      const auto caller = std::ranges::find(flows_, path, &FlowFile::path);
+      for (const std::string& name : caller != flows_.end() ? names_called_by(*caller) : std::vector<std::string>()) {
+        add_called(name, fs::path(source).parent_path());
+      }
+    }
+  }
+
+  void write() const {
+    fs::create_directory(scratch_ / "flows");
+    for (const FlowFile& flow : flows_) {
+      fs::create_directories((scratch_ / flow.path).parent_path());
+      std::ofstream(scratch_ / flow.path, std::ios::binary) << flow.text;
+    }
+  }
+
+ private:
+  FlowFile read(const fs::path& source) const {
+    return parse_flow(
+        fmt::format("flows/tested-{}/{}{}", origins_.tested_flows.size() + 1, source.stem().native(), extension_),
+        read_small_file(source), scratch_);
+  }
+
+  void add_called(const std::string& name, const fs::path& folder) {
+    const auto known = std::ranges::find_if(flows_, [&](const FlowFile& one) { return same_name(one.name, name); });
+    if (known != flows_.end()) {
+      if (const auto active = sources_.extract(known->path)) {
+        origins_.tested_flows.emplace_back(known->path, active.mapped());
+      }
+      return;
+    }
+    for (const auto& entry : fs::directory_iterator(folder.empty() ? "." : folder)) {
+      const fs::path file = folder / entry.path().filename();
+      if (entry.is_regular_file() && lower(file.native()).ends_with(lower(extension_)) &&
+          same_name(read(file).name, name)) {
+        return add_tested(file);
+      }
+    }
+  }
+
+  const fs::path scratch_;
+  const std::string extension_;
+  Site::Origins& origins_;
+  std::vector<FlowFile> flows_;
+  std::map<std::string, fs::path> sources_;  // Of the active flows that are not known to be tested.
+};
+
 }  // namespace
 
 Site::Site(const fs::path& home, std::vector<fs::path> more_plugins)
@@ -167,26 +247,21 @@ void Site::write_flows(const fs::path& scratch, const FlowTest& test, Origins& o
       tested.emplace_back(test.file.parent_path() / item.get("from"), item.line);
     }
   }
-  std::vector<FlowFile> flows = flows_;
-  for (FlowFile& flow : flows) {
+  FlowSet flows(scratch, flow_extension_, origins);
+  for (FlowFile flow : flows_) {
+    const fs::path source = home_ / flow.path;
     flow.path = "flows" / fs::path(flow.path).lexically_relative(flow_folder_);
+    flows.add_active(std::move(flow), source);
   }
   for (const auto& [path, line] : tested) {
     try {
-      const auto copy = fmt::format("flows/tested-{}/{}{}", line, path.stem().native(), flow_extension_);
-      FlowFile flow = parse_flow(copy, read_small_file(path), scratch);
-      std::erase_if(flows, [&](const FlowFile& one) { return same_name(one.name, flow.name); });
-      flows.push_back(std::move(flow));
-      origins.tested_flows.emplace_back(copy, path);
+      flows.add_tested(path);
     } catch (const Error& error) {
       faults.add(line, error.what());
     }
   }
-  fs::create_directory(scratch / "flows");
-  for (const FlowFile& flow : flows) {
-    fs::create_directories((scratch / flow.path).parent_path());
-    std::ofstream(scratch / flow.path, std::ios::binary) << flow.text;
-  }
+  flows.follow_calls();
+  flows.write();
 }
 
 std::optional<Fault> Site::Origins::trace(Fault fault) const {

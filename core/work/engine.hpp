@@ -16,6 +16,7 @@
 
 namespace sluice::core {
 
+class Onlooker;
 class Statistics;
 class Transaction;
 
@@ -64,6 +65,8 @@ struct Engine {
   std::function<void(const CommandRequest&, const ByteSink&)> run_command;
   /// Is told of each commit that stores a trigger, with the queue's name.
   std::function<void(const std::string&)> on_stored_trigger;
+  /// Null unless this is the host of a flow test. It follows every run.
+  Onlooker* onlooker = nullptr;
 
   /// See work/staged_command.hpp.
   const Resource command_resource;

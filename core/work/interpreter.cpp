@@ -6,6 +6,7 @@
 
 #include "base/crash_point.hpp"
 #include "work/calling_plugin.hpp"
+#include "work/onlooker.hpp"
 #include "work/step_values.hpp"
 
 namespace sluice::core {
@@ -13,12 +14,17 @@ namespace {
 
 void run_step(const Step& step, Run& run);
 
-void call_activity(const Step& step, const Instance& instance, Run& run) {
+void call_activity(const Step& step, const Values& values, const Instance& instance, Run& run) {
   // Even if it fails, and a Try gets past that, it may have acted.
   const bool acts_outside = instance.guarantee() != SLUICE_EXACTLY_ONCE;
   const CallingPlugin calling(run, *step.activity.pin);
+  const auto carry_out = [&] { abi::call(step.activity->table.run, instance.get(), &run); };
   try {
-    abi::call(step.activity->table.run, instance.get(), &run);
+    if (run.onlooker != nullptr) {
+      run.onlooker->call({step, values, acts_outside, carry_out}, run);
+    } else {
+      carry_out();
+    }
   } catch (const Error& error) {
     // A step that waits for a server until its Timeout says that the server is unavailable. But it has failed.
     if (error.kind() == ErrorKind::unavailable && step.is_short() && !run.transaction.gave_way()) {
@@ -39,9 +45,13 @@ void run_activity(const Step& step, Run& run) {
         fmt::format("the step takes {}, but was given {}", describe_kinds(takes), describe_kinds(run.frame.kind)));
   }
   const Blame blame(step.activity.pin->plugin, declaration.name, &run.input.label());
-  const std::optional<Instance> own = instance_for(step, run);
+  const std::optional<Values> own_values = values_for(step, run);
   run.frame.kind = declaration.takes_as(run.frame.kind);
-  call_activity(step, own ? *own : *step.instance, run);
+  if (own_values) {
+    call_activity(step, *own_values, Instance(step.activity.pin, declaration, *own_values), run);
+  } else {
+    call_activity(step, step.values, *step.instance, run);
+  }
   run.end_step();
   if (std::has_single_bit(declaration.raw.gives)) {
     run.frame.kind = declaration.raw.gives;
@@ -98,6 +108,17 @@ void run_by_form(const Step& step, Run& run) {
   }
 }
 
+void run_watched(const Step& step, Run& run) {
+  run.onlooker->enter(step, run);
+  try {
+    run_by_form(step, run);
+  } catch (const Error& error) {
+    run.onlooker->leave(step, run, &error);
+    throw;
+  }
+  run.onlooker->leave(step, run, nullptr);
+}
+
 void run_step(const Step& step, Run& run) {
   const bool is_called = !run.position.flow->file->has_trigger;
   run.timings.enter({.name = step.text->name,
@@ -105,7 +126,11 @@ void run_step(const Step& step, Run& run) {
                      .calls = step.called ? std::string_view(step.called->file->name) : std::string_view()});
   const auto began = Clock::now();
   try {
-    run_by_form(step, run);
+    if (run.onlooker != nullptr) {
+      run_watched(step, run);
+    } else {
+      run_by_form(step, run);
+    }
   } catch (...) {
     run.timings.leave(Clock::now() - began, true);
     throw;
@@ -120,6 +145,8 @@ void run_steps(std::span<const Step> steps, Run& run) {
     run.has_chosen_its_way |= step->text->when.has_value();
     if (!step->text->when || step->text->when->matches(run.frame.headers, run.topic)) {
       run_step(*step, run);
+    } else if (run.onlooker != nullptr) {
+      run.onlooker->pass_over(*step, run);
     }
   }
 }

@@ -12,6 +12,7 @@
 namespace sluice::core {
 
 class OutageWatch;
+class Rehearsal;
 class Run;
 
 /// The source of a run, as far as the run needs it.
@@ -129,6 +130,8 @@ class Run : public sluice_run {
   std::optional<Position> failed_holder;  ///< That of the step whose held steps have just failed.
   Limit limit;
   Timings timings;
+  Onlooker* onlooker = engine().onlooker;
+  Rehearsal* rehearsal = nullptr;       ///< Null unless the run is only traced, and will not commit.
   OutageWatch* outage_watch = nullptr;  ///< That of the innermost Try which can give up.
   bool has_acted_outside = false;       ///< A step has ended that is not exactly once.
   bool has_chosen_its_way = false;      ///< A condition or a header has decided where it goes.

@@ -150,7 +150,7 @@ std::string result_of(const Step& step, const ComputedValue& computed, Run& run)
   });
 }
 
-std::optional<Instance> instance_for(const Step& step, Run& run) {
+std::optional<Values> values_for(const Step& step, Run& run) {
   const Declaration& declaration = step.activity->declaration;
   Values computed;
   for (const ComputedValue& one : step.computed) {
@@ -182,7 +182,7 @@ std::optional<Instance> instance_for(const Step& step, Run& run) {
   if (!computed.empty()) {
     sort_by_number(values);
   }
-  return Instance(step.activity.pin, declaration, values);
+  return values;
 }
 
 }  // namespace sluice::core

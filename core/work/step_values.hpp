@@ -5,8 +5,8 @@
 
 namespace sluice::core {
 
-/// An instance for this run alone, unless the step's own will do.
-std::optional<Instance> instance_for(const Step& step, Run& run);
+/// The values of an instance for this run alone, unless the step's own will do.
+std::optional<Values> values_for(const Step& step, Run& run);
 
 /// The text with each {{...}} replaced or, for a parameter that is an expression, its JSON.
 std::string result_of(const Step& step, const ComputedValue& computed, Run& run);

@@ -32,6 +32,14 @@ void Timings::leave(Clock::duration took, bool failed) noexcept {
   current_ = entry.parent;
 }
 
+std::string Timings::path() const {
+  std::string record;
+  for (std::size_t place = current_; place != none; place = entries_[place].parent) {
+    append_field(record, entries_[place].timing.name);
+  }
+  return record;
+}
+
 std::string Timings::encode() const {
   std::string record;
   encode_held(none, record);

@@ -29,6 +29,8 @@ class Timings {
   void enter(const StepTiming& step);
   void leave(Clock::duration took, bool failed) noexcept;
 
+  /// A record of the names of the step that runs, of those around it, and of the flow that was triggered.
+  std::string path() const;
   std::string encode() const;
 
  private:
