@@ -156,7 +156,10 @@ sluice_status subscribe(sluice_host* host, sluice_str topics, sluice_str filter,
 
 sluice_status acquire(sluice_host* host, sluice_str name, sluice_lease* lease, sluice_error* error) {
   return guard(error, [&] {
-    auto service = engine(host).plan.get()->catalog.services.find(view(name));
+    // A step that is being checked must find the services of the plan that it will be part of.
+    const CheckScope* check = CheckScope::current();
+    const auto plan = engine(host).plan.get();
+    auto service = (check != nullptr ? check->catalog : plan->catalog).services.find(view(name));
     if (!service) {
       throw unavailable(fmt::format("no active plugin provides the service \"{}\"", view(name)));
     }
