@@ -5,6 +5,8 @@
 
 #include <sluice/limits.hpp>
 
+#include "work/occasions.hpp"
+
 namespace sluice::core {
 namespace {
 
@@ -74,7 +76,7 @@ std::string restore_input(Run& run, Envelope& envelope) {
   if (run.input.kind != SLUICE_KIND_EVENT) {
     run.read_input();
   }
-  envelope = {.headers = run.frame.headers, .kind = run.input.kind};
+  envelope = {.headers = run.frame.headers, .id = id_for_parked_copy(run), .kind = run.input.kind};
   return fmt::format("{}{}@{}", trigger_queue_prefix, run.topic, run.transaction.source());
 }
 

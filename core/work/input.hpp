@@ -12,6 +12,12 @@ struct FailurePolicy {
   std::string dead_letter_queue{};
 };
 
+/// A sender who waits for the outcome. See sluice/extensions/callers.h.
+struct WaitingSender {
+  std::string input_id;
+  std::function<void(ErrorKind, std::string_view reason)> refuse;
+};
+
 /// The file, message or tick that a run works on, as it came. Steps change their frame and never this, so that each
 /// flow starts from the same input, and the error store gets it whole. For one thread.
 class Input {
@@ -47,6 +53,8 @@ class Input {
   std::optional<Message> message;  ///< If it came from a queue.
   bool accepts_expired = false;    ///< `take` is to give a message that has expired, and not to park it.
   FailurePolicy policy;
+  std::optional<WaitingSender> caller;
+  std::string id;  ///< Empty until somebody asks for it. See work/occasions.cpp.
   /// If this says so of a key, the claim is refused, so that the adapter need not look at that input again.
   std::function<bool(const Key&)> still_waits;
   std::string failure;  ///< Why it is being set aside, for the adapter. Empty if it is not.

@@ -15,12 +15,13 @@ enum class Outcome : std::uint8_t {
   received,  ///< A plugin has stored it, outside any flow.
   retried,   ///< By an operator, as the next one is.
   discarded,
+  refused,  ///< Its sender has been told so, and the host has kept nothing of it.
 };
 
 /// These words are stored, and operators see them.
 inline std::string_view name_of(Outcome outcome) {
-  constexpr std::string_view names[] = {"done",          "failed",   "halted",  "parked",
-                                        "dead-lettered", "received", "retried", "discarded"};
+  constexpr std::string_view names[] = {"done",     "failed",  "halted",    "parked", "dead-lettered",
+                                        "received", "retried", "discarded", "refused"};
   return names[static_cast<std::uint8_t>(outcome)];
 }
 

@@ -8,6 +8,7 @@
 #include "base/pulse.hpp"
 #include "base/shortage.hpp"
 #include "config/due.hpp"
+#include "work/callers.hpp"
 #include "work/calling_plugin.hpp"
 #include "work/failure.hpp"
 #include "work/header_limit.hpp"
@@ -363,6 +364,9 @@ Worker::Next Worker::serve(Batch& batch) {
   if (const auto next = put_off_for_attempt(run, attempt)) {
     return *next;
   }
+  if (run.input.caller && !run.route.obstacle.empty()) {
+    return refuse(run, unavailable(run.route.obstacle), {});
+  }
   if (const auto next = put_off_for_topic(run)) {
     return *next;
   }
@@ -481,6 +485,9 @@ Worker::Next Worker::fail(const Batch& batch, Run& run, const Error& error, Trai
   if (batch.has_speculated()) {
     throw Error(error);
   }
+  if (run.input.caller && !run.transaction.gave_way()) {
+    return refuse(run, error, trail);
+  }
   if (error.kind() == ErrorKind::unavailable || run.transaction.gave_way()) {
     return hold(run, error);
   }
@@ -504,6 +511,18 @@ Worker::Next Worker::fail(const Batch& batch, Run& run, const Error& error, Trai
   } catch (...) {
     return hold(run, current_error());
   }
+}
+
+/// A sender who waits is told of the failure, and may send the input again. So the host must not run it later as well.
+Worker::Next Worker::refuse(Run& run, const Error& error, Trail trail) {
+  cause_ = run.locate(error);
+  stage_refusal(run, error);
+  events_.failed(run, error, false);
+  pass_on(run, trail);
+  run.transaction.keep();
+  engine_.hops.forget(run.input.key());
+  hooks_.note_input_taken();
+  return Next::go_on;
 }
 
 void Worker::read(Run& run) {

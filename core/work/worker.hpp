@@ -88,6 +88,7 @@ class Worker final : sluice_source, Origin {
   std::optional<Error> refusal(Batch& batch, const Attempt& attempt, int hops) const;
   void keep(Run& run, Trail trail);
   Next fail(const Batch& batch, Run& run, const Error& error, Trail trail);
+  Next refuse(Run& run, const Error& error, Trail trail);
   void settle(Run& run, bool set_aside);
   void publish();
   template <class Function, class... Arguments>
