@@ -15,6 +15,7 @@ function(sluice_link_fmt_privately library)
 endfunction()
 
 include(cmake/SluicePlugin.cmake)
+add_subdirectory(csv)
 add_subdirectory(payload)
 add_subdirectory(transfer)
 # If two headers define one name, a plugin that includes them in different files links, and then crashes. In one file

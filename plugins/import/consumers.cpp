@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <sluice/csv/reader.hpp>
 #include <sluice/payload/charset.hpp>
 #include <sluice/payload/reply_charset.hpp>
 #include <sluice/payload/whole_input.hpp>
@@ -10,7 +11,6 @@
 #include <sluice/settings.hpp>
 
 #include "csv_binding.hpp"
-#include "csv_reader.hpp"
 #include "intake.hpp"
 
 namespace sluice::importing {
@@ -71,13 +71,13 @@ class Consumer : public Interfaces, public Intake::Settings {
   std::string service_;
 };
 
-struct FlatFileConsumer : Consumer, CsvSettings {
+struct FlatFileConsumer : Consumer, csv::CsvSettings {
   static void describe(Spec<FlatFileConsumer>& spec) {
     spec.name("SLUICE_FLAT_FILE_CONSUMER").short_name("ImportFlatFile");
     spec.alias("FLATFILECONSUMER").takes(Kind::event | data_kinds).gives(data_kinds);
     spec.summary("Imports CSV: each record becomes an XML message on the queue of its system and service.");
     spec.details("It passes its input on, and sets the headers RecordCount and RejectCount.");
-    CsvSettings::describe(spec);
+    csv::CsvSettings::describe(spec);
     Consumer::describe(spec);
   }
 
@@ -91,13 +91,17 @@ struct FlatFileConsumer : Consumer, CsvSettings {
 
   void run(Run& run) const {
     Intake intake(run, admit(run, true), *this, "line");
-    CsvSettings settings = *this;
+    csv::CsvSettings settings = *this;
     if (const std::string declared = payload::reply_charset(run); !declared.empty() && encoding == payload::utf8) {
       settings.encoding = declared;
     }
-    CsvReader reader(std::move(settings), intake.route().fields);
-    reader.read(feed_from(run), [&](const CsvRow& row) {
-      if (const auto reason = intake.add(row.line, [&] { return intake.validated(reader.to_xml(row)); })) {
+    csv::CsvReader reader(std::move(settings), intake.route().fields);
+    std::optional<RecordShape> shape;
+    const auto take_header = [&](const csv::Cells& header) {
+      shape.emplace(header, intake.route().fields, allow_short_rows);
+    };
+    reader.read(feed_from(run), take_header, [&](const csv::CsvRow& row) {
+      if (const auto reason = intake.add(row.line, [&] { return intake.validated(shape->to_xml(row)); })) {
         intake.reject_row(reader.header(), row.cells, *reason, reader.delimiter());
       }
     });
@@ -174,9 +178,7 @@ struct XmlFileConsumer : Consumer {
     if (rejects.size() > 0) {
       rejects.append(xml.close().take() + '\n');
     }
-    if (outline.records == 0 && outline.elements > 1) {
-      throw invalid("RecordElement is " + in_quotes(record_element) + ", and <" + outline.root + "> holds none");
-    }
+    outline.require_records(record_element);
   }
 };
 
@@ -191,7 +193,7 @@ struct InterfaceTableConsumer : Consumer {
 
   void run(Run& run) const {
     Intake intake(run, admit(run, true), *this, "row");
-    Cells header;
+    csv::Cells header;
     std::optional<RecordShape> shape;
     std::uint64_t number = 0;
     const auto outline = payload::read_records(feed_from(run), "*", [&](xmlNode* element, auto /*line*/) {
@@ -226,8 +228,8 @@ struct InterfaceTableConsumer : Consumer {
       }
     }
 
-    Cells names;
-    Cells values;
+    csv::Cells names;
+    csv::Cells values;
     std::vector<ValueForm> forms;
   };
 };

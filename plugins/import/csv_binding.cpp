@@ -3,74 +3,32 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <sluice/csv/reader.hpp>
 #include <sluice/payload/fields.hpp>
 #include <sluice/payload/xml.hpp>
 #include <sluice/payload/xml_writer.hpp>
 
-#include "csv_reader.hpp"
-#include "interfaces.hpp"
+#include "record_shape.hpp"
 
 namespace sluice::importing {
 namespace {
 
-struct CsvOptions : CsvSettings {
+struct CsvOptions : csv::CsvSettings {
   bool byte_order_mark = false;
 
   explicit CsvOptions(const BindingMessage& message) {
     encoding = payload::charset_of(message.format);
     for (const Header& option : message.options) {
-      payload::concerning(option.name, [&] { set(lower(option.name), option.value); });
+      payload::concerning(option.name, [&] { set_option(option); });
     }
     check_csv();
   }
 
  private:
-  static bool truth(const std::string& value) {
-    return to_truth(value) ? *to_truth(value) : throw invalid("it must be TRUE or FALSE");
-  }
-
-  static std::uint32_t number(const std::string& value, std::uint32_t least, std::uint32_t most) {
-    const auto given = to_number<std::uint32_t>(value);
-    if (!given || *given < least || *given > most) {
-      throw invalid(fmt::format("it must be a number from {} to {}", least, most));
-    }
-    return *given;
-  }
-
-  static Quoting quoting_named(const std::string& value) {
-    if (same_name(value, "BACKSLASH")) {
-      return Quoting::backslash;
-    }
-    if (same_name(value, "NONE")) {
-      return Quoting::none;
-    }
-    return same_name(value, "DOUBLED") ? Quoting::doubled : throw invalid("it must be DOUBLED, BACKSLASH or NONE");
-  }
-
-  void set(const std::string& name, const std::string& value) {
-    if (name == "delimiter") {
-      delimiter = value;
-    } else if (name == "quoting") {
-      quoting = quoting_named(value);
-    } else if (name == "encoding") {
-      encoding = value;
-    } else if (name == "hasheader") {
-      has_header = truth(value);
-    } else if (name == "headerline") {
-      header_line = number(value, 1, most_first_lines);
-    } else if (name == "skipfirstlines") {
-      skip_first_lines = number(value, 0, most_first_lines);
-    } else if (name == "skipafterheader") {
-      skip_after_header = number(value, 0, most_skipped_rows);
-    } else if (name == "skiplastrows") {
-      skip_last_rows = number(value, 0, most_skipped_rows);
-    } else if (name == "trimspaces") {
-      trim_spaces = truth(value);
-    } else if (name == "allowshortrows") {
-      allow_short_rows = truth(value);
-    } else if (name == "byteordermark") {
-      byte_order_mark = truth(value);
-    } else {
+  void set_option(const Header& option) {
+    if (same_name(option.name, "ByteOrderMark")) {
+      byte_order_mark = csv::truth_of(option.value);
+    } else if (!set(option.name, option.value)) {
       throw invalid(
           "csv has only Delimiter, Quoting, Encoding, HasHeader, HeaderLine, SkipFirstLines, SkipAfterHeader, "
           "SkipLastRows, TrimSpaces, AllowShortRows and ByteOrderMark");
@@ -95,10 +53,10 @@ void refuse_attributes(const xmlNode* element, std::uint64_t line) {
 /// The columns of all records, in the order in which they first appear.
 class ColumnList {
  public:
-  const Cells& names() const { return names_; }
+  const csv::Cells& names() const { return names_; }
 
   /// As many cells as there are columns so far.
-  Cells cells_of(xmlNode* record, std::uint64_t line) {
+  csv::Cells cells_of(xmlNode* record, std::uint64_t line) {
     constexpr std::size_t most_columns = 16'384;
     std::map<std::size_t, std::string> values;
     for (xmlNode* field : payload::children_of(record)) {
@@ -119,7 +77,7 @@ class ColumnList {
       throw invalid(fmt::format("line {}: each child of the root must be a record, with an element a field", line));
     }
     refuse_attributes(record, line);
-    Cells cells(names_.size());
+    csv::Cells cells(names_.size());
     for (auto& [place, value] : values) {
       cells[place] = std::move(value);
     }
@@ -127,7 +85,7 @@ class ColumnList {
   }
 
  private:
-  Cells names_;
+  csv::Cells names_;
   std::map<std::string, std::size_t> places_;
 };
 
@@ -135,13 +93,17 @@ class ColumnList {
 
 void CsvBinding::read(Host& /*host*/, BindingMessage& message, const Bytes& body, const payload::Sink& xml) {
   const CsvOptions options(message);
-  CsvReader reader(options, {});
+  csv::CsvReader reader(options, {});
   payload::XmlWriter records;
   records.open_block("records");
   bool any = false;
-  reader.read(body.feed(), [&](const CsvRow& row) {
+  std::optional<RecordShape> shape;
+  const auto take_header = [&](const csv::Cells& header) {
+    shape.emplace(header, csv::Fields(), options.allow_short_rows);
+  };
+  reader.read(body.feed(), take_header, [&](const csv::CsvRow& row) {
     any = true;
-    records.child(payload::concerning(fmt::format("line {}", row.line), [&] { return reader.to_xml(row); }));
+    records.child(payload::concerning(fmt::format("line {}", row.line), [&] { return shape->to_xml(row); }));
     xml(records.take());
   });
   xml(records.close().take());
@@ -154,7 +116,7 @@ void CsvBinding::read(Host& /*host*/, BindingMessage& message, const Bytes& body
 void CsvBinding::write(Host& /*host*/, BindingMessage& message, const Bytes& xml, const payload::Sink& body) {
   const CsvOptions options(message);
   const char delimiter = options.given_delimiter().value_or(',');
-  const Quoting quoting = options.quoting.value_or(Quoting::doubled);
+  const csv::Quoting quoting = options.quoting.value_or(csv::Quoting::doubled);
   payload::Converter converter(payload::utf8, options.encoding, "choose another Encoding");
   std::uint64_t offset = 0;
   const auto emit = [&](std::string_view text) {
@@ -166,9 +128,9 @@ void CsvBinding::write(Host& /*host*/, BindingMessage& message, const Bytes& xml
   payload::read_records(xml.feed(), "*", [&](xmlNode* record, auto line) { columns.cells_of(record, line); });
   if (!columns.names().empty()) {
     emit(options.byte_order_mark ? payload::utf8_mark : "");
-    emit(options.has_header == false ? "" : csv_line(columns.names(), delimiter, quoting));
+    emit(options.has_header == false ? "" : csv::csv_line(columns.names(), delimiter, quoting));
     payload::read_records(xml.feed(), "*", [&](xmlNode* record, auto line) {
-      emit(csv_line(columns.cells_of(record, line), delimiter, quoting));
+      emit(csv::csv_line(columns.cells_of(record, line), delimiter, quoting));
     });
   }
   converter.finish(body);

@@ -2,12 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <sluice/csv/dialect.hpp>
 #include <sluice/payload/charset.hpp>
 #include <sluice/payload/file_cache.hpp>
 #include <sluice/services/local_files.hpp>
 #include <sluice/transfer/confirmation.hpp>
-
-#include "csv_dialect.hpp"
 
 namespace sluice::importing {
 namespace {
@@ -66,16 +65,16 @@ std::string Intake::validated(std::string xml) const {
 
 // The reason comes first, where a row with the wrong number of fields cannot displace it. The byte-order mark tells a
 // spreadsheet, and our own reader, that the file is UTF-8.
-void Intake::reject_row(const Cells& header, Cells cells, const std::string& reason, char delimiter) {
+void Intake::reject_row(const csv::Cells& header, csv::Cells cells, const std::string& reason, char delimiter) {
   if (rejects_.size() == 0) {
     delimiter_ = delimiter;
-    Cells names = header;
-    names.emplace(names.begin(), reject_column);
+    csv::Cells names = header;
+    names.emplace(names.begin(), csv::reject_column);
     rejects_.append(payload::utf8_mark);
-    rejects_.append(csv_line(names, delimiter));
+    rejects_.append(csv::csv_line(names, delimiter));
   }
   cells.insert(cells.begin(), reason);
-  rejects_.append(csv_line(cells, delimiter));
+  rejects_.append(csv::csv_line(cells, delimiter));
 }
 
 void Intake::check_reject_folder() const {

@@ -28,7 +28,7 @@ class Intake {
   std::string validated(std::string xml) const;
 
   /// Adds a flat record to the reject file.
-  void reject_row(const Cells& header, Cells cells, const std::string& reason, char delimiter);
+  void reject_row(const csv::Cells& header, csv::Cells cells, const std::string& reason, char delimiter);
   Body& rejects() { return rejects_; }
 
   /// What the reject file holds.

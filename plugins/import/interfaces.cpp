@@ -1,7 +1,9 @@
 #include "interfaces.hpp"
 
+#include <sluice/csv/column_names.hpp>
 #include <sluice/payload/file_cache.hpp>
 #include <sluice/payload/schema.hpp>
+#include <sluice/truth.hpp>
 
 namespace sluice::importing {
 namespace {
@@ -55,14 +57,6 @@ std::string enabled_in(const Settings& settings, std::string_view name, const st
 
 }  // namespace
 
-std::optional<bool> to_truth(std::string_view text) {
-  const std::string word = lower(trim(text));
-  if (word == "true" || word == "on" || word == "yes") {
-    return true;
-  }
-  return word == "false" || word == "off" || word == "no" ? std::optional(false) : std::nullopt;
-}
-
 void Interfaces::configure(Host& host) const {
   for (const auto& one : systems_) {
     payload::concerning("System." + one.first, [&] { check_system(host, one.first, one.second); });
@@ -110,13 +104,14 @@ void Interfaces::check_service(Host& host, const std::string& key, const std::st
   }
 }
 
-Fields Interfaces::fields_of(const std::string& service) const {
-  Fields fields;
+csv::Fields Interfaces::fields_of(const std::string& service) const {
+  csv::Fields fields;
   const auto find = [&](const std::string& name) {
     if (xmlValidateNCName(payload::as_xml(name), 0) != 0) {
       throw invalid(in_quotes(name) + " cannot be the name of an element");
     }
-    return std::ranges::find(fields, column_key(name), [](const Field& one) { return column_key(one.name); });
+    return std::ranges::find(fields, csv::column_key(name),
+                             [](const csv::Field& one) { return csv::column_key(one.name); });
   };
   for (std::string name : split(setting_in(services_, service + ".Fields"), ",;")) {
     name = trim(name);

@@ -13,12 +13,9 @@ struct Route {
   std::string service;
   std::string queue{};
   std::vector<std::string> structures{};
-  Fields fields{};
+  csv::Fields fields{};
   std::filesystem::path schema{};  ///< Or empty.
 };
-
-/// TRUE, ON or YES; FALSE, OFF or NO.
-std::optional<bool> to_truth(std::string_view text);
 
 class Interfaces {
  public:
@@ -37,7 +34,7 @@ class Interfaces {
   Route route(const Host& host, std::string_view system, std::string_view service, bool flat) const;
 
  private:
-  Fields fields_of(const std::string& service) const;
+  csv::Fields fields_of(const std::string& service) const;
   void check_system(const Host& host, const std::string& key, const std::string& value) const;
   void check_service(Host& host, const std::string& key, const std::string& value) const;
 

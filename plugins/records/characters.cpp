@@ -31,6 +31,16 @@ std::optional<bool> switch_of(const ContentType& type, std::string_view option) 
   return to_truth(given);
 }
 
+std::vector<std::string> names_in(const ContentType& type, std::string_view option) {
+  std::vector<std::string> names;
+  for (const std::string& name : split(type.option(option), ",")) {
+    if (!trim(name).empty()) {
+      names.emplace_back(trim(name));
+    }
+  }
+  return names;
+}
+
 std::string_view line_end_of(const ContentType& type, std::string_view fallback) {
   const std::string_view given = type.option("lineend");
   if (given.empty()) {

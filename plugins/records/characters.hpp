@@ -14,6 +14,9 @@ std::string charset_of(const ContentType& type);
 /// An option that is TRUE or FALSE, if it is given.
 std::optional<bool> switch_of(const ContentType& type, std::string_view option);
 
+/// The names in an option that has commas between them.
+std::vector<std::string> names_in(const ContentType& type, std::string_view option);
+
 /// The option `lineend`, as characters.
 std::string_view line_end_of(const ContentType& type, std::string_view fallback = "\n");
 

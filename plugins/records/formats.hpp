@@ -45,6 +45,34 @@ struct TextFormat {
                       const payload::Sink& bytes);
 };
 
+struct CsvFormat {
+  static constexpr std::string_view name = "csv";
+  static constexpr std::string_view media_types = "text/csv|application/csv|text/tab-separated-values";
+  static constexpr std::string_view options =
+      "charset|delimiter|quoting|hasheader|header|columns|headerline|skipfirstlines|skipafterheader|skiplastrows|"
+      "trimspaces|allowshortrows|byteordermark|lineend|guardformulas";
+
+  static void check(const ContentType& type);
+  static void records(Run& run, const ContentType& type, const Body& body, const RecordVisitor& visitor);
+  static void encode(Run& run, const ContentType& type, const Body& json, std::string_view columns,
+                     const payload::Sink& bytes);
+};
+
+/// The namespace of xsi:nil.
+inline constexpr std::string_view schema_instance = "http://www.w3.org/2001/XMLSchema-instance";
+
+struct XmlFormat {
+  static constexpr std::string_view name = "xml";
+  static constexpr std::string_view media_types = "application/xml|text/xml";
+  static constexpr std::string_view options = "charset|recordelement|rootelement|lists";
+
+  static void check(const ContentType& type);
+  static void decode(Run& run, const ContentType& type, const Body& body, const payload::Sink& json);
+  static void records(Run& run, const ContentType& type, const Body& body, const RecordVisitor& visitor);
+  static void encode(Run& run, const ContentType& type, const Body& json, std::string_view columns,
+                     const payload::Sink& bytes);
+};
+
 /// Tells the visitor of a record that cannot be read. Its body is its text as it stands in the input.
 inline void visit_unreadable(Run& run, const RecordVisitor& visitor, std::string_view label, std::string_view text,
                              std::string_view fault) {

@@ -15,4 +15,6 @@ SLUICE_PLUGIN(plugin) {
   sluice::provide_format<JsonFormat>(plugin);
   sluice::provide_format<JsonLinesFormat>(plugin);
   sluice::provide_format<TextFormat>(plugin);
+  sluice::provide_format<CsvFormat>(plugin);
+  sluice::provide_format<XmlFormat>(plugin);
 }

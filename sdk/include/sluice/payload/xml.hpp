@@ -63,6 +63,13 @@ struct XmlOutline {
   std::string root{};
   std::uint64_t elements = 0;
   std::uint64_t records = 0;
+
+  /// Invalid if the root has elements and none was a record, since the name is then probably wrong.
+  void require_records(std::string_view name) const {
+    if (records == 0 && elements > 1) {
+      throw invalid("RecordElement is \"" + std::string(name) + "\", and <" + root + "> holds none");
+    }
+  }
 };
 
 /// The element lasts for the call.

@@ -63,6 +63,23 @@ inline void visit_json_items(const payload::JsonSource& source, const RecordVisi
   });
 }
 
+/// Gives the sink one JSON list of the records that `read` visits. Invalid if one cannot be read, or is bytes.
+inline void write_as_list(const payload::Sink& json, const std::function<void(const RecordVisitor&)>& read) {
+  const char* separator = "";
+  json("[");
+  read({[&](const FormatRecord& record) {
+    if (!record.fault.empty()) {
+      throw invalid(std::string(record.label) + ": " + std::string(record.fault));
+    }
+    if (record.body != nullptr) {
+      throw invalid("the body holds files; take them one by one, with ForEach");
+    }
+    json(std::exchange(separator, ","));
+    json(record.json);
+  }});
+  json("]");
+}
+
 /// A format with its options. Its plugin cannot be unloaded while this is held, so hold it only during a call.
 class Format {
  public:
@@ -132,13 +149,7 @@ class Format {
       return abi::call(table_->decode, table_->self, run.handle(), abi::str(type_.text()), body.handle(),
                        abi::sink(json));
     }
-    const char* separator = "";
-    json("[");
-    visit(run, body, {[&](const FormatRecord& record) {
-            json(std::exchange(separator, ","));
-            json(json_of(record));
-          }});
-    json("]");
+    write_as_list(json, [&](const RecordVisitor& visitor) { visit(run, body, visitor); });
   }
 
   /// The same, but invalid as soon as the text is longer than `limit`.
@@ -162,17 +173,6 @@ class Format {
     Body json = run.new_body();
     decode(run, body, [&](std::string_view piece) { json.append(piece); });
     visit_json_items(json_source(run, json), visitor, false);
-  }
-
-  /// A record's value. Invalid if it cannot be read, or is bytes.
-  std::string_view json_of(const FormatRecord& record) const {
-    if (!record.fault.empty()) {
-      throw invalid(std::string(record.label) + ": " + std::string(record.fault));
-    }
-    if (record.body != nullptr) {
-      throw invalid("a body of the format " + std::string(name()) + " holds files; take them one by one, with ForEach");
-    }
-    return record.json;
   }
 
   /// Gives the sink the bytes for a JSON text of any size.

@@ -1,11 +1,10 @@
 // Nothing in a CSV file marks its header. These tell what a row looks like beside the rows below it.
 #pragma once
 
+#include <sluice/csv/rows.hpp>
 #include <span>
 
-#include "csv_rows.hpp"
-
-namespace sluice::importing {
+namespace sluice::csv {
 
 using RowSpan = std::span<const CsvRow>;
 
@@ -40,4 +39,4 @@ bool is_labelled(const CsvRow& row);
 /// True if the row's one filled cell is like the values in its column, so that it could be a record of empty fields.
 bool is_like_sparse_record(const CsvRow& row, RowSpan records);
 
-}  // namespace sluice::importing
+}  // namespace sluice::csv

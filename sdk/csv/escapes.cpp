@@ -1,9 +1,8 @@
-#include "csv_escapes.hpp"
-
 #include <cctype>
+#include <sluice/csv/escapes.hpp>
 #include <utility>
 
-namespace sluice::importing {
+namespace sluice::csv {
 namespace {
 
 /// This byte stands for the first special character, the next for the second, and so on.
@@ -63,4 +62,4 @@ std::string Escapes::written(std::string_view value) {
   return text;
 }
 
-}  // namespace sluice::importing
+}  // namespace sluice::csv

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-namespace sluice::importing {
+namespace sluice::csv {
 
 /// What people write where they have no value, such as "n/a". It is never the name of a column.
 bool is_stand_in(std::string_view cell);
@@ -21,4 +21,4 @@ bool is_common_name(std::string_view cell);
 /// A common name such as "Manager" or "Active", which is just as often a value.
 bool is_often_a_value(std::string_view cell);
 
-}  // namespace sluice::importing
+}  // namespace sluice::csv

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "csv_settings.hpp"
-#include "record_shape.hpp"
+#include <sluice/csv/columns.hpp>
+#include <sluice/csv/settings.hpp>
 
-namespace sluice::importing {
+namespace sluice::csv {
 
 /// The first column of a reject file.
 inline constexpr std::string_view reject_column = "_rejected";
@@ -14,4 +14,4 @@ CsvDialect find_dialect(std::string_view sample, bool whole, const CsvSettings& 
 /// The dialect of a reject file, which no setting changes, or nothing for any other text.
 std::optional<CsvDialect> reject_file_dialect(std::string_view sample, const CsvSettings& settings);
 
-}  // namespace sluice::importing
+}  // namespace sluice::csv

@@ -1,11 +1,10 @@
 #pragma once
 
 #include <optional>
+#include <sluice/csv/rows.hpp>
 #include <sluice/spec.hpp>
 
-#include "csv_rows.hpp"
-
-namespace sluice::importing {
+namespace sluice::csv {
 
 /// How a CSV text is to be read. What is left out is found from the text.
 struct CsvSettings {
@@ -22,6 +21,11 @@ struct CsvSettings {
   std::optional<bool> trim_spaces{};
   bool allow_short_rows = false;
   std::string encoding = "UTF-8";
+
+  /// An import sends whatever it reads, unseen, so it wants proof that a row is the header. A flow's steps ask for
+  /// columns by name, and fail at once if a record was taken for the header. With this, a first row without a number
+  /// or a date is the header, a row of empty values in quotes is a record, and a reject file is a file like any other.
+  bool is_for_steps = false;
 
   template <class T>
   static void describe(Spec<T>& spec) {
@@ -63,9 +67,15 @@ struct CsvSettings {
     spec.param("Encoding", &S::encoding).open().help("The character set of a file that has no byte-order mark.");
   }
 
+  /// Sets what has that parameter's name. False if there is none, and invalid if the value does not fit.
+  bool set(std::string_view name, const std::string& value);
+
   /// Invalid if Delimiter cannot be one, or the settings contradict each other.
   void check_csv() const;
   std::optional<char> given_delimiter() const;
 };
 
-}  // namespace sluice::importing
+/// Invalid unless the value is TRUE or FALSE.
+bool truth_of(std::string_view value);
+
+}  // namespace sluice::csv

@@ -1,27 +1,27 @@
+// The one reader of CSV, behind the format csv, the import and the csv binding. Link Sluice::csv.
 #pragma once
 
 #include <deque>
+#include <sluice/csv/dialect.hpp>
 #include <sluice/payload/stream.hpp>
 
-#include "csv_dialect.hpp"
-
-namespace sluice::importing {
+namespace sluice::csv {
 
 /// Reads CSV of any size, as people save it, one record at a time.
 class CsvReader {
  public:
   CsvReader(CsvSettings settings, Fields declared) : settings_(std::move(settings)), declared_(std::move(declared)) {}
 
+  /// Tells of the columns' names once, unless the text is empty, and then of each record, which may have a `fault`.
   /// Invalid if the text as a whole cannot be read.
-  void read(const payload::Feed& bytes, const std::function<void(const CsvRow&)>& visit);
+  void read(const payload::Feed& bytes, const std::function<void(const Cells&)>& take_names,
+            const std::function<void(const CsvRow&)>& visit);
 
   /// For the history: which lines were neither the header nor records. It is empty if there is nothing to tell.
   std::string remark() const;
 
   // These are for the visitor.
 
-  /// Invalid for a bad record.
-  std::string to_xml(const CsvRow& row) const;
   const Cells& header() const { return header_; }
   char delimiter() const { return dialect_.delimiter; }
 
@@ -43,13 +43,14 @@ class CsvReader {
 
   CsvSettings settings_;
   Fields declared_;
+  const std::function<void(const Cells&)>* take_names_ = nullptr;
   const std::function<void(const CsvRow&)>* visit_ = nullptr;
   std::string sample_;
   CsvDialect dialect_;
   std::optional<RowParser> parser_;
   Cells header_;
   Cells sorted_names_;
-  std::optional<RecordShape> shape_;
+  bool has_names_ = false;
   bool is_reject_file_ = false;
   std::uint32_t skipped_after_header_ = 0;
   std::deque<CsvRow> last_rows_;  // Held back, in case the text ends with them.
@@ -57,4 +58,4 @@ class CsvReader {
   std::uint64_t unlisted_ = 0;
 };
 
-}  // namespace sluice::importing
+}  // namespace sluice::csv

@@ -1,4 +1,4 @@
-#include "csv_evidence.hpp"
+#include "evidence.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 
 #include "column_words.hpp"
 
-namespace sluice::importing {
+namespace sluice::csv {
 namespace {
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
@@ -225,4 +225,4 @@ bool is_like_sparse_record(const CsvRow& row, RowSpan records) {
          Column(records, static_cast<std::size_t>(first - row.cells.begin())).has_like(*first);
 }
 
-}  // namespace sluice::importing
+}  // namespace sluice::csv

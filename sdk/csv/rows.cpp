@@ -1,12 +1,11 @@
-#include "csv_rows.hpp"
-
 #include <fmt/format.h>
 
+#include <sluice/csv/rows.hpp>
 #include <sluice/payload/charset.hpp>
 #include <sluice/text.hpp>
 #include <utility>
 
-namespace sluice::importing {
+namespace sluice::csv {
 namespace {
 
 constexpr std::size_t longest_row = std::size_t{1} << 20U;
@@ -54,7 +53,7 @@ void append_value(std::string& line, const std::string& text, char delimiter, Qu
 }  // namespace
 
 RowParser::RowParser(const CsvDialect& dialect, std::function<void(CsvRow&)> visit)
-    : visit_(std::move(visit)), first_line_(dialect.first_line) {
+    : visit_(std::move(visit)), first_line_(dialect.first_line), keeps_quoted_blanks_(dialect.keeps_quoted_blanks) {
   csv_init(&parser_, strict_options);
   csv_set_delim(&parser_, static_cast<unsigned char>(dialect.delimiter));
   csv_set_blk_size(&parser_, std::size_t{16} << 10U);
@@ -177,7 +176,8 @@ void RowParser::end_row() {
     row_.cells = {row_.raw.substr(0, row_.raw.find_first_of("\r\n"))};
   }
   // Files that were joined keep their Ctrl-Z.
-  if (!std::ranges::all_of(row_.cells, [](const std::string& cell) { return trim(cell).empty() || cell == "\x1A"; })) {
+  const auto is_blank = [](const std::string& cell) { return trim(cell).empty() || cell == "\x1A"; };
+  if (!std::ranges::all_of(row_.cells, is_blank) || (keeps_quoted_blanks_ && row_.raw.find('"') != std::string::npos)) {
     visit_(row_);
   }
   row_.cells.clear();
@@ -186,17 +186,27 @@ void RowParser::end_row() {
   in_row_ = row_ended_ = false;
 }
 
-std::string csv_line(const Cells& cells, char delimiter, Quoting quoting) {
-  std::string line;
+bool is_like_formula(std::string_view text) { return starts_like_formula(text) && !is_signed_number(text); }
+
+std::string csv_row(const Cells& cells, char delimiter, Quoting quoting) {
+  // A reader skips a row that has nothing but delimiters, as spreadsheets leave them.
+  const bool is_blank = std::ranges::all_of(cells, &std::string::empty);
+  std::string row = is_blank && quoting != Quoting::none ? "\"\"" : "";
   for (const std::string& cell : cells) {
-    line.append(&cell == &cells.front() ? 0 : 1, delimiter);
-    append_value(line, starts_like_formula(cell) && !is_signed_number(cell) ? '\'' + cell : cell, delimiter, quoting);
+    row.append(&cell == &cells.front() ? 0 : 1, delimiter);
+    append_value(row, cell, delimiter, quoting);
   }
-  if (line.empty() && quoting == Quoting::none) {
+  if (row.empty()) {
     throw invalid("a record of one empty value would be a blank line, since Quoting is NONE");
   }
-  // A blank line would be no record.
-  return line + (line.empty() ? "\"\"\r\n" : "\r\n");
+  return row;
+}
+
+std::string csv_line(Cells cells, char delimiter, Quoting quoting) {
+  for (std::string& cell : cells) {
+    cell.insert(0, is_like_formula(cell) ? 1 : 0, '\'');
+  }
+  return csv_row(cells, delimiter, quoting) + "\r\n";
 }
 
 void remove_formula_guard(std::string& cell) {
@@ -205,4 +215,4 @@ void remove_formula_guard(std::string& cell) {
   }
 }
 
-}  // namespace sluice::importing
+}  // namespace sluice::csv

@@ -1,16 +1,15 @@
 // Each delimiter gives one reading of the sample: its likeliest first row, and how well the rows after that fit it.
 // A wrong guess would drop or garble records, so the best reading is used only if the text leaves no doubt about it.
-#include "csv_dialect.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
+#include <sluice/csv/dialect.hpp>
 #include <tuple>
 
-#include "csv_evidence.hpp"
+#include "evidence.hpp"
 
-namespace sluice::importing {
+namespace sluice::csv {
 namespace {
 
 constexpr std::size_t most_sampled_rows = 200;
@@ -100,7 +99,8 @@ class Reading {
   /// Invalid unless the first row is surely the header, and those above it are surely titles.
   void require_sure_header(const CsvSettings& settings) const {
     const std::vector<CsvRow> records = records_below(settings.skip_after_header.value_or(0));
-    if (!named_) {
+    const bool is_expected = settings.is_for_steps && at_ == 0;
+    if (!named_ && (!is_expected || has_figure(first()))) {
       require_names(records);
     }
     if (const CsvRow* other = doubtful_title(records, settings.allow_short_rows)) {
@@ -114,7 +114,7 @@ class Reading {
           "line {} could be the header, and so could line {}; set HeaderLine to the line that names the columns",
           first().line, other->line));
     }
-    if (!settings.skip_after_header && !records.empty() &&
+    if (!is_expected && !settings.skip_after_header && !records.empty() &&
         is_like_second_header(records.front(), RowSpan(records).subspan(1))) {
       throw invalid(fmt::format(
           "line {} could be a record, a second row of the header, or the header below a title; set HeaderLine to the "
@@ -299,12 +299,13 @@ CsvDialect find_dialect(std::string_view sample, bool whole, const CsvSettings& 
   // If the declared fields are missing, that is the fault to tell of, and the reader does so.
   if (!is_told && dialect.has_header && (best.is_named() || !must_be_named(declared))) {
     best.require_sure_header(settings);
-    dialect.header_is_inferred = !best.is_named() && !has_sure_name(best.first());
+    dialect.header_is_inferred = !settings.is_for_steps && !best.is_named() && !has_sure_name(best.first());
   }
   dialect.delimiter = best.delimiter();
   dialect.trim = settings.trim_spaces.value_or(dialect.has_header && best.is_padded());
+  dialect.keeps_quoted_blanks = settings.is_for_steps;
   dialect.first_line = best.first().line;
   return dialect;
 }
 
-}  // namespace sluice::importing
+}  // namespace sluice::csv

@@ -1,5 +1,3 @@
-#include "column_names.hpp"
-
 #include <fmt/format.h>
 #include <libxml/parserInternals.h>
 
@@ -8,10 +6,11 @@
 #include <clocale>
 #include <cwctype>
 #include <memory>
+#include <sluice/csv/column_names.hpp>
 #include <sluice/text.hpp>
 #include <utility>
 
-namespace sluice::importing {
+namespace sluice::csv {
 namespace {
 
 int lower_letter(int letter) {
@@ -85,4 +84,4 @@ std::string column_key(std::string_view name) {
   return key;
 }
 
-}  // namespace sluice::importing
+}  // namespace sluice::csv

@@ -2,7 +2,7 @@
 
 #include <string>
 
-namespace sluice::importing {
+namespace sluice::csv {
 
 /// Backslash escapes, as MySQL and PostgreSQL write them. libcsv knows none, so an escaped character that it would act
 /// on passes through it as a byte that UTF-8 never has.
@@ -29,4 +29,4 @@ class Escapes {
   bool after_escaped_return_ = false;
 };
 
-}  // namespace sluice::importing
+}  // namespace sluice::csv

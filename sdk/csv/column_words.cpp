@@ -1,11 +1,10 @@
 #include "column_words.hpp"
 
 #include <set>
+#include <sluice/csv/column_names.hpp>
 #include <sluice/text.hpp>
 
-#include "column_names.hpp"
-
-namespace sluice::importing {
+namespace sluice::csv {
 namespace {
 
 constexpr std::string_view stand_ins = "- -- ? n/a #n/a n.a. na nan none null \\n tbd unknown";
@@ -81,4 +80,4 @@ bool is_common_name(std::string_view cell) {
   return cell.size() <= longest && has_only_common_words(column_key(cell), 3);
 }
 
-}  // namespace sluice::importing
+}  // namespace sluice::csv

@@ -1,18 +1,19 @@
-#include "csv_reader.hpp"
-
 #include <fmt/format.h>
 
+#include <sluice/csv/reader.hpp>
 #include <sluice/payload/charset.hpp>
 #include <utility>
 
-#include "csv_evidence.hpp"
+#include "evidence.hpp"
 
-namespace sluice::importing {
+namespace sluice::csv {
 
-void CsvReader::read(const payload::Feed& bytes, const std::function<void(const CsvRow&)>& visit) {
+void CsvReader::read(const payload::Feed& bytes, const std::function<void(const Cells&)>& take_names,
+                     const std::function<void(const CsvRow&)>& visit) {
   // A record of the greatest length still fits below a header.
   constexpr std::size_t sample_size = std::size_t{1280} << 10U;
   settings_.check_csv();
+  take_names_ = &take_names;
   visit_ = &visit;
   const auto choose_charset = [&](std::string_view head) {
     if (head.starts_with("PK\x03\x04") || head.starts_with("\xD0\xCF\x11\xE0")) {
@@ -31,7 +32,7 @@ void CsvReader::read(const payload::Feed& bytes, const std::function<void(const 
     begin(true);
   }
   parser_->finish();
-  if (!shape_ && settings_.header_line > 1U && !trim(sample_).empty()) {
+  if (!has_names_ && settings_.header_line > 1U && !trim(sample_).empty()) {
     throw invalid(fmt::format("HeaderLine is {}, and the text ends before that", dialect_.first_line));
   }
   for (CsvRow& row : last_rows_) {
@@ -48,7 +49,7 @@ void CsvReader::begin(bool whole) {
   if (std::string_view(sample_).substr(0, 4).find('\0') != std::string_view::npos) {
     throw invalid("the text begins with zero bytes; if it is UTF-16, set Encoding to UTF-16LE or UTF-16BE");
   }
-  if (const auto own = reject_file_dialect(sample_, settings_)) {
+  if (const auto own = reject_file_dialect(sample_, settings_); own && !settings_.is_for_steps) {
     is_reject_file_ = true;
     dialect_ = *own;
     settings_.quoting = Quoting::doubled;
@@ -64,18 +65,18 @@ void CsvReader::begin(bool whole) {
 }
 
 void CsvReader::take(CsvRow& row) {
-  if (!shape_ && dialect_.has_header) {
+  if (!has_names_ && dialect_.has_header && !settings_.is_for_steps) {
     is_reject_file_ = row.cells.front() == reject_column;
   }
   if (is_reject_file_ && row.fault.empty()) {
     row.cells.erase(row.cells.begin());
     std::ranges::for_each(row.cells, remove_formula_guard);
   }
-  if (!shape_ && dialect_.has_header) {
+  if (!has_names_ && dialect_.has_header) {
     take_header(row);
     return;
   }
-  if (!shape_) {
+  if (!has_names_) {
     name_columns(row);
   }
   if (skipped_after_header_ < settings_.skip_after_header.value_or(0)) {
@@ -85,7 +86,7 @@ void CsvReader::take(CsvRow& row) {
     // The file that was joined on has its own row of units too.
     skipped_after_header_ = 0;
     skip({row.line, row.last_line, "the header again"});
-  } else if (width_of(row.cells) > 0) {
+  } else if (width_of(row.cells) > 0 || dialect_.keeps_quoted_blanks) {
     take_record(row);
   }
 }
@@ -101,7 +102,8 @@ void CsvReader::take_header(const CsvRow& row) {
         !missing.empty() && !has_any_field(header_, declared_)) {
       throw invalid("there is no column for " + missing + "; if the file has no header, set HasHeader to FALSE");
     }
-    shape_.emplace(header_, declared_, settings_.allow_short_rows);
+    has_names_ = true;
+    (*take_names_)(header_);
   });
 }
 
@@ -120,7 +122,8 @@ void CsvReader::name_columns(const CsvRow& first_record) {
   while (declared_.empty() && header_.size() < count) {
     header_.push_back(fmt::format("column_{}", header_.size() + 1));
   }
-  shape_.emplace(header_, declared_, settings_.allow_short_rows);
+  has_names_ = true;
+  (*take_names_)(header_);
 }
 
 void CsvReader::take_record(const CsvRow& row) {
@@ -187,11 +190,4 @@ bool CsvReader::repeats_header(const CsvRow& row) const {
   return false;
 }
 
-std::string CsvReader::to_xml(const CsvRow& row) const {
-  if (!row.fault.empty()) {
-    throw invalid(row.fault);
-  }
-  return shape_->to_xml(row.cells);
-}
-
-}  // namespace sluice::importing
+}  // namespace sluice::csv

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-namespace sluice::importing {
+namespace sluice::csv {
 
 enum class Symbols : std::uint8_t { dropped, spelled };
 
@@ -14,4 +14,4 @@ std::string element_name(std::string_view name, Symbols symbols);
 /// What is left of a column's name when its letter case and its punctuation are ignored.
 std::string column_key(std::string_view name);
 
-}  // namespace sluice::importing
+}  // namespace sluice::csv

@@ -6,12 +6,12 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <sluice/csv/escapes.hpp>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "csv_escapes.hpp"
-
-namespace sluice::importing {
+namespace sluice::csv {
 
 using Cells = std::vector<std::string>;
 
@@ -32,7 +32,8 @@ struct CsvDialect {
   bool trim = false;
   std::uint64_t first_line = 1;  ///< That of the header, or else of the first record.
   bool has_header = true;
-  bool header_is_inferred = false;  ///< No setting, declared field or sure name marks the header.
+  bool header_is_inferred = false;   ///< No setting, declared field or sure name marks the header.
+  bool keeps_quoted_blanks = false;  ///< A row such as "","" is not blank.
 };
 
 /// Splits UTF-8 text into rows, from the dialect's first line on, and leaves out the blank ones.
@@ -59,6 +60,7 @@ class RowParser {
   std::function<void(CsvRow&)> visit_;
   std::optional<Escapes> escapes_;
   std::uint64_t first_line_;
+  bool keeps_quoted_blanks_;
   std::uint64_t line_ = 1;
   CsvRow row_;
   bool in_row_ = false;
@@ -67,11 +69,16 @@ class RowParser {
   std::size_t end_marks_ = 0;  // How many Ctrl-Z the text so far ends with. They are held back.
 };
 
-/// One row with its line end. A text that a spreadsheet would take for a formula gets an apostrophe before it.
-/// Invalid if a value needs quotes and the quoting is `none`.
-std::string csv_line(const Cells& cells, char delimiter, Quoting quoting = Quoting::doubled);
+/// One row without its line end. Invalid if a value needs quotes and the quoting is `none`.
+std::string csv_row(const Cells& cells, char delimiter, Quoting quoting);
+
+/// True if a spreadsheet would take the text for a formula. A signed number such as -1,50 is none.
+bool is_like_formula(std::string_view text);
+
+/// One row with CRLF, in which each such text has an apostrophe before it.
+std::string csv_line(Cells cells, char delimiter, Quoting quoting = Quoting::doubled);
 
 /// Takes that apostrophe away again.
 void remove_formula_guard(std::string& cell);
 
-}  // namespace sluice::importing
+}  // namespace sluice::csv

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <sluice/content_type.hpp>
+#include <sluice/csv/columns.hpp>
+#include <sluice/csv/settings.hpp>
+
+namespace sluice::records {
+
+/// The parameters of a CSV body's ContentType.
+struct CsvOptions : csv::CsvSettings {
+  /// Invalid if one of them cannot work.
+  explicit CsvOptions(const ContentType& type);
+
+  csv::Cells columns;  ///< Empty if they are not given.
+  std::optional<bool> guards_formulas;
+};
+
+}  // namespace sluice::records
