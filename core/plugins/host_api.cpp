@@ -10,9 +10,11 @@
 #include "plugins/commands_api.hpp"
 #include "plugins/loaded_plugin.hpp"
 #include "plugins/settings_api.hpp"
+#include "work/callers.hpp"
 #include "work/calling_plugin.hpp"
 #include "work/header_limit.hpp"
 #include "work/lane_call.hpp"
+#include "work/occasions.hpp"
 #include "work/receipts.hpp"
 #include "work/run.hpp"
 #include "work/run_extensions.hpp"
@@ -94,6 +96,8 @@ const void* extension(sluice_host* /*host*/, sluice_str name) {
       {SLUICE_ENDPOINTS, &endpoints_api},
       {SLUICE_HISTORY, &history_api},
       {SLUICE_STEPS, &steps_api},
+      {SLUICE_OCCASIONS, &occasions_api},
+      {SLUICE_CALLERS, &callers_api},
       {SLUICE_STORAGE, &storage_api},
   };
   const auto* found = std::ranges::find(extensions, view(name), &std::pair<std::string_view, const void*>::first);
