@@ -50,7 +50,7 @@ void Batch::enter(Phase next) noexcept {
 }
 
 bool Batch::full() const {
-  return closed_ || runs_ >= most_runs || effects_.bytes_in_memory >= most_in_memory ||
+  return closed_ || runs_ >= most_runs || effects_.bytes_in_memory >= most_in_memory || !effects_.spilled.empty() ||
          (pack_ && pack_->size() >= most_packed) || effects_.new_files.size() >= most_new_files ||
          (runs_ > 0 && Clock::now() - first_kept_ >= longest);
 }
@@ -169,6 +169,12 @@ void Batch::prepare() {
   if (pack_ && pack_->size() > 0 && std::ranges::count(effects_.new_files, pack_) == 0) {
     effects_.new_files.push_back(pack_);
   }
+  // Spilled puts must outlast a crash only if the batch is stored before it is decided.
+  for (const SpilledPuts& lot : effects_.spilled) {
+    if (outside_ && std::ranges::count(effects_.new_files, lot.file) == 0) {
+      effects_.new_files.push_back(lot.file);
+    }
+  }
   for (const auto& file : effects_.new_files) {
     file->finish();
   }
@@ -192,10 +198,7 @@ void Batch::decide(std::int64_t undecided) {
     const auto history_limit = engine_.plan.config()->host.history_limit;
     try {
       engine_.store.write([&](Database& database) {
-        left = effects_.write(database, history_limit, engine_.store.clock().running());
-        for (const Put& put : effects_.puts) {
-          engine_.arrivals.note(put.message);
-        }
+        left = effects_.write(database, engine_.arrivals, history_limit, engine_.store.clock().running());
         if (undecided != 0) {
           remove_undecided(database, undecided);
         }
@@ -240,23 +243,21 @@ void Batch::publish() noexcept {
   }
   engine_.parked += done.parked.size();
   // Input that halts its source fails for ever, so a failure alone is no progress.
-  if (!done.puts.empty() || !done.takes.empty() || !done.state.empty() || !done.events.empty()) {
+  if (done.has_puts() || !done.takes.empty() || !done.state.empty() || !done.events.empty()) {
     ++engine_.progress;
   }
 }
 
 void Batch::wake_readers_and_writers(const Effects& done) noexcept {
   insist([&] {
-    std::set<std::string_view> filled;
-    std::set<std::string_view> eased;
-    for (const Put& put : done.puts) {
-      if (filled.insert(put.message.queue).second) {
-        engine_.reservations.signal({Signal::What::arrival, put.message.queue});
-        if (put.message.queue.starts_with(trigger_queue_prefix) && engine_.on_stored_trigger) {
-          engine_.on_stored_trigger(put.message.queue);
-        }
+    for (const std::string_view name : done.filled_queues()) {
+      const std::string queue(name);
+      engine_.reservations.signal({Signal::What::arrival, queue});
+      if (queue.starts_with(trigger_queue_prefix) && engine_.on_stored_trigger) {
+        engine_.on_stored_trigger(queue);
       }
     }
+    std::set<std::string_view> eased;
     for (const Taken& taken : done.takes) {
       if (eased.insert(taken.queue).second) {
         engine_.reservations.signal({Signal::What::room_in_queue, taken.queue});

@@ -111,6 +111,9 @@ void Batch::resume(const Undecided& batch, bool committed) {
   enter(Phase::prepared);
   try {
     if (committed) {
+      for (SpilledPuts& lot : effects_.spilled) {
+        lot.file = BodyFile::stored(engine_.bodies, lot.file_name);
+      }
       decide(batch.id);
     } else {
       engine_.store.write([&](Database& database) { remove_undecided(database, batch.id); });

@@ -32,6 +32,9 @@ void Doubts::recover() {
     for (const Put& put : effects.puts) {
       engine_.last_arrival = std::max(engine_.last_arrival.load(), put.message.arrival());
     }
+    for (const SpilledPuts& lot : effects.spilled) {
+      engine_.last_arrival = std::max(engine_.last_arrival.load(), lot.last_arrival);
+    }
     for (const Delivery& delivery : effects.deliveries) {
       engine_.last_arrival = std::max(engine_.last_arrival.load(), delivery.turn);
     }

@@ -27,6 +27,9 @@ void fields(auto& each, Key& key) {
   }
 }
 void fields(auto& each, Put& put) { each(put.message, put.duplicate_window); }
+void fields(auto& each, SpilledPuts& lot) {
+  each(lot.file_name, lot.start, lot.size, lot.format, lot.after, lot.last_arrival, lot.queues);
+}
 void fields(auto& each, Taken& taken) { each(taken.place, taken.queue, taken.size, taken.file); }
 void fields(auto& each, Delivery& delivery) { each(delivery.target, delivery.turn); }
 void fields(auto& each, Level& level) { each(level.depth, level.bytes); }
@@ -56,8 +59,14 @@ void fields(auto& each, Effects& all) {
   each(all.puts, all.takes, all.state, all.corrections, all.intents, all.dropped_intents, all.parked, all.unparked,
        all.attempts, all.history, all.room);
   if (each.format >= 2) {
-    each(all.deliveries);
+    each(all.deliveries, all.spilled);
   }
+}
+
+std::string encode_puts(const std::vector<Put>& puts) { return encode_record(puts, Store::format); }
+
+std::vector<Put> decode_puts(std::string_view record, int format) {
+  return decode_record<std::vector<Put>>(record, format);
 }
 
 std::string Effects::encode() { return encode_record(*this, Store::format); }

@@ -82,6 +82,9 @@ void run_held(Run& run, const sluice_item* item) {
   }
   // A step may have a million items, and the host must be able to stop among them.
   run.require_not_stopping();
+  if (item != nullptr) {
+    run.transaction.require_room_for_item();
+  }
   run.position.items_of_step += item != nullptr ? 1 : 0;
   Position holder = run.position;
   const std::uint64_t savepoint = run.savepoints.last_id();

@@ -117,14 +117,14 @@ void Hops::pass_on_after_return(Trail trail, std::string_view topic, const Effec
   }
   std::map<std::uint64_t, std::size_t> puts_by_way;
   std::size_t puts_that_return = 0;
-  for (const Put& put : made.puts) {
+  made.each_put([&](const Put& put) {
     const std::uint64_t way = way_of(topic, put.message.queue);
     ++puts_by_way[way];
     puts_that_return += leads_back(way) ? 1U : 0U;
-  }
-  for (const Put& put : made.puts) {
+  });
+  made.each_put([&](const Put& put) {
     if (is_plugins_own(put.message.queue)) {
-      continue;
+      return;
     }
     const std::uint64_t way = way_of(topic, put.message.queue);
     Trail next = trail;
@@ -134,7 +134,7 @@ void Hops::pass_on_after_return(Trail trail, std::string_view topic, const Effec
       next.fork_way = way;
     }
     note(Key::message(put.message.place), next);
-  }
+  });
 }
 
 void Hops::pass_on(const Key& input, Trail trail, std::string_view topic, const Effects& made) {
@@ -145,11 +145,11 @@ void Hops::pass_on(const Key& input, Trail trail, std::string_view topic, const 
     pass_on_after_return(trail, topic, made);
     ++trail.hops;
   } else {
-    for (const Put& put : made.puts) {
+    made.each_put([&](const Put& put) {
       if (!is_plugins_own(put.message.queue)) {
         note(Key::message(put.message.place), trail);
       }
-    }
+    });
   }
   for (const Intent& intent : made.intents) {
     // The intent that removes the input has the input as its target. The next file of that name comes from outside.

@@ -74,6 +74,7 @@ void Transaction::require_unspoilt() const {
 
 Transaction::Mark Transaction::mark() {
   make_room_for(marked_, 1);
+  outgrown_queue_.clear();
   marked_.push_back(std::exchange(top_, {.traces_before = traces_.size()}));
   return marked_.size() - 1;
 }
@@ -87,10 +88,15 @@ void Transaction::undo_to(Mark mark) noexcept {
 }
 
 void Transaction::undo_top() noexcept {
+  if (!top_.effects.spilled.empty()) {
+    spill_->truncate(top_.effects.spilled.front().start);
+  }
+  top_.freed.clear();
   give_back_room(engine_.reservations, std::exchange(top_.effects, {}));
   engine_.reservations.release(std::exchange(top_.reserved, {}));
   // Messages that it had taken are free again, and lie behind the cursors.
   cursors_.clear();
+  staged_cursors_.clear();
   traces_.resize(top_.traces_before);
 }
 
@@ -100,6 +106,7 @@ void Transaction::release(Mark mark) {
     make_room_for(below.reserved, top_.reserved.size());
     below.effects.absorb(top_.effects);
     std::ranges::move(top_.reserved, std::back_inserter(below.reserved));
+    add_levels(below.freed, top_.freed);
     top_ = std::move(below);
     marked_.pop_back();
   }
@@ -241,11 +248,12 @@ std::set<std::string> Transaction::state_keys(std::string_view prefix) const {
     each_state(database, prefix, [&](const std::string& key, const std::string& /*value*/) { keys.insert(key); });
   });
   each_staged([&](const Effects& staged) {
-    for (const auto& [key, value] : staged.state) {
-      if (value.empty()) {
-        keys.erase(key);
-      } else if (key.starts_with(prefix)) {
-        keys.insert(key);
+    for (auto entry = staged.state.lower_bound(prefix); entry != staged.state.end() && entry->first.starts_with(prefix);
+         ++entry) {
+      if (entry->second.empty()) {
+        keys.erase(entry->first);
+      } else {
+        keys.insert(entry->first);
       }
     }
   });

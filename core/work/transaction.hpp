@@ -79,6 +79,9 @@ class Transaction {
   void spoil(std::exception_ptr reason) noexcept;
   void require_unspoilt() const;
 
+  /// Invalid if it has staged as much as a run may, of what cannot wait in a file. docs/limits.md has the numbers.
+  void require_room_for_item() const;
+
   // Savepoints, which nest. They cover what is staged here, and not what resources have staged for themselves.
   // A run's `Savepoints` cover both.
 
@@ -132,6 +135,9 @@ class Transaction {
   std::string queue_name(std::string_view key) const;
   /// Gives the id of the message or, for a topic, of its first copy.
   std::string put(std::string_view queue, const Envelope& envelope, Body& content);
+  /// True if a put since the last `mark` was refused because the transaction's puts were more than their queue can ever
+  /// hold, and some of those are still staged.
+  bool has_outgrown_a_queue() const;
   /// Changes the headers of each message that is staged for the queue, and counts those.
   std::size_t set_headers_of_puts(const std::string& queue, const Headers& headers);
 
@@ -233,12 +239,14 @@ class Transaction {
   struct Layer {
     Effects effects{};
     std::vector<Key> reserved{};
+    Levels freed{};  ///< The room that its takes make in queues.
     std::size_t traces_before = 0;
   };
 
-  struct Aim {
-    std::int64_t target;
-    bool replaces;
+  /// How far `take` has got among the staged puts for one queue.
+  struct StagedCursor {
+    std::int64_t arrival = 0;
+    std::vector<Put> lot{};  ///< The spilled ones that it is in.
   };
 
   /// Calls `visit(const Effects&)` for all that is staged, from the oldest to the newest.
@@ -265,11 +273,16 @@ class Transaction {
   bool aims_to_replace(const std::string& target) const;
   void park_damaged(Message message, Damage damage, std::string_view reason);
   const Message& put_one(std::string queue, const QueueConfig* declared, const Envelope& envelope, Body& content);
+  /// If this throws, the puts are as they were.
+  void spill_if_large();
   void make_room(const QueueConfig& queue, std::uint64_t size);
   StoredBody store(Body& content);
+  /// Has the commit keep the file, if that is new. False if the body should rather be copied.
+  bool keep_file(const std::shared_ptr<BodyFile>& file);
   /// These two give a message whose key they have claimed, and that key.
   std::optional<Message> next_stored(const std::string& queue, QueueCursor& cursor, bool strict, Key& key);
   std::optional<Message> next_staged(const std::string& queue, Key& key);
+  std::optional<Message> next_among(std::span<const Put> puts, const std::string& queue, Key& key);
 
   Batch& batch_;
   Engine& engine_;
@@ -285,8 +298,12 @@ class Transaction {
   std::function<bool(std::string_view)> waits_behind_;
   Need step_need_;
   std::string last_endpoint_;
+  std::string outgrown_queue_;
   QueueCursors cursors_;  // How far `take` has got in each queue.
-  std::vector<Aim> aims_;
+  std::map<std::string, StagedCursor> staged_cursors_;
+  std::map<std::int64_t, bool> aims_;  // By the target's checksum, whether the last write there replaces.
+  std::shared_ptr<BodyFile> spill_;
+  std::uint64_t bytes_in_rows_ = 0;  // Of the bodies that it has stored so.
   std::string traces_;
   std::exception_ptr spoilt_;
   bool gave_way_ = false;

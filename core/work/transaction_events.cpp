@@ -65,6 +65,9 @@ void Transaction::post(Event event) {
     event.properties = with_whereabouts(event.properties, source_, whereabouts(), engine_.log);
   }
   trigger(event);
+  for (const Header& property : event.properties) {
+    top_.effects.bytes_in_memory += property.name.size() + property.value.size();
+  }
   top_.effects.events.push_back(std::move(event));
 }
 
@@ -84,6 +87,7 @@ void Transaction::trigger(const Event& event) {
     envelope.headers.set({std::string(trigger_topic_header), event.topic});
   }
   Body none(engine_.bodies);
+  spill_if_large();
   put_one(std::string(trigger_queue_prefix) + subscription, nullptr, envelope, none);
 }
 

@@ -9,8 +9,12 @@
 namespace sluice::core {
 namespace {
 
-/// Past this, even small bodies of one transaction go to a file.
+/// A byte in a row is written twice, to the log and to the store. So past this, the bodies of one transaction go to a
+/// file, but for those that are so tiny that reading them from there would cost more.
 constexpr std::uint64_t most_in_rows = std::uint64_t{4} << 20U;
+constexpr std::uint64_t tiny_body = 2048;
+/// Each new file is open until the commit, and costs a sync. Further bodies are copied into one.
+constexpr std::size_t most_new_files = 64;
 
 /// A sender can give any number as a time, and one at the very end of the range stays as it is.
 std::int64_t shifted(std::int64_t time, std::int64_t by) {
@@ -36,6 +40,36 @@ bool exceeds(const Level& level, const QueueConfig& queue) {
          (queue.max_bytes != 0 && level.bytes > queue.max_bytes);
 }
 
+/// Says which limit, and what to do.
+Error never_fits(const QueueConfig& queue, const Level& wanted) {
+  const bool by_depth = queue.max_depth != 0 && wanted.depth > queue.max_depth;
+  const std::string limit =
+      by_depth ? fmt::format("max-depth {}", queue.max_depth) : fmt::format("max-bytes {}", queue.max_bytes);
+  if (wanted.depth == 1) {
+    return invalid(fmt::format("it is larger than the whole limit of queue {}, {}", queue.name, limit));
+  }
+  return invalid(
+      fmt::format("the messages of one run commit together, and this run's are more than the whole limit of queue {}, "
+                  "{}. Raise that, or send smaller inputs",
+                  queue.name, limit));
+}
+
+/// Counts the puts for that queue.
+std::size_t set_headers_of(std::vector<Put>& puts, const std::string& queue, const Headers& headers) {
+  std::size_t count = 0;
+  for (Put& put : puts) {
+    if (put.message.queue == queue) {
+      Headers changed = decode_headers(put.message.headers);
+      for (const Header& header : headers) {
+        changed.set(header);
+      }
+      put.message.headers = encode_headers(changed);
+      ++count;
+    }
+  }
+  return count;
+}
+
 }  // namespace
 
 Envelope Envelope::of(const Message& message) {
@@ -54,6 +88,7 @@ std::string Transaction::queue_name(std::string_view key) const {
 }
 
 std::string Transaction::put(std::string_view queue, const Envelope& envelope, Body& content) {
+  spill_if_large();
   if (queue.starts_with('$')) {
     return put_one(std::string(queue), nullptr, envelope, content).id;
   }
@@ -79,20 +114,25 @@ std::string Transaction::put(std::string_view queue, const Envelope& envelope, B
   return id.empty() ? envelope.id : id;
 }
 
+bool Transaction::has_outgrown_a_queue() const {
+  bool is_staged = false;
+  each_own([&](const Effects& staged) { is_staged = is_staged || staged.room.contains(outgrown_queue_); });
+  return is_staged;
+}
+
 std::size_t Transaction::set_headers_of_puts(const std::string& queue, const Headers& headers) {
   release(0);
   std::size_t count = 0;
-  for (Put& put : top_.effects.puts) {
-    if (put.message.queue == queue) {
-      Headers changed = decode_headers(put.message.headers);
-      for (const Header& header : headers) {
-        changed.set(header);
-      }
-      put.message.headers = encode_headers(changed);
-      ++count;
+  // A lot is written again behind the others. No mark is open, so no undo can cut off only a part of them.
+  for (SpilledPuts& lot : top_.effects.spilled) {
+    if (lot.has_any_for(queue)) {
+      std::vector<Put> puts = lot.read();
+      count += set_headers_of(puts, queue, headers);
+      lot = SpilledPuts::write(puts, spill_);
     }
   }
-  return count;
+  staged_cursors_.clear();
+  return count + set_headers_of(top_.effects.puts, queue, headers);
 }
 
 const Message& Transaction::put_one(std::string queue, const QueueConfig* declared, const Envelope& envelope,
@@ -108,6 +148,8 @@ const Message& Transaction::put_one(std::string queue, const QueueConfig* declar
   if (declared != nullptr && !envelope.id.empty() && !envelope.returning) {
     put.duplicate_window = declared->duplicate_window.count();
   }
+  top_.effects.put_bytes +=
+      sizeof put + put.message.id.size() + put.message.headers.size() + put.message.body.bytes.size();
   return top_.effects.puts.emplace_back(std::move(put)).message;
 }
 
@@ -120,16 +162,20 @@ void Transaction::make_room(const QueueConfig& queue, std::uint64_t size) {
   more.add(1, size);
   Level alone = more;  // What the queue would hold if nothing else were there.
   Level freed;
-  each_own([&](const Effects& staged) {
-    if (const auto room = staged.room.find(queue.name); room != staged.room.end()) {
+  const auto count_in = [&](const Layer& layer) {
+    if (const auto room = layer.effects.room.find(queue.name); room != layer.effects.room.end()) {
       alone = {alone.depth + room->second.depth, alone.bytes + room->second.bytes};
     }
-    for (const Taken& taken : staged.takes) {
-      freed.add(taken.queue == queue.name ? 1 : 0, taken.size);
+    if (const auto room = layer.freed.find(queue.name); room != layer.freed.end()) {
+      freed = {freed.depth + room->second.depth, freed.bytes + room->second.bytes};
     }
-  });
+  };
+  std::ranges::for_each(marked_, count_in);
+  count_in(top_);
   if (exceeds(alone, queue)) {
-    throw invalid(fmt::format("it is larger than the whole limit of queue {}", queue.name));
+    const bool fits_alone = !exceeds(more, queue);
+    outgrown_queue_ = fits_alone ? queue.name : "";
+    throw never_fits(queue, fits_alone ? alone : more);
   }
   Level& own = top_.effects.room[queue.name];
   // With the store locked, no batch can move its share from the promised room to the stored level meanwhile.
@@ -164,16 +210,13 @@ Message Transaction::to_message(std::string queue, const Envelope& envelope, Bod
 }
 
 StoredBody Transaction::store(Body& content) {
-  if (content.size() == 0 || (content.size() <= Body::small && top_.effects.bytes_in_memory < most_in_rows)) {
+  if (content.size() <= tiny_body || (content.size() <= Body::small && bytes_in_rows_ < most_in_rows)) {
     StoredBody stored{.size = content.size()};
     content.read([&](std::string_view piece) { stored.bytes += piece; });
+    bytes_in_rows_ += stored.size;
     return stored;
   }
-  if (const Body::Stretch* whole = content.as_one_stretch(); whole != nullptr && !whole->file->name().empty()) {
-    if (whole->file->is_new() &&
-        std::ranges::find(top_.effects.new_files, whole->file) == top_.effects.new_files.end()) {
-      top_.effects.new_files.push_back(whole->file);
-    }
+  if (const Body::Stretch* whole = content.as_one_stretch(); whole != nullptr && keep_file(whole->file)) {
     return {"", whole->file->name(), whole->start, whole->length};
   }
   // A copy that finds out for itself that it does not fit has by then filled the disk, for every other source too.
@@ -185,6 +228,23 @@ StoredBody Transaction::store(Body& content) {
     throw Error(shortfall->error);
   }
   return batch_.pack(content);
+}
+
+bool Transaction::keep_file(const std::shared_ptr<BodyFile>& file) {
+  if (!file->is_new()) {
+    return !file->name().empty();
+  }
+  std::size_t count = 0;
+  bool is_listed = false;
+  each_own([&](const Effects& staged) {
+    count += staged.new_files.size();
+    is_listed = is_listed || std::ranges::count(staged.new_files, file) > 0;
+  });
+  if (!is_listed && count < most_new_files) {
+    top_.effects.new_files.push_back(file);
+    is_listed = true;
+  }
+  return is_listed;
 }
 
 Body Transaction::body_of(const Message& message) const {
@@ -221,20 +281,47 @@ std::optional<Message> Transaction::next_stored(const std::string& queue, QueueC
   });
 }
 
+std::optional<Message> Transaction::next_among(std::span<const Put> puts, const std::string& queue, Key& key) {
+  std::int64_t& reached = staged_cursors_[queue].arrival;
+  const auto first = std::ranges::upper_bound(puts, reached, {}, [](const Put& put) { return put.message.arrival(); });
+  for (const Put& put : std::span(first, puts.end())) {
+    reached = put.message.arrival();
+    if (put.message.queue != queue) {
+      continue;
+    }
+    if (Key its_key = Key::message(put.message.place); engine_.reservations.claim(its_key, &batch_, nullptr)) {
+      key = std::move(its_key);
+      return put.message;
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<Message> Transaction::next_staged(const std::string& queue, Key& key) {
-  const Message* found = nullptr;
+  std::optional<Message> found;
+  StagedCursor& cursor = staged_cursors_[queue];
   each_staged([&](const Effects& staged) {
-    for (auto put = staged.puts.begin(); found == nullptr && put != staged.puts.end(); ++put) {
-      if (put->message.queue != queue) {
+    const std::span<const Put> in_memory = staged.puts;
+    for (auto lot = staged.spilled.begin(); !found && lot != staged.spilled.end(); ++lot) {
+      if (lot->last_arrival <= cursor.arrival || !lot->has_any_for(queue)) {
         continue;
       }
-      if (Key its_key = Key::message(put->message.place); engine_.reservations.claim(its_key, &batch_, nullptr)) {
-        key = std::move(its_key);
-        found = &put->message;
+      found = next_among(in_memory.first(lot->after), queue, key);
+      if (!found && (cursor.lot.empty() || cursor.lot.back().message.arrival() != lot->last_arrival)) {
+        cursor.lot = lot->read();
+      }
+      if (!found) {
+        found = next_among(cursor.lot, queue, key);
       }
     }
+    if (!found) {
+      found = next_among(in_memory, queue, key);
+    }
   });
-  return found != nullptr ? std::optional(*found) : std::nullopt;
+  if (!found) {
+    cursor.lot = std::vector<Put>();
+  }
+  return found;
 }
 
 std::optional<Message> Transaction::claim_next(const std::string& queue, QueueCursor& cursor, bool strict) {
@@ -296,7 +383,9 @@ std::optional<Message> Transaction::reserve_message(std::int64_t place) {
 }
 
 void Transaction::remove(const Message& message) {
+  Level& freed = top_.freed[message.queue];
   top_.effects.takes.emplace_back(message);
+  freed.add(1, message.body.size);
   forget_attempts(Key::message(message.place));
 }
 

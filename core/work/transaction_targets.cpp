@@ -1,6 +1,7 @@
 // A transaction's intents, and how it keeps its turn at their targets. store/delivery_table.hpp says what a turn is.
 #include <fmt/format.h>
 
+#include "base/shortage.hpp"
 #include "work/transaction.hpp"
 
 namespace sluice::core {
@@ -19,6 +20,8 @@ void Transaction::add_intent(Intent intent) {
   }
   intent.summary = engine_.log.mask(std::move(intent.summary));
   top_.effects.bytes_in_memory += intent.data.size();
+  make_room_for(top_.effects.intents, 1);
+  top_.effects.last_intents[intent.target] = top_.effects.intents.size();
   top_.effects.intents.push_back(std::move(intent));
 }
 
@@ -51,10 +54,8 @@ std::string Transaction::reserve_target(const std::string& target) {
   reserve(key);
   const Intent* newest = nullptr;
   each_staged([&](const Effects& staged) {
-    const auto last = std::find_if(staged.intents.rbegin(), staged.intents.rend(),
-                                   [&](const Intent& intent) { return intent.target == target; });
-    if (last != staged.intents.rend()) {
-      newest = &*last;
+    if (const auto last = staged.last_intents.find(target); last != staged.last_intents.end()) {
+      newest = &staged.intents[last->second];
     }
   });
   return newest != nullptr ? newest->data : engine_.reservations.last_intent(key);
@@ -69,7 +70,7 @@ std::int64_t Transaction::own_turn() {
 
 void Transaction::aim(const std::string& target, bool replaces) {
   const Delivery delivery{checksum_of(target), own_turn()};
-  aims_.push_back({delivery.target, replaces});
+  aims_[delivery.target] = replaces;
   if (replaces && (standing == Standing::late || standing == Standing::waited)) {
     check_not_overtaken(target, delivery.turn, standing);
   }
@@ -100,15 +101,13 @@ void Transaction::check_not_overtaken(const std::string& target, std::int64_t la
 
 std::vector<std::int64_t> Transaction::aims() const {
   std::vector<std::int64_t> targets;
-  std::ranges::transform(aims_, std::back_inserter(targets), &Aim::target);
+  std::ranges::transform(aims_, std::back_inserter(targets), [](const auto& one) { return one.first; });
   return targets;
 }
 
 bool Transaction::aims_to_replace(const std::string& target) const {
-  // A step aims just before it adds its intent, so the search is short from the end.
-  const auto sum = aims_.empty() ? 0 : checksum_of(target);
-  const auto found = std::find_if(aims_.rbegin(), aims_.rend(), [&](const Aim& one) { return one.target == sum; });
-  return found != aims_.rend() && found->replaces;
+  const auto found = aims_.find(checksum_of(target));
+  return found != aims_.end() && found->second;
 }
 
 }  // namespace sluice::core

@@ -75,6 +75,10 @@ void run_try(const Step& step, Run& run) {
   const std::string failed_step(run.step_name());
   run.savepoints.undo_to(savepoint);
   run.transaction.require_unspoilt();
+  // Nothing is wrong with this item if the queue cannot hold it together with those before it.
+  if (run.transaction.has_outgrown_a_queue()) {
+    throw Error(*failure);
+  }
   run.transaction.trace("caught: " + reason);
   run.has_chosen_its_way = true;
   run.failed_holder.reset();
