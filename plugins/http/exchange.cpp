@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <sluice/base64.hpp>
+
 #include "content_coding.hpp"
 #include "redirect.hpp"
 
@@ -24,11 +26,12 @@ std::string header_line(const Header& header) {
   return trim(header.value).empty() ? header.name + ';' : header.name + ": " + header.value;
 }
 
-std::vector<std::string> header_lines(const HttpAccount& site, const Request& request, const Hop& hop) {
+std::vector<std::string> header_lines(const HttpAccount& site, const Request& request, const Hop& hop,
+                                      const std::string& token) {
   Headers headers = request.headers;
   headers.add({"Accept-Encoding", "identity"});
-  if (!site.token.empty()) {
-    headers.add({"Authorization", "Bearer " + site.token});
+  if (!token.empty()) {
+    headers.add({"Authorization", "Bearer " + token});
   }
   if (hop.diverted) {
     headers.remove("If-None-Match");  // It names a version of another resource.
@@ -45,11 +48,23 @@ std::vector<std::string> header_lines(const HttpAccount& site, const Request& re
   return lines;
 }
 
+std::vector<std::string> secrets_in(const HttpAccount& site, const std::string& token) {
+  std::vector<std::string> secrets;
+  // A token of a few letters would be found in every other word.
+  if (token.size() >= 8) {
+    secrets = {token, percent_encode(token)};
+  }
+  if (!site.password.empty()) {
+    secrets.push_back(to_base64(site.user + ':' + site.password));
+  }
+  return secrets;
+}
+
 /// Puts a response together from what libcurl hands over.
 class Receiver {
  public:
-  Receiver(const transfer::Curl& curl, const transfer::RemoteConnection& owner, const Request& request, Hop hop)
-      : curl_(curl), owner_(owner), request_(request), response_{std::move(hop)} {}
+  Receiver(const transfer::Curl& curl, const transfer::RemoteConnection& owner, const Request& request, Response empty)
+      : curl_(curl), owner_(owner), request_(request), response_(std::move(empty)) {}
 
   void take_line(std::string_view line) {
     heard_ += line.size();
@@ -84,7 +99,8 @@ class Receiver {
       throw fault(ErrorKind::unavailable, code != CURLE_OK ? curl_.reason(code) : "the reply ends within its headers");
     }
     const auto sent = static_cast<std::uint64_t>(curl_.info<curl_off_t>(CURLINFO_SIZE_UPLOAD_T));
-    if ((response_.good() || response_.status == 303) && request_.body != nullptr && sent < request_.body->size()) {
+    if ((response_.status / 100 == 2 || response_.status == 303) && request_.body != nullptr &&
+        sent < request_.body->size()) {
       throw fault(
           ErrorKind::unavailable,
           fmt::format("status {} came before the whole body was sent, so the server cannot have it", response_.status));
@@ -97,13 +113,14 @@ class Receiver {
 
  private:
   Error fault(ErrorKind kind, std::string_view reason) const {
-    return owner_.error(kind, request_.method, without_query(request_.target), reason);
+    return owner_.error(kind, request_.method, request_.shown_path(), reason);
   }
 
-  /// A server and its gateway may both send a header. Only the codings are a list in which a repeat counts.
+  /// A server and its gateway may both send a header. Only in the lists of codings and links does a repeat count.
   void add_header(const std::string& name, std::string_view value, std::string_view separator) {
     std::string whole(response_.headers.get(name));
-    const bool adds = !whole.empty() && (separator == " " || lower(name).ends_with("-encoding"));
+    const bool adds =
+        !whole.empty() && (separator == " " || lower(name).ends_with("-encoding") || same_name(name, "Link"));
     response_.headers.set({name, adds ? whole.append(separator).append(value) : std::string(value)});
   }
 
@@ -114,6 +131,7 @@ class Receiver {
       return;
     }
     response_.status = status;
+    response_.allowed = std::ranges::count(request_.also_good, status) > 0;
     const bool chunked = lower(response_.headers.get("Transfer-Encoding")).ends_with("chunked");
     const bool empty = status == 204 || status == 205 || (response_.length() == 0 && !chunked);
     response_.framed =
@@ -135,7 +153,7 @@ class Receiver {
     } catch (const Error& error) {
       text = text.empty() ? error.what() : text;
     }
-    return std::string(trim(text.substr(0, longest_complaint)));
+    return std::string(trim(response_.without_secrets(text).substr(0, longest_complaint)));
   }
 
   const transfer::Curl& curl_;
@@ -149,14 +167,15 @@ class Receiver {
 
 }  // namespace
 
-Response exchange(transfer::Curl& curl, transfer::RemoteConnection& owner, const Request& request, const Hop& hop) {
+Response exchange(transfer::Curl& curl, transfer::RemoteConnection& owner, const Request& request, const Hop& hop,
+                  const std::string& token) {
   const auto& site = static_cast<const HttpAccount&>(owner.account());
   curl.begin(hop.url, "http,https", site.authorities, site);
   if (hop.trusted && !site.user.empty()) {
     curl.set(CURLOPT_USERNAME, site.user.c_str());
     curl.set(CURLOPT_PASSWORD, site.password.c_str());
   }
-  const auto headers = transfer::Curl::list(header_lines(site, request, hop));
+  const auto headers = transfer::Curl::list(header_lines(site, request, hop, token));
   curl.set(CURLOPT_HTTPHEADER, headers.get());
   curl.set(CURLOPT_USERAGENT, "Sluice");
   curl.set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
@@ -165,7 +184,7 @@ Response exchange(transfer::Curl& curl, transfer::RemoteConnection& owner, const
   const bool small = request.body != nullptr && request.body->size() <= small_body;
   curl.set(CURLOPT_KEEP_SENDING_ON_ERROR, small ? 1L : 0L);
 
-  Receiver receiver(curl, owner, request, hop);
+  Receiver receiver(curl, owner, request, {.hop = hop, .secrets = secrets_in(site, token)});
   try {
     return receiver.finish(curl.perform({[&](std::string_view line) { receiver.take_line(line); },
                                          [&](std::string_view piece) { receiver.take_data(piece); }, request.body}));

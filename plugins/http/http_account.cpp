@@ -5,6 +5,38 @@
 
 namespace sluice::http {
 
+std::string_view server_part(std::string_view url) {
+  const auto scheme_end = url.find("://");
+  return url.substr(0, url.find_first_of("/?#", scheme_end == std::string_view::npos ? 0 : scheme_end + 3));
+}
+
+std::string target_of(std::string_view url) {
+  if (std::ranges::any_of(url, [](unsigned char byte) { return byte <= ' '; })) {
+    throw invalid("Url cannot have blanks or control characters; in a URL, write a blank as %20");
+  }
+  const std::string_view rest = url.substr(0, url.find('#')).substr(server_part(url).size());
+  return std::string(rest.starts_with('/') ? "" : "/").append(rest);
+}
+
+void HttpAccount::check_oauth() const {
+  if ((oauth_url + oauth_client + oauth_secret + oauth_scope + oauth_audience).empty()) {
+    return;
+  }
+  if (oauth_url.empty() || oauth_client.empty() || oauth_secret.empty()) {
+    throw invalid("OAuth2 needs OAuthUrl, OAuthClientId and OAuthClientSecret");
+  }
+  if (!(token + user + password).empty()) {
+    throw invalid("OAuth2 takes the place of a user or a token, so give only one of them");
+  }
+  HttpAccount issuer;
+  issuer.server = oauth_url;
+  try {
+    issuer.digest();
+  } catch (const Error& error) {
+    throw invalid(std::string("OAuthUrl: ") + error.what());
+  }
+}
+
 // No message repeats the URL, which may have a password in it.
 void HttpAccount::digest() {
   const auto scheme = lower(server.substr(0, server.find("://")));
@@ -14,9 +46,8 @@ void HttpAccount::digest() {
   if (std::ranges::any_of(server + token, [](unsigned char byte) { return byte <= ' '; })) {
     throw invalid("Url and HttpToken cannot have blanks or control characters; in a URL, write a blank as %20");
   }
-  const auto rest = std::string_view(server).substr(scheme.size() + 3, server.find('#') - scheme.size() - 3);
-  auto host = rest.substr(0, rest.find_first_of("/?"));
-  target = std::string(rest.substr(host.size()).starts_with('/') ? "" : "/").append(rest.substr(host.size()));
+  auto host = server_part(server).substr(scheme.size() + 3);
+  target = target_of(server);
   if (host.find('@') != std::string_view::npos) {
     throw invalid("Url cannot have a user or password in it: give them as HttpUser and HttpPassword");
   }
@@ -30,9 +61,10 @@ void HttpAccount::digest() {
   if (!token.empty() && !(user.empty() && password.empty())) {
     throw invalid("give either HttpToken, or HttpUser and HttpPassword");
   }
+  check_oauth();
   check_proxy();
   set_endpoint(scheme, host, scheme == "https" ? 443 : 80);
-  if (!token.empty()) {
+  if (!token.empty() || !oauth_url.empty()) {
     // An intent finds its credentials by its endpoint, and two URLs on one server may each have a token of their own.
     Poco::Checksum mark;
     mark.update(target);

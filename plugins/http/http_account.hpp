@@ -14,6 +14,12 @@ struct HttpAccount : transfer::Account, transfer::Proxy {
   std::string token;
   std::string authorities;
   std::string redirects = "ANY";
+  std::string oauth_url;
+  std::string oauth_client;
+  std::string oauth_secret;
+  std::string oauth_scope;
+  std::string oauth_audience;
+  std::string oauth_login = "BASIC";
 
   // Derived from the URL.
   std::string origin;  ///< scheme://host:port
@@ -35,13 +41,38 @@ struct HttpAccount : transfer::Account, transfer::Proxy {
                 false,
                 {"ANY", "SAME_SERVER", "NONE"}},
           &HttpAccount::redirects);
+    oauth_fields(visit);
     proxy_fields(visit);
     link_fields(visit);
+  }
+
+  template <class Visit>
+  static void oauth_fields(Visit visit) {
+    using transfer::Field;
+    visit(Field{"OAuthUrl", "For OAuth2 with client credentials: where tokens are issued."}, &HttpAccount::oauth_url);
+    visit(Field{"OAuthClientId", "The client's id."}, &HttpAccount::oauth_client);
+    visit(Field{"OAuthClientSecret", "The client's secret.", true}, &HttpAccount::oauth_secret);
+    visit(Field{"OAuthScope", "The scopes to ask for, with blanks between them."}, &HttpAccount::oauth_scope);
+    visit(Field{"OAuthAudience", "The audience to ask for, if the issuer needs one."}, &HttpAccount::oauth_audience);
+    visit(Field{"OAuthLogin",
+                "The id and the secret go as Basic authentication, or in the form.",
+                false,
+                {"BASIC", "FORM"}},
+          &HttpAccount::oauth_login);
   }
 
   void digest();
 
   static std::unique_ptr<transfer::RemoteConnection> open(transfer::Dialing dialing);
+
+ private:
+  void check_oauth() const;
 };
+
+/// The start of a URL, up to its path.
+std::string_view server_part(std::string_view url);
+
+/// The path and the query of a URL. Invalid if it has a blank or a control character.
+std::string target_of(std::string_view url);
 
 }  // namespace sluice::http

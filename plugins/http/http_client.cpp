@@ -6,6 +6,7 @@
 
 #include "redirect.hpp"
 #include "retry_after.hpp"
+#include "tokens.hpp"
 
 namespace sluice::http {
 namespace {
@@ -44,12 +45,27 @@ Response HttpClient::see_other(const Request& request, const Response& pointer) 
   return response;
 }
 
+/// A token can be revoked before its time. So after a 401 the request is sent once more, with a new one.
+Response HttpClient::send_to(const Request& request, const Hop& hop) {
+  if (site().oauth_url.empty() || !hop.trusted) {
+    return exchange(curl_, owner_, request, hop, site().token);
+  }
+  Tokens& tokens = owner_.host().shared<Tokens>();
+  const std::string token = tokens.get(owner_);
+  Response response = exchange(curl_, owner_, request, hop, token);
+  if (response.status != 401) {
+    return response;
+  }
+  tokens.forget(site(), token);
+  return exchange(curl_, owner_, request, hop, tokens.get(owner_));
+}
+
 Response HttpClient::follow(const Request& request, Hop hop) {
   for (unsigned count = 0; count <= most_redirects; ++count) {
     if (const auto pause = owner_.host().shared<Pauses>().find(site())) {
       throw error(request, ErrorKind::unavailable, pause->reason);
     }
-    Response response = exchange(curl_, owner_, request, hop);
+    Response response = send_to(request, hop);
     // Some frameworks put Retry-After on every reply. It counts where the status leaves room for "not now".
     if (response.status >= 500 || is_one_of(response.status, {403, 408, 409, 413, 423, 425, 429})) {
       pause_as_asked(response);
@@ -106,7 +122,7 @@ bool HttpClient::wait_briefly(Clock::duration length) {
 
 bool HttpClient::shows_absence(const Request& request, const Response& response) const {
   // Many servers answer 404 to a stranger, so it proves nothing where a redirect has left the login behind.
-  const bool as_stranger = !response.hop.trusted && !(site().user + site().token).empty();
+  const bool as_stranger = !response.hop.trusted && !(site().user + site().token + site().oauth_url).empty();
   return !as_stranger && (is_one_of(response.status, {404, 410}) || (response.status == 204 && request.only_reads()));
 }
 
@@ -118,7 +134,8 @@ bool HttpClient::shows_outage(const Response& response) {
 Error HttpClient::refusal(const Request& request, const Response& response, ErrorKind otherwise) const {
   auto reason = status_of(response);
   if (!response.hop.trusted) {
-    reason += " from " + std::string(without_query(response.hop.url)) + ", where a redirect led and no login is sent";
+    reason += " from " + response.without_secrets(std::string(without_query(response.hop.url))) +
+              ", where a redirect led and no login is sent";
   }
   if (const auto& detail = response.pause.empty() ? response.complaint : response.pause; !detail.empty()) {
     reason += ", " + detail;
@@ -132,7 +149,7 @@ Error HttpClient::refusal(const Request& request, const Response& response, Erro
 }
 
 Error HttpClient::error(const Request& request, ErrorKind kind, std::string_view reason) const {
-  return owner_.error(kind, request.method, without_query(request.target), reason);
+  return owner_.error(kind, request.method, request.shown_path(), reason);
 }
 
 }  // namespace sluice::http

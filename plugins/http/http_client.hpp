@@ -34,6 +34,7 @@ class HttpClient {
  private:
   using Clock = std::chrono::steady_clock;
 
+  Response send_to(const Request& request, const Hop& hop);
   Response follow(const Request& request, Hop hop);
   Hop redirect(const Request& request, const Response& response);
   bool wait_briefly(Clock::duration length);

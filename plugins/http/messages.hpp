@@ -23,8 +23,22 @@ struct Response {
   bool framed = true;       ///< False if only the connection's end marks the body's, so that a cut does not show.
   bool recalled = false;    ///< It is an earlier attempt's, from SpareReplies.
   std::string pause{};      ///< In words, if Retry-After has asked for one.
+  bool allowed = false;     ///< Its status is one of the request's `also_good`.
+  std::vector<std::string> secrets{};  ///< The forms in which the request has carried its login.
 
-  bool good() const { return status / 100 == 2; }
+  bool good() const { return status / 100 == 2 || allowed; }
+
+  /// A server may quote the login, as in "token abc has expired". That must reach no log, error or header of the run.
+  std::string without_secrets(std::string text) const {
+    constexpr std::string_view mask = "********";
+    for (const std::string& secret : secrets) {
+      for (auto at = text.find(secret); at != std::string::npos; at = text.find(secret, at + mask.size())) {
+        text.replace(at, secret.size(), mask);
+      }
+    }
+    return text;
+  }
+
   std::string_view codings() const { return headers.get("Content-Encoding"); }
   std::optional<std::uint64_t> length() const { return to_number<std::uint64_t>(headers.get("Content-Length")); }
 
@@ -46,8 +60,19 @@ struct Request {
   const transfer::Content* body = nullptr;
   /// Sees a good response before its body, and gives false if that is not wanted.
   std::function<bool(const Response&)> on_head{};
-  transfer::Sink on_data{};  ///< Gets the body of a good response, still in its Content-Encoding.
-  std::string login_path{};  ///< If given, a redirect takes the login only to this path and those below it.
+  transfer::Sink on_data{};       ///< Gets the body of a good response, still in its Content-Encoding.
+  std::string login_path{};       ///< If given, a redirect takes the login only to this path and those below it.
+  std::vector<long> also_good{};  ///< Statuses that count as good, besides 2xx.
+  std::string unshown{};          ///< A start of the path that may be a secret.
+
+  /// The path, for an error. A query may hold a key.
+  std::string shown_path() const {
+    const std::string path(without_query(target));
+    if (unshown.size() <= 1) {
+      return path;
+    }
+    return path.starts_with(unshown) ? "/..." + path.substr(unshown.size() - (unshown.ends_with('/') ? 1 : 0)) : "/...";
+  }
 
   bool only_reads() const { return method == "GET" || method == "HEAD" || method == "PROPFIND"; }
 };

@@ -1,5 +1,6 @@
 #include <sluice/settings.hpp>
 
+#include "http_step.hpp"
 #include "request_activity.hpp"
 #include "request_service.hpp"
 #include "spare_replies.hpp"
@@ -11,6 +12,7 @@ SLUICE_PLUGIN(plugin) {
   sluice::transfer::add_transport<sluice::transfer::Remote<HttpAccount>>(plugin);
   plugin.add<UrlAdapter>();
   plugin.add<RequestActivity>();
+  plugin.add<HttpStep>();
   plugin.add<SpareReplies>();
   plugin.provide(SLUICE_HTTP, request_service(plugin.host()));
 }

@@ -80,6 +80,17 @@ Hop next_hop(const Response& redirect, const Request& request, const HttpAccount
           .diverted = redirect.hop.diverted || (redirect.status != 301 && redirect.status != 308)};
 }
 
+std::string target_on_site(const Hop& from, const std::string& reference, const HttpAccount& site) {
+  const Url own(site.origin);
+  Url to(from.url);
+  to.go_to(reference);
+  if (!from.trusted || to.scheme() != own.scheme() || !same_server(own, to)) {
+    throw failed("it leads by way of " + std::string(server_part(from.trusted ? to.text() : from.url)) +
+                 ", which is not the server of Url");
+  }
+  return target_of(to.text());
+}
+
 bool is_harmless(std::string_view header) {
   constexpr std::array names{"Accept",           "Accept-Encoding", "Accept-Language", "Content-Encoding",
                              "Content-Language", "Content-Type",    "Depth",           "Destination",

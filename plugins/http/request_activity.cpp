@@ -1,15 +1,6 @@
 #include "request_activity.hpp"
 
-#include <sluice/extensions/targets.h>
-
-#include <sluice/endpoint.hpp>
-#include <sluice/extension.hpp>
-#include <sluice/payload/reply_charset.hpp>
 #include <sluice/percent.hpp>
-#include <sluice/sha256.hpp>
-
-#include "content_coding.hpp"
-#include "spare_replies.hpp"
 
 namespace sluice::http {
 namespace {
@@ -25,19 +16,15 @@ std::string escape_field(const std::string& value) {
   return percent_encode(value);
 }
 
-/// Keeps the requests that change one URL in the order of their inputs. The target is stored and shown, and a query
-/// may hold a key, so only its digest is part of it.
-void aim_at(Run& run, const HttpAccount& site, const Request& request) {
-  if (request.method == "GET" || request.method == "POST") {
-    return;
+/// Flows give the TransactionId as the key of a request. All items of an input have the same one, and the server would
+/// take each but the first for a repeat.
+std::string told_apart_by_item(const Run& run, const std::string& name, std::string value) {
+  const auto transaction = run.header("TransactionId");
+  const bool is_key = lower(name).find("idempoten") != std::string::npos;
+  if (is_key && !run.item().empty() && !transaction.empty() && value.find(transaction) != std::string::npos) {
+    value.append(".").append(run.item());
   }
-  const auto path = without_query(request.target);
-  auto target = site.origin + std::string(path);
-  if (path.size() < request.target.size()) {
-    target += '?' + sha256_hex(request.target).substr(0, 16);
-  }
-  const auto& targets = extension<sluice_targets_api>(run.host(), SLUICE_TARGETS);
-  abi::call(targets.aim, run.handle(), abi::str(target), request.method != "PATCH");
+  return value;
 }
 
 }  // namespace
@@ -51,9 +38,7 @@ void RequestActivity::describe(Spec<RequestActivity>& spec) {
       "becomes the header HttpStatus. With 401, 407, 408, 425, 429, 502 to 504, 507, 511 or a Retry-After the input "
       "waits; with another 4xx it is "
       "invalid. 303 is success, and the response is fetched from where it points. The request is sent during the run, "
-      "so it can repeat: give the receiver a key to tell that by, as in "
-      "RequestHeader.Idempotency-Key=\"<TransactionId>\". That id stays the same for each attempt at a message from a "
-      "queue, so put other input on a queue first.");
+      "so it can repeat, and a POST or PATCH carries a key by which the server can tell that.");
   spec.gives(Kind::file).at_least_once().reads("ContentType");
   describe_place(spec);
   spec.param("Method", &R::method).locked().choices({"GET", "POST", "PUT", "PATCH", "DELETE"}).help("The method.");
@@ -64,11 +49,7 @@ void RequestActivity::describe(Spec<RequestActivity>& spec) {
           "reply has set that, or else application/octet-stream.");
   spec.param("RequestHeader", &R::request_headers).help("A header of the request. It may have <Header> too.");
   spec.param("Output", &R::output).locked().choices({"RESPONSE", "INPUT"}).help("Which body the next step gets.");
-  spec.param("MaxResponseBytes", &R::most_response_bytes)
-      .means(Meaning::neutral)
-      .locked()
-      .help("A longer response, as it arrives or when it is decoded, makes the input invalid.");
-  transfer::StepSettings::describe_retries(spec);
+  describe_sending(spec);
 }
 
 void RequestActivity::configure(Host& host) {
@@ -76,6 +57,7 @@ void RequestActivity::configure(Host& host) {
   if (own()) {
     [[maybe_unused]] const transfer::NameTemplate checked(static_cast<const HttpAccount&>(*own()).target);
   }
+  check_header_name(idempotency_header);
   type_template_ = transfer::NameTemplate(content_type);
   for (const auto& [name, value] : request_headers) {
     header_templates_.emplace_back(name, transfer::NameTemplate(value));
@@ -85,7 +67,7 @@ void RequestActivity::configure(Host& host) {
 Request RequestActivity::request_for(const Run& run, const HttpAccount& site) const {
   Request request{method, transfer::NameTemplate(site.target).expand(run, escape_field)};
   for (const auto& [name, value] : header_templates_) {
-    request.headers.set({name, value.expand(run)});
+    request.headers.set({name, told_apart_by_item(run, name, value.expand(run))});
   }
   if (method.starts_with('P')) {
     request.headers.add({"Content-Type", type_of_body(run)});
@@ -103,106 +85,20 @@ std::string RequestActivity::type_of_body(const Run& run) const {
   return std::string(header.empty() || from_reply ? "application/octet-stream" : header);
 }
 
-/// Makes the step's own attempts. A Retry-After that is too long to wait for here is left to the host.
-void RequestActivity::insist(Run& run, HttpClient& client, const std::function<void()>& attempt) const {
-  std::exception_ptr last_outage;
-  auto left = attempts;
-  transfer::with_retries(run, *this, [&] {
-    try {
-      attempt();
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::unavailable || left-- == 0 || client.sit_out_pause()) {
-        throw;
-      }
-      last_outage = std::current_exception();
-    }
-  });
-  if (last_outage) {
-    std::rethrow_exception(last_outage);
-  }
-}
-
-/// Gives a response that is good, or 303. The request's `on_data` fills `answer`.
-Response RequestActivity::send(Run& run, HttpClient& client, const Request& request, Body& answer) const {
-  Response response;
-  insist(run, client, [&] {
-    const transfer::Watching sending(client.owner(), run, 0, request.body != nullptr ? request.body->size() : 0);
-    response = client.send(request);
-    if (keeps_spare() && client.shows_absence(request, response)) {
-      if (auto earlier = run.join<SpareReplies>().recall(run, client.site().endpoint + request.target, answer)) {
-        run.trace("the reply of an earlier attempt, since the URL gives none any more");
-        response = std::move(*earlier);
-      }
-    }
-    if (!response.good() && response.status != 303) {
-      throw client.refusal(request, response, ErrorKind::invalid);
-    }
-  });
-  return response;
-}
-
-/// After 303 the request has been carried out, and must not be sent again because its result cannot be had. The 303
-/// itself is then the response.
-Response RequestActivity::fetch_result(Run& run, HttpClient& client, const Request& request,
-                                       const Response& pointer) const {
-  try {
-    Response result;
-    insist(run, client, [&] { result = client.see_other(request, pointer); });
-    return result;
-  } catch (const Error& error) {
-    const auto remark = std::string("the request is done, but its result was not fetched: ") + error.what();
-    run.host().log(LogLevel::warning, remark);
-    run.trace(remark);
-    return {.status = pointer.status};
-  }
-}
-
-void RequestActivity::pass_on(Run& run, const Response& response, Body answer) const {
-  try {
-    decode(run.host(), response.codings(), answer, {most_response_bytes, "MaxResponseBytes"});
-  } catch (const Error& error) {
-    if (method == "GET") {
-      throw;
-    }
-    throw invalid("the server has accepted the request, but " + std::string(error.what()));
-  }
-  run.body().assign(answer);
-  payload::note_reply_charset(run, response.headers.get("Content-Type"));
-  run.remove_header("ContentType");
-  if (const auto answer_type = response.headers.get("Content-Type"); !answer_type.empty()) {
-    run.set_header("ContentType", answer_type);
-    run.set_note(reply_type_note, make_record(run.flow(), answer_type));
-  }
-}
-
 void RequestActivity::run(Run& run) const {
   const auto site = access(run);
-  const auto& account = static_cast<const HttpAccount&>(*site.account);
-  Request request = request_for(run, account);
-  need_endpoint(run, site.endpoint);
-  aim_at(run, account, request);
+  Request request = request_for(run, static_cast<const HttpAccount&>(*site.account));
   const transfer::Content content(run.body());
   request.body = method.starts_with('P') ? &content : nullptr;
-  Body answer = run.new_body();
-  request.on_head = [&](const Response&) {
-    answer.clear();
-    return true;
-  };
-  request.on_data = [&](std::string_view piece) {
-    SizeLimit{most_response_bytes, "MaxResponseBytes"}.check(answer.size() + piece.size());
-    answer.append(piece);
-  };
-  const auto link = run.host().shared<Via>().connect(site);
-  const transfer::Watching waiting(*link, run);
-  HttpClient& client = static_cast<HttpConnection&>(*link).client();
-  Response response = send(run, client, request, answer);
-  run.trace(method + ' ' + site.endpoint);
+  Wanted wanted = Wanted::status;
   if (output == Output::response) {
-    response = response.good() ? response : fetch_result(run, client, request, response);
-    pass_on(run, response, response.good() ? answer : run.new_body());
+    wanted = method == "GET" ? Wanted::body_or_spare : Wanted::body;
   }
-  if (keeps_spare() && !response.recalled) {
-    run.join<SpareReplies>().keep(run, site.endpoint + request.target, response, run.body());
+  Body answer = run.new_body();
+  const Response response = StepClient(run, site, *this).ask(std::move(request), wanted, answer);
+  if (output == Output::response) {
+    take_as_body(run, response, answer);
+    run.set_note(reply_type_note, make_record(run.flow(), run.header("ContentType")));
   }
   run.set_header("HttpStatus", std::to_string(response.status), HeaderType::int32);
 }

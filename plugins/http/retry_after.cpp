@@ -9,7 +9,9 @@ namespace {
 
 constexpr std::chrono::seconds longest_pause = std::chrono::hours(24);
 
-std::string login_on_server(const HttpAccount& site) { return make_record(site.origin, site.user, site.token); }
+std::string login_on_server(const HttpAccount& site) {
+  return make_record(site.origin, site.user, site.token, site.oauth_client);
+}
 
 std::time_t date_in(std::string_view header) { return curl_getdate(std::string(header).c_str(), nullptr); }
 

@@ -56,7 +56,7 @@ std::string digest_of(const Body& body) {
 
 fs::path SpareReplies::file_for(const Run& run, std::string_view url) const {
   return host_.home() / "var/http/replies" /
-         sha256_hex(make_record(run.source(), input_of(run), run.flow(), run.step(), url));
+         sha256_hex(make_record(run.source(), input_of(run), run.flow(), run.step(), run.item(), url));
 }
 
 /// It is not synced, since nearly every GET can be made again: a copy that a power cut has torn is passed over. Nor

@@ -1,5 +1,6 @@
 import pytest
 
+from api_site import Caller
 from servers.bad_link import in_background
 from servers.file_servers import certificate
 from servers.web_folder import WebFolder
@@ -30,3 +31,15 @@ def plain(server):
     """The same files and login, without TLS."""
     with in_background(WebFolder(server.root)) as running:
         yield running
+
+
+@pytest.fixture
+def api(plain):
+    """A server without TLS that asks for no login."""
+    plain.authorization = None
+    return plain
+
+
+@pytest.fixture
+def caller(home):
+    return Caller(home)
