@@ -130,7 +130,12 @@ class ForEach : public FormatOptions {
       // While the steps run, the run's own body is the item's.
       Body input = run.new_body();
       input.append(run.body());
-      Format::of_body(run).records(run, input, visitor);
+      if (ContentType type = ContentType::parse(run.header(ContentType::header)); type.is_one_member()) {
+        type.options.remove(ContentType::member_option);
+        loop({.body = &input, .headers = {{"ContentType", type.text()}}, .label = "the only member"});
+      } else {
+        Format::of_body(run).records(run, input, visitor);
+      }
     } else {
       const std::string list = list_of(run);
       visit_json_items(payload::json_source(list), visitor, false);

@@ -18,5 +18,5 @@ sluice_ship_plugin(xml
     validate_transform.cpp
     value_template.cpp
   LIBRARIES Sluice::payload LibXslt::LibXslt ${PCRE2_LIBRARY} ${CMAKE_DL_LIBS})
-# ICU and libexslt are not linked: late_library.hpp loads them at their first use.
+# ICU and libexslt are not linked: sluice/late_library.hpp loads them at their first use.
 target_include_directories(xml SYSTEM PRIVATE ${ICU_INCLUDE_DIRS})

@@ -2,9 +2,8 @@
 
 #include <unicode/ucol.h>
 
+#include <sluice/late_library.hpp>
 #include <sluice/text.hpp>
-
-#include "late_library.hpp"
 
 // ICU's headers turn the name of each function into one with the version in it, and that is the one to look up.
 #define ICU_NAME(name) #name

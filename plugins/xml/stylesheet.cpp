@@ -11,11 +11,11 @@
 #include <algorithm>
 #include <cstdarg>
 #include <cstdio>
+#include <sluice/late_library.hpp>
 #include <sluice/payload/xml_text.hpp>
 #include <sluice/posix.hpp>
 #include <utility>
 
-#include "late_library.hpp"
 #include "plain_numbers.hpp"
 #include "review.hpp"
 #include "sorting.hpp"

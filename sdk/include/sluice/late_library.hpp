@@ -5,10 +5,10 @@
 #include <sluice/error.hpp>
 #include <string>
 
-namespace sluice::xml {
+namespace sluice {
 
 /// A large library that few sites need. It is loaded at its first use, so that it costs an idle host nothing, and then
-/// stays, as all libraries that a plugin brings do.
+/// stays, as all libraries that a plugin brings do. Link with CMAKE_DL_LIBS.
 class LateLibrary {
  public:
   explicit LateLibrary(const std::string& name) : handle_(dlopen(name.c_str(), RTLD_NOW | RTLD_NODELETE)) {
@@ -30,4 +30,4 @@ class LateLibrary {
   void* handle_;
 };
 
-}  // namespace sluice::xml
+}  // namespace sluice
