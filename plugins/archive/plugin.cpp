@@ -1,0 +1,9 @@
+#include <sluice/settings.hpp>
+
+#include "components.hpp"
+
+SLUICE_PLUGIN(plugin) {
+  sluice::declare_no_settings(plugin);
+  archives::add_pack(plugin);
+  archives::add_unpack(plugin);
+}
