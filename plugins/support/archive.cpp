@@ -112,7 +112,8 @@ class Draft {
       if (text.find('\0') != std::string::npos) {
         throw sluice::invalid("it is not text in which secrets could be masked");
       }
-      if (text.find(" PRIVATE KEY-----") != std::string::npos) {
+      if (text.find(" PRIVATE KEY-----") != std::string::npos ||
+          text.find(" PRIVATE KEY BLOCK-----") != std::string::npos) {
         throw sluice::invalid("it holds a private key");
       }
       return text;
