@@ -74,16 +74,14 @@ void send_report(const Orders& orders, Report::Kind kind, std::int32_t value = 0
   ::setsid();
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   // Any of them may have the number that another is about to get.
-  for (int* number : {&orders.output, &orders.errors, &orders.line, &orders.lock}) {
+  for (int* number : {&orders.input, &orders.output, &orders.errors, &orders.line, &orders.lock}) {
     const int old = *number;
     ::fcntl(old, F_SETFD, FD_CLOEXEC);
     *number = ::fcntl(old, F_DUPFD_CLOEXEC, lock_in_script + 1);
   }
-  const int nothing = ::open("/dev/null", O_RDONLY);
-  const bool ready = ::getppid() == keeper && ::dup2(nothing, STDIN_FILENO) >= 0 &&
-                     (nothing == STDIN_FILENO || ::close(nothing) == 0) && ::dup2(orders.output, STDOUT_FILENO) >= 0 &&
-                     ::dup2(orders.errors, STDERR_FILENO) >= 0 && ::dup2(orders.lock, lock_in_script) >= 0 &&
-                     ::chdir(orders.folder) == 0;
+  const bool ready = ::getppid() == keeper && ::dup2(orders.input, STDIN_FILENO) >= 0 &&
+                     ::dup2(orders.output, STDOUT_FILENO) >= 0 && ::dup2(orders.errors, STDERR_FILENO) >= 0 &&
+                     ::dup2(orders.lock, lock_in_script) >= 0 && ::chdir(orders.folder) == 0;
   if (ready) {
     for (int number = 1; number < NSIG; ++number) {
       ::signal(number, SIG_DFL);
@@ -186,7 +184,7 @@ class Keeper {
 };
 
 [[noreturn]] void keep(const Orders& orders) {
-  std::array kept{orders.output, orders.errors, orders.line, orders.lock};
+  std::array kept{orders.input, orders.output, orders.errors, orders.line, orders.lock};
   close_all_but(kept);
   ::signal(SIGCHLD, SIG_DFL);
   sigset_t children;

@@ -18,6 +18,7 @@ struct Orders {
   char* const* words = nullptr;
   char* const* environment = nullptr;
   const char* folder = nullptr;
+  int input = -1;
   int output = -1;
   int errors = -1;
   int line = -1;  ///< A socket of packets, on which the keeper sends reports.

@@ -2,6 +2,7 @@
 #include <sluice/plugin.hpp>
 #include <sluice/settings.hpp>
 
+#include "exec.hpp"
 #include "restart.hpp"
 #include "script_file.hpp"
 
@@ -130,6 +131,7 @@ SLUICE_PLUGIN(plugin) {
   sluice::declare_no_settings(plugin);
   plugin.add<scripts::ExecuteLocalScript>();
   plugin.add<scripts::FileExecute>();
+  scripts::add_exec(plugin);
   plugin.add<scripts::PlatformRestart>();
   plugin.add<scripts::Restarts>();
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -34,6 +35,10 @@ sluice::Error cannot_run(const Launch& launch, int code) {
   if (code == ENOEXEC || code == ENOENT) {
     return sluice::invalid("cannot run " + launch.words.front() +
                            ": its first line must be #! and an installed interpreter, such as #!/bin/sh");
+  }
+  if (code == E2BIG) {
+    return sluice::invalid("cannot run " + launch.words.front() +
+                           ": its arguments and environment, with the headers, are larger than the system allows");
   }
   // ETXTBSY: a process that another thread is starting still holds a file that has just been written.
   const bool passes = code == ETXTBSY || code == EAGAIN || code == ENOMEM || code == EMFILE || code == ENFILE;
@@ -114,6 +119,66 @@ class Stream {
  private:
   sluice::Descriptor outlet_;
   sluice::Descriptor inlet_;
+};
+
+/// The program's standard input. Writing never blocks, so the program may write before it has read all.
+class Feed {
+ public:
+  Feed(const Launch& launch, std::function<std::string_view()> source) : source_(std::move(source)) {
+    if (!source_) {
+      outlet_ = sluice::open_file("/dev/null", O_RDONLY);
+      return;
+    }
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
+      throw cannot_run(launch, errno);
+    }
+    outlet_ = sluice::Descriptor(ends[0]);
+    inlet_ = sluice::Descriptor(ends[1]);
+    ::fcntl(inlet_.get(), F_SETFL, O_NONBLOCK);
+  }
+
+  /// It is -1 once all has been written.
+  int inlet() const { return inlet_.get(); }
+  int outlet() const { return outlet_.get(); }
+
+  void write_some() {
+    if (!inlet_) {
+      return;
+    }
+    if (piece_.empty()) {
+      piece_ = source_();
+    }
+    if (piece_.empty()) {
+      inlet_ = sluice::Descriptor();
+      return;
+    }
+    const auto written = ::write(inlet_.get(), piece_.data(), piece_.size());
+    if (written < 0 && errno != EAGAIN && errno != EINTR) {
+      throw sluice::invalid(sluice::system_error("write", "the script's input").what());
+    }
+    if (written > 0) {
+      piece_.remove_prefix(static_cast<std::size_t>(written));
+      written_ += static_cast<std::uint64_t>(written);
+    }
+  }
+
+  /// The host keeps the program's end open too. So a program that exits early breaks no pipe, and what it has left
+  /// there can be counted.
+  std::uint64_t taken() const {
+    int left = 0;
+    if (source_) {
+      ::ioctl(outlet_.get(), FIONREAD, &left);
+    }
+    return written_ - static_cast<std::uint64_t>(left);
+  }
+
+ private:
+  std::function<std::string_view()> source_;
+  sluice::Descriptor outlet_;
+  sluice::Descriptor inlet_;
+  std::string_view piece_;
+  std::uint64_t written_ = 0;
 };
 
 /// The host's end of the line to a keeper. When this goes, the program is killed with all that it has started.
@@ -239,7 +304,10 @@ pid_t start_program(Launch& launch) {
 Outcome run_kept(Launch launch, const Listener& listener) {
   const Stream output(launch);
   const Stream errors(launch);
-  Kept kept(launch, {.output = output.inlet(), .errors = listener.errors ? errors.inlet() : output.inlet()});
+  Feed input(launch, listener.input);
+  Kept kept(
+      launch,
+      {.input = input.outlet(), .output = output.inlet(), .errors = listener.errors ? errors.inlet() : output.inlet()});
   while (kept.listen()) {
     if (listener.stopping()) {
       throw sluice::unavailable("the host is stopping");
@@ -247,9 +315,12 @@ Outcome run_kept(Launch launch, const Listener& listener) {
     if (kept.overdue && Clock::now() >= kept.deadline + time_to_die) {
       return {-1, "has passed its deadline, and one of its processes cannot be killed"};
     }
-    std::array<pollfd, 3> events{
-        {{output.outlet(), POLLIN, 0}, {errors.outlet(), POLLIN, 0}, {kept.line(), POLLIN, 0}}};
+    std::array<pollfd, 4> events{{{input.inlet(), POLLOUT, 0},
+                                  {output.outlet(), POLLIN, 0},
+                                  {errors.outlet(), POLLIN, 0},
+                                  {kept.line(), POLLIN, 0}}};
     ::poll(events.data(), events.size(), 50);
+    input.write_some();
     output.pass_on(listener.output);
     errors.pass_on(listener.errors);
   }
@@ -265,8 +336,12 @@ Outcome run_kept(Launch launch, const Listener& listener) {
   if (!kept.status) {
     return {-1, "was " + at_deadline(launch)};
   }
-  return kept.overdue ? Outcome{-1, "left a process running, which was " + at_deadline(launch)}
-                      : outcome_of(*kept.status);
+  if (kept.overdue) {
+    return {-1, "left a process running, which was " + at_deadline(launch)};
+  }
+  Outcome outcome = outcome_of(*kept.status);
+  outcome.input_read = input.taken();
+  return outcome;
 }
 
 Outcome run_free(Launch launch, const std::function<bool()>& stopping) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <chrono>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <string>
@@ -21,7 +22,8 @@ struct Launch {
 
 struct Outcome {
   int exit_code = 0;
-  std::string failure{};  ///< Empty if it exited by itself.
+  std::string failure{};         ///< Empty if it exited by itself.
+  std::uint64_t input_read = 0;  ///< How many bytes it took from its standard input.
 
   std::string account() const { return failure.empty() ? fmt::format("exited with {}", exit_code) : failure; }
 };
@@ -31,6 +33,8 @@ struct Listener {
   std::function<void(std::string_view)> output{};
   std::function<void(std::string_view)> errors{};  ///< Without it, they are part of the output.
   std::function<bool()> stopping{};
+  /// Gives the next piece for its standard input, and an empty one at the end. Without it, that is /dev/null.
+  std::function<std::string_view()> input{};
 };
 
 /// Runs a program without a shell, until it and all that it has started have ended. None of them outlives the deadline

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <sluice/body_reader.hpp>
 #include <sluice/deadline.hpp>
 #include <sluice/posix.hpp>
 
@@ -18,6 +19,15 @@ void keep_end(std::string& end, std::string_view piece) {
   constexpr std::size_t quoted = 1000;
   end += piece.substr(piece.size() - std::min(piece.size(), quoted));
   end.erase(0, end.size() - std::min(end.size(), quoted));
+}
+
+/// Past the step's Timeout, `progress` would fail the step, and the script would be run again. The keeper is about to
+/// kill it then, which parks the input as the rules for scripts say.
+void report_progress(sluice::Run& run, std::uint64_t done, std::uint64_t total) {
+  constexpr std::chrono::seconds margin(1);
+  if (sluice::time_left(run).value_or(margin) >= margin) {
+    run.progress(done, total);
+  }
 }
 
 }  // namespace
@@ -132,27 +142,37 @@ Launch launch_of(const sluice::Host& host, std::vector<std::string> words, std::
   return launch;
 }
 
-void Execution::perform(sluice::Run& run, std::vector<std::string> words, bool wanted) const {
-  std::ranges::move(split_words(arguments), std::back_inserter(words));
-  const std::string name = fs::path(words.front()).filename();
+void Execution::perform(sluice::Run& run, Job job) const {
+  std::ranges::move(split_words(arguments), std::back_inserter(job.words));
+  const std::string name = fs::path(job.words.front()).filename();
   sluice::expect_silence(run, timeout);
-  Launch launch = launch_of(run.host(), std::move(words), std::min(timeout, sluice::time_left(run).value_or(timeout)));
+  const auto time = std::min(timeout, sluice::time_left(run).value_or(timeout));
+  Launch launch = launch_of(run.host(), std::move(job.words), time);
   launch.environment.push_back("SLUICE_TRANSACTION_ID=" + std::string(run.header("TransactionId")));
+  std::ranges::move(job.environment, std::back_inserter(launch.environment));
   launch.ends_at_failure = fail_on_error;
 
+  sluice::BodyReader input(run.body());
   sluice::Body output = run.new_body();
   std::string end_of_output;
   std::string end_of_errors;
   Listener listener{.stopping = [&] { return run.host().stopping(); }};
+  if (job.takes_body) {
+    listener.input = [&] {
+      report_progress(run, input.offset(), run.body().size());
+      return input.next();
+    };
+  }
   listener.output = [&](std::string_view piece) {
     keep_end(end_of_output, piece);
-    if (wanted && max_output != 0 && output.size() + piece.size() > max_output) {
+    if (!job.gives_output) {
+      return;
+    }
+    if (job.max_output != 0 && output.size() + piece.size() > job.max_output) {
       throw invalid(
-          fmt::format("{} was killed, since its output is longer than MaxOutput, {} bytes", name, max_output));
+          fmt::format("{} was killed, since its output is longer than MaxOutput, {} bytes", name, job.max_output));
     }
-    if (wanted) {
-      output.append(piece);
-    }
+    output.append(piece);
   };
   if (errors == Errors::history) {
     listener.errors = [&](std::string_view piece) { keep_end(end_of_errors, piece); };
@@ -160,8 +180,9 @@ void Execution::perform(sluice::Run& run, std::vector<std::string> words, bool w
   const Outcome outcome = run_kept(std::move(launch), listener);
 
   const bool failed = !outcome.failure.empty() || (outcome.exit_code != 0 && fail_on_error);
-  const bool output_is_data = wanted && errors == Errors::history;
-  const bool quotes_output = end_of_errors.empty() && (failed || !output_is_data);
+  const bool output_is_data = job.gives_output && errors == Errors::history;
+  // What a filter writes is the body, which does not belong in a reason or a log.
+  const bool quotes_output = !job.takes_body && end_of_errors.empty() && (failed || !output_is_data);
   const std::string said(sluice::trim(quotes_output ? end_of_output : end_of_errors));
   const std::string account = name + ' ' + outcome.account() + (said.empty() ? "" : ": " + said);
   // A script may have done half of its work, so it is not tried again.
@@ -169,8 +190,11 @@ void Execution::perform(sluice::Run& run, std::vector<std::string> words, bool w
     throw invalid(account);
   }
   run.trace(account);
+  if (job.takes_body && outcome.input_read < run.body().size()) {
+    run.trace(fmt::format("it read {} of {} bytes", outcome.input_read, run.body().size()));
+  }
   run.set_header("ExitCode", std::to_string(outcome.exit_code), sluice::HeaderType::int32);
-  if (wanted) {
+  if (job.gives_output) {
     run.body().assign(output);
   }
 }

@@ -49,6 +49,15 @@ struct Permit {
 /// It inherits nothing of the host's environment that could be a secret.
 Launch launch_of(const sluice::Host& host, std::vector<std::string> words, std::chrono::milliseconds timeout);
 
+/// One start of a script.
+struct Job {
+  std::vector<std::string> words;          ///< The script's path, and the arguments that come before the step's own.
+  bool gives_output = true;                ///< Its output becomes the body.
+  bool takes_body = false;                 ///< The body is its standard input.
+  std::vector<std::string> environment{};  ///< Besides what every script has.
+  std::uint64_t max_output = 0;            ///< 0 is no limit.
+};
+
 /// Runs a script as a step.
 struct Execution : Permit {
   enum class Errors : std::uint8_t { history, output };
@@ -79,7 +88,11 @@ struct Execution : Permit {
   }
 
   /// Sets the header ExitCode and, if the output is `wanted`, makes that the body.
-  void perform(sluice::Run& run, std::vector<std::string> words, bool wanted) const;
+  void perform(sluice::Run& run, std::vector<std::string> words, bool wanted) const {
+    perform(run, Job{.words = std::move(words), .gives_output = wanted, .max_output = max_output});
+  }
+
+  void perform(sluice::Run& run, Job job) const;
 };
 
 }  // namespace scripts

@@ -1,0 +1,9 @@
+#pragma once
+
+#include <sluice/plugin.hpp>
+
+namespace scripts {
+
+void add_exec(sluice::Plugin& plugin);
+
+}  // namespace scripts
