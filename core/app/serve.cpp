@@ -88,7 +88,8 @@ class IdleWatch {
   bool done() {
     Engine& engine = host_.engine();
     const std::uint64_t progress = engine.progress;
-    if (!host_.sources()->idle() || !engine.completer.idle() || !engine.events.idle() || progress != engine.progress) {
+    if (!host_.sources()->idle() || !engine.completer.idle() || !engine.events.idle() ||
+        any_task(&TaskStatus::is_awaited) || progress != engine.progress) {
       return false;
     }
     if (std::exchange(progress_at_round_, progress) == progress) {
@@ -101,12 +102,18 @@ class IdleWatch {
 
   int exit_status() const {
     const auto has_faults = [](const SourceStatus& source) { return !source.faults.empty(); };
-    const bool waits =
-        std::ranges::any_of(host_.sources()->status(), has_faults) || host_.engine().completer.is_behind();
+    const bool waits = std::ranges::any_of(host_.sources()->status(), has_faults) ||
+                       host_.engine().completer.is_behind() || any_task(&TaskStatus::is_behind);
     return waits || host_.engine().parked > 0 || !host_.all_adapters_run() ? 1 : 0;
   }
 
  private:
+  bool any_task(bool TaskStatus::*flag) const {
+    return std::ranges::any_of(host_.plugin_status(), [&](const PluginStatus& plugin) {
+      return std::ranges::any_of(plugin.task_status(), [&](const TaskStatus& task) { return task.*flag; });
+    });
+  }
+
   Host& host_;
   std::optional<std::uint64_t> progress_at_round_;
 };

@@ -5,6 +5,7 @@
 
 #include "commands/groups.hpp"
 #include "host/host.hpp"
+#include "store/ranges.hpp"
 
 namespace sluice::core {
 namespace {
@@ -19,6 +20,23 @@ Json tasks_of_plugins(const Host& host) {
     }
   }
   return tasks;
+}
+
+/// What plugins keep in queues of their own, such as "$acme/parts/17", added up by the first two words of the name.
+Json kept_by_plugins(Engine& engine) {
+  std::map<std::string, Level> totals;
+  for (const auto& [queue, level] : engine.store.read([](Database& database) { return levels_below(database, "$"); })) {
+    if (!queue.starts_with(trigger_queue_prefix)) {
+      const std::string_view name = std::string_view(queue).substr(1);
+      Level& total = totals[std::string(name.substr(0, name.find('/', name.find('/') + 1)))];
+      total = {total.depth + level.depth, total.bytes + level.bytes};
+    }
+  }
+  Json kept = Json::array();
+  for (const auto& [name, total] : totals) {
+    kept.push_back({{"name", name}, {"messages", total.depth}, {"bytes", total.bytes}});
+  }
+  return kept;
 }
 
 Json describe(const Underway& work, Clock::time_point now, const Log& log) {
@@ -85,6 +103,7 @@ void print_status(Call& call) {
                {"open_intents", intents},
                {"parked", health.parked},
                {"dead_letters", health.dead_letters},
+               {"kept", kept_by_plugins(engine)},
                {"sources", describe_sources(call)},
                {"tasks", tasks_of_plugins(*call.host)}});
 }

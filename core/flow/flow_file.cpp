@@ -112,6 +112,7 @@ StepText read_step(const Element& element, const std::filesystem::path& home, Fa
   const bool is_long = step.form == StepForm::long_step;
   step.name = is_long ? required(element, "Name", faults) : element.get("Name");
   step.activity = is_long ? required(element, "ActivityName", faults) : element.name;
+  step.has_own_name = !step.name.empty();
   step.line = step.activity_line = element.line;
   step.when = read_condition(element, faults);
   check_attributes(element, step.form, faults);

@@ -31,6 +31,7 @@ struct StepText {
   std::vector<Attribute> templates;
   Attribute content;  ///< The text inside the element.
   std::vector<StepText> steps;
+  bool has_own_name = false;  ///< If not, it is called after its element.
 
   bool runs_an_activity() const { return form == StepForm::long_step || form == StepForm::short_step; }
 };

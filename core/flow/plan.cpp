@@ -48,6 +48,18 @@ const Flow* Plan::paused_among(const std::vector<const Flow*>& some) const {
   return found != some.end() ? *found : nullptr;
 }
 
+void Plan::extend(Route& route, const FlowEntry& entry) const {
+  route.flows.push_back(entry.flow);
+  if (const Flow* paused = entry.paused ? entry.flow.get() : paused_among(entry.flow->calls)) {
+    route.obstacle = fmt::format("flow \"{}\" is paused", paused->file->name);
+    route.paused = true;
+  } else if (!entry.flow->faults.empty() && !route.paused) {
+    route.obstacle = entry.flow->faults.front().text();
+  } else if (!entry.flow->obstacle.empty() && !route.paused) {
+    route.obstacle = entry.flow->obstacle;
+  }
+}
+
 Route Plan::route(const std::string& topic) const {
   const auto found = exact_.find(topic);
   std::vector<std::size_t> places = found != exact_.end() ? found->second : std::vector<std::size_t>{};
@@ -62,16 +74,7 @@ Route Plan::route(const std::string& topic) const {
   // The flows of a trigger run together or not at all, because its source is settled once.
   Route route;
   for (const std::size_t place : places) {
-    const FlowEntry& entry = flows[place];
-    route.flows.push_back(entry.flow);
-    if (const Flow* paused = entry.paused ? entry.flow.get() : paused_among(entry.flow->calls)) {
-      route.obstacle = fmt::format("flow \"{}\" is paused", paused->file->name);
-      route.paused = true;
-    } else if (!entry.flow->faults.empty() && !route.paused) {
-      route.obstacle = entry.flow->faults.front().text();
-    } else if (!entry.flow->obstacle.empty() && !route.paused) {
-      route.obstacle = entry.flow->obstacle;
-    }
+    extend(route, flows[place]);
   }
   if (places.empty()) {
     route.obstacle = fmt::format("no flow subscribes to {}", topic);

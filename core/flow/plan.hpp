@@ -23,6 +23,8 @@ struct Route {
   std::vector<std::shared_ptr<const Flow>> flows;  ///< In the order of their names.
   std::string obstacle;                            ///< Why input must wait, or empty.
   bool paused = false;                             ///< The obstacle is the operator's wish, not a fault.
+  const Step* holder = nullptr;  ///< If there is one, only the steps that it holds are run. See flow/address.hpp.
+  std::string refusal{};         ///< Why input is invalid, or empty.
 };
 
 /// Configuration, plugins and flows that fit together. A Plan never changes: any update makes a new one.
@@ -32,6 +34,8 @@ class Plan {
   Plan(std::shared_ptr<const Config> site, Catalog provided, std::vector<FlowEntry> entries);
 
   Route route(const std::string& topic) const;
+  /// Adds one of its flows to a route, with whatever keeps that from running.
+  void extend(Route& route, const FlowEntry& entry) const;
 
   const std::shared_ptr<const Config> config;
   const Catalog catalog;

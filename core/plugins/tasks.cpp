@@ -35,6 +35,14 @@ void Tasks::wake(std::uint64_t id, Milliseconds delay) noexcept {
   }
 }
 
+void Tasks::expect(std::uint64_t id, Milliseconds delay) noexcept {
+  const std::scoped_lock lock(mutex_);
+  if (const auto found = tasks_.find(id); found != tasks_.end()) {
+    found->second.is_expected = found->second.status.is_awaited = true;
+    schedule(found->second, delay);
+  }
+}
+
 void Tasks::remove(std::uint64_t id) noexcept {
   std::unique_lock lock(mutex_);
   auto taken = tasks_.extract(id);
@@ -113,11 +121,14 @@ void Tasks::drive(Task& task) noexcept {
     }
     task.due = never;
     task.status.running = true;
+    const bool was_expected = std::exchange(task.is_expected, false);
     lock.unlock();
     std::optional<std::string> failure = run(task);
     lock.lock();
     task.status.running = false;
     ++task.status.runs;
+    task.status.is_awaited = task.is_expected;
+    task.status.is_behind = failure && (was_expected || task.status.is_behind);
     if (task.removed) {
       return;
     }

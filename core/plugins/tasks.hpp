@@ -15,7 +15,9 @@ struct TaskStatus {
   std::string name;
   bool running = false;
   std::uint64_t runs = 0;
-  std::string problem{};  ///< Why its last run failed, or why it cannot run.
+  std::string problem{};    ///< Why its last run failed, or why it cannot run.
+  bool is_awaited = false;  ///< A run that was asked for with `expect` has not ended yet.
+  bool is_behind = false;   ///< Such a run has failed, and none has succeeded since.
 };
 
 /// The tasks of one version of a plugin. Each has a thread from the moment that it is first due, and pins the plugin
@@ -30,6 +32,7 @@ class Tasks {
   /// Sets `id` before the task can run.
   void add(const sluice_task& given, std::uint64_t& id);
   void wake(std::uint64_t id, Milliseconds delay) noexcept;
+  void expect(std::uint64_t id, Milliseconds delay) noexcept;
   void remove(std::uint64_t id) noexcept;
 
   /// Lets them run, now that this version is in force. A further call starts those that could not get a thread.
@@ -49,6 +52,7 @@ class Tasks {
     TaskStatus status;
     Clock::time_point due = Clock::time_point::max();
     int failures = 0;
+    bool is_expected = false;  // Its next run is.
     bool removed = false;
     Thread thread{};
   };

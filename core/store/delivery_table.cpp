@@ -26,6 +26,11 @@ void note_delivery(Database& database, const Delivery& delivery) {
 /// The earliest turn that could still be run late: that of input which has failed, or which waits in a queue and may
 /// yet fail. INT64_MAX if there is none.
 std::int64_t earliest_undelivered_turn(Database& database) {
+  // A plugin may have a queue for each of a million keys. It is then cheaper to note every delivery than to look.
+  constexpr std::int64_t most_queues = 500;
+  if (database.integer("SELECT EXISTS (SELECT 1 FROM queues LIMIT 1 OFFSET ?)", most_queues) != 0) {
+    return 0;
+  }
   const std::int64_t failed = database.integer(R"(
       SELECT min(turn) FROM (SELECT min(turn) AS turn FROM errors WHERE turn <> 0
                    UNION ALL SELECT min(turn) FROM attempts WHERE turn <> 0

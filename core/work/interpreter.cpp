@@ -138,6 +138,13 @@ void run_step(const Step& step, Run& run) {
   run.timings.leave(Clock::now() - began, false);
 }
 
+/// The run's input is an item that the step has handed over, and its steps begin with that as their body.
+void run_held_steps(const Step& holder, Run& run) {
+  run.frame.body = run.input.body;
+  run.frame.kind = run.input.kind;
+  run_steps(holder.steps, run);
+}
+
 }  // namespace
 
 void run_steps(std::span<const Step> steps, Run& run) {
@@ -163,14 +170,21 @@ std::string with_position(const Run& run, const Error& error) {
 }
 
 void interpret(const Route& route, Run& run) {
+  if (!route.refusal.empty()) {
+    throw invalid(route.refusal);
+  }
   for (const auto& flow : route.flows) {
     run.has_chosen_its_way |= flow->file->when.has_value();
-    if (flow->file->when && !flow->file->when->matches(run.input.headers, run.topic)) {
+    if (route.holder == nullptr && flow->file->when && !flow->file->when->matches(run.input.headers, run.topic)) {
       continue;
     }
     run.begin_flow(*flow);
     try {
-      run_steps(flow->steps, run);
+      if (route.holder != nullptr) {
+        run_held_steps(*route.holder, run);
+      } else {
+        run_steps(flow->steps, run);
+      }
     } catch (const Error& error) {
       // An outage is told of once for all the input that waits, so its words must not differ by the item.
       if (error.kind() == ErrorKind::unavailable) {

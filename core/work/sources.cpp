@@ -1,7 +1,7 @@
 #include "work/sources.hpp"
 
 #include "base/shortage.hpp"
-#include "work/run.hpp"
+#include "work/later.hpp"
 
 namespace sluice::core {
 namespace {
@@ -26,8 +26,13 @@ Pin stored_trigger_adapter() {
       Run& run = *static_cast<Run*>(handle);
       *found = run.take_input(*static_cast<std::string*>(instance));
       if (*found) {
+        const std::string& queue = *static_cast<std::string*>(instance);
+        const bool is_addressed = holds_addressed_input(queue);
+        if (is_addressed) {
+          accept_addressed_input(run);
+        }
         // Any sender can give an event such a property, so it counts only where the host has set it.
-        const bool is_shared = static_cast<std::string*>(instance)->ends_with('*');
+        const bool is_shared = !is_addressed && queue.ends_with('*');
         const std::string topic(is_shared ? run.frame.headers.get(trigger_topic_header) : "");
         if (is_shared) {
           run.frame.headers.remove(trigger_topic_header);
@@ -88,7 +93,7 @@ SourcePlan Sources::plan_for_stored_triggers(const std::string& queue) const {
   const auto mark = std::min(queue.find('@'), queue.size());
   plan.config.type = plan.adapter->declaration.name;
   plan.config.name = queue;
-  plan.config.topic = queue.substr(0, mark).substr(trigger_queue_prefix.size());
+  plan.config.topic = queue.substr(0, std::min(mark, queue.find(':'))).substr(trigger_queue_prefix.size());
   plan.config.interval = std::chrono::hours(1);
   if (const auto origin = extras_.find(queue.substr(std::min(mark + 1, queue.size()))); origin != extras_.end()) {
     plan.extras = origin->second;

@@ -13,6 +13,7 @@
 #include "work/failure.hpp"
 #include "work/header_limit.hpp"
 #include "work/interpreter.hpp"
+#include "work/later.hpp"
 #include "work/statistics.hpp"
 
 namespace sluice::core {
@@ -405,7 +406,7 @@ Worker::Next Worker::serve(Batch& batch) {
 /// now go the same way, and must then go first.
 bool Worker::find_route(Run& run) const {
   const auto plan = engine_.plan.get();
-  run.route = run.topic.empty() ? Route{} : plan->route(run.topic);
+  run.route = run.topic.empty() ? Route{} : route_of(*plan, run);
   return errand_ || waiting_.is_empty() || (plan == plan_of_pass_.lock() && run_began_ < give_up_at_);
 }
 

@@ -40,26 +40,6 @@ void remove_old_reports(const fs::path& today, std::size_t kept) {
 
 }  // namespace
 
-std::uint64_t parse_size(const std::string& parameter, std::string_view text) {
-  text = sluice::trim(text);
-  const auto digits = std::min(text.find_first_not_of("0123456789"), text.size());
-  const auto number = sluice::to_number<std::uint64_t>(text.substr(0, digits));
-  constexpr std::array<std::pair<std::string_view, std::uint64_t>, 8> units{{{"", 1},
-                                                                             {"B", 1},
-                                                                             {"kB", 1000},
-                                                                             {"MB", 1'000'000},
-                                                                             {"GB", 1'000'000'000},
-                                                                             {"KiB", 1U << 10U},
-                                                                             {"MiB", 1U << 20U},
-                                                                             {"GiB", 1U << 30U}}};
-  for (const auto& [unit, factor] : units) {
-    if (number && sluice::same_name(unit, sluice::trim(text.substr(digits))) && *number <= UINT64_MAX / factor) {
-      return *number * factor;
-    }
-  }
-  throw sluice::invalid(parameter + ": " + sluice::in_quotes(text) + " is not a size such as 5000, 500MB or 2GiB");
-}
-
 void Chore::report(sluice::Run& run, std::string_view title, const std::vector<std::string>& lines) const {
   std::string section = local_time("%FT%T%z ") + std::string(title) + (dry_run ? " (dry run)\n" : "\n");
   for (std::string line : lines) {

@@ -2,11 +2,11 @@
 
 #include <sluice/run.hpp>
 #include <sluice/spec.hpp>
+#include <sluice/units.hpp>
 
 namespace housekeeping {
 
-/// Reads a number of bytes with an optional unit, such as 500MB or 2 GiB.
-std::uint64_t parse_size(const std::string& parameter, std::string_view text);
+using sluice::parse_size;
 
 /// What the three activities share: the dry run and the report.
 struct Chore {

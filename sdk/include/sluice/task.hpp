@@ -28,6 +28,9 @@ class Task {
   /// Asks for a run, now or within `delay`. Any thread may call it, and so may `work`.
   void wake(std::chrono::milliseconds delay = {}) const { api_.wake(host_, id_, delay.count()); }
 
+  /// The same for work that is known and will be ready then: `sluice run --until-idle` stays for it.
+  void expect(std::chrono::milliseconds delay = {}) const { api_.expect(host_, id_, delay.count()); }
+
  private:
   sluice_host* host_;
   const sluice_tasks_api& api_;

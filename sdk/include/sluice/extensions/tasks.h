@@ -21,8 +21,9 @@ typedef struct sluice_task {
 ///
 /// A task runs only while its version of the plugin is in force in a running host: never in a trial, in `sluice check`
 /// or for a command on a stopped home. No run begins once that version drains, and the last one ends before `destroy`.
-/// During an update, that last run may overlap with the first of the new version. `sluice run --until-idle` does not
-/// wait for tasks, and a restart forgets them: use an intent for what must not be forgotten.
+/// During an update, that last run may overlap with the first of the new version. `sluice run --until-idle` waits
+/// only for a run that was asked for with `expect`, and a restart forgets them: use an intent for what must not be
+/// forgotten.
 typedef struct sluice_tasks_api {
   uint32_t size;
   sluice_status (*add)(sluice_host* host, const sluice_task* task, uint64_t* id, sluice_error* error);
@@ -30,4 +31,7 @@ typedef struct sluice_tasks_api {
   void (*wake)(sluice_host* host, uint64_t id, int64_t milliseconds);
   /// Returns once the task is not running, and it never runs again. Not from the task's own run.
   void (*remove)(sluice_host* host, uint64_t id);
+  /// As `wake`, for work that is known and will be ready then: `sluice run --until-idle` stays until the task has run.
+  /// A host without the extension "sluice.later/1" lacks this.
+  void (*expect)(sluice_host* host, uint64_t id, int64_t milliseconds);
 } sluice_tasks_api;
