@@ -27,8 +27,11 @@ sluice_core_layer(host SMALL USES plugins)
 # The program around it.
 sluice_core_layer(backup SMALL USES host LIBRARIES nlohmann_json::nlohmann_json ${MINIZIP})
 sluice_core_layer(testing SMALL USES host LIBRARIES Sluice::json nlohmann_json::nlohmann_json OpenSSL::Crypto)
+sluice_core_layer(schema SMALL USES flow)
+sluice_core_layer(tracing SMALL USES work)
 sluice_core_layer(control SMALL USES host LIBRARIES Boost::program_options nlohmann_json::nlohmann_json OpenSSL::Crypto)
-sluice_core_layer(commands SMALL USES backup control testing LIBRARIES nlohmann_json::nlohmann_json OpenSSL::Crypto)
+sluice_core_layer(commands SMALL USES backup control schema testing tracing
+  LIBRARIES Sluice::json nlohmann_json::nlohmann_json OpenSSL::Crypto)
 sluice_core_layer(app SMALL USES commands LIBRARIES nlohmann_json::nlohmann_json)
 
 add_executable(sluice main.cpp)

@@ -49,10 +49,11 @@ def test_time_passes_for_a_try_that_gives_up(flows):
 
 
 def test_a_reply_is_the_body_and_a_post_stays_at_least_once(flows):
-    flows.main(READ, POST, '<XPDINTEG_FILE_WRITE_TO_FILE_SYSTEM DestinationPath="datatrans/out" DestinationName="a"/>')
-    write_test(flows, (ORDER + """<stand-in activity="XPDINTEG_HTTP_REQUEST"><reply json='{"b": 1, "a": [2]}'/></stand-in>""",
+    flows.main(READ, POST, '<WriteFile DestinationPath="datatrans/out" DestinationName="a"/>')
+    write_test(flows, (ORDER + """<stand-in activity="XPDINTEG_HTTP_REQUEST">
+                                  <reply json='{"b": 1, "a": [2]}'/></stand-in>""",
                        """<request step="Ship" text="order"/><file path="datatrans/out/a" json='{"a":[2],"b":1}'/>"""
-                       '<request activity="XPDINTEG_FILE_WRITE_TO_FILE_SYSTEM">'
+                       '<request activity="WriteFile">'
                        '<headers ContentType="application/json"/></request>'))
     [result] = flows.ask("test")
     assert (result["guarantee"], result["stand_ins"]) == ("at least once", True)
@@ -111,3 +112,16 @@ def test_a_called_flow_is_found_beside_its_caller_and_its_faults_are_shown(flows
     flows.do("test", flows.path / "drafts")
     flows.callable("C", say(Txt="c"))
     assert 'flows/C.flow:2: step "TEST_SAY": unknown parameter "Txt"' in flows.refuse("test", flows.path / "drafts")
+
+
+def test_an_input_needs_no_adapter_and_what_a_step_computes_and_passes_on_is_checked(flows):
+    flows.main('<Read Format="json"/>', '<ForEach In="body.lines">', "<Map>return { total = body.price * 3 }</Map>",
+               '<Show Url="http://127.0.0.1:1/{{header.Shop}}" Value.total="body.total">{{body.total}}</Show>',
+               "</ForEach>")
+    given = """<input topic="in" json='{"lines": [{"price": 1.10}]}'><headers Shop="a b"/></input>"""
+    expect = ("""<result step="Map" json='{"total": 3.30}'/>"""
+              '<request step="Show"><params Url="http://127.0.0.1:1/a%20b" Text="3.30" Value.total="3.30"/></request>')
+    write_test(flows, (given + stand_in(step="Show"), expect))
+    flows.do("test")
+    write_test(flows, (given + stand_in(step="Show"), expect.replace("3.30}", "3.31}")))
+    assert 'result 1 of step "Map" is "{"total":3.30}"' in flows.refuse("test")

@@ -36,25 +36,75 @@ void list_flows(Call& call) {
 
 Json describe_condition(const std::optional<Filter>& when) { return when ? Json(when->text()) : Json(); }
 
+Json describe_steps(const std::vector<Step>& steps, const SecretNames& secrets, const Log& log);
+
 Json describe_step(const Step& step, const SecretNames& secrets, const Log& log) {
   Json params = Json::object();
   for (const Setting& setting : step.text->params) {
     params[setting.name] =
         setting.has_reference || secrets.contains(setting.name) ? std::string(masked) : log.mask(setting.value);
   }
-  Json held = Json::array();
-  for (const Step& one : step.steps) {
-    held.push_back(describe_step(one, secrets, log));
-  }
   Json shown{{"name", step.text->name},
              {"activity", step.text->activity},
              {"plugin", step.activity ? Json(step.activity.pin->plugin) : Json()},
+             {"line", step.text->line},
              {"when", describe_condition(step.text->when)},
              {"parameters", params}};
-  if (!held.empty()) {
-    shown["steps"] = std::move(held);
+  if (!step.text->content.value.empty()) {
+    shown["text"] = secrets.mask_lookalikes(log.mask(step.text->content.value));
+  }
+  if (step.called) {
+    shown["calls"] = step.called->file->name;
+  }
+  if (!step.steps.empty()) {
+    shown["branches"] = step.text->form == StepForm::choice;
+    shown["steps"] = describe_steps(step.steps, secrets, log);
   }
   return shown;
+}
+
+Json describe_steps(const std::vector<Step>& steps, const SecretNames& secrets, const Log& log) {
+  Json all = Json::array();
+  for (const Step& step : steps) {
+    all.push_back(describe_step(step, secrets, log));
+  }
+  return all;
+}
+
+std::string outline_of(const Json& steps, const std::string& indent) {
+  std::string text;
+  const auto add = [&](const std::string& line) { text += indent + printable(line) + '\n'; };
+  for (const Json& step : steps) {
+    const std::string name = step["name"];
+    const std::string activity = step["activity"];
+    add(name.starts_with(activity) ? name : fmt::format("{} ({})", name, activity));
+    if (step["when"].is_string()) {
+      add("  When = " + step["when"].get<std::string>());
+    }
+    for (const auto& param : step["parameters"].items()) {
+      add(fmt::format("  {} = {}", param.key(), param.value().get<std::string>()));
+    }
+    for (const std::string& line : split(step.value("text", ""), "\r\n")) {
+      add("  | " + line);
+    }
+    text += outline_of(step.value("steps", Json::array()), indent + "  ");
+  }
+  return text;
+}
+
+void print_flow(const Call& call, Json flow) {
+  if (call.json) {
+    return call.report(flow);
+  }
+  std::string steps = "steps:\n" + outline_of(flow["steps"], "  ");
+  for (const Json& called : flow["called"]) {
+    steps += fmt::format("steps of {}:\n{}", printable(called["name"].get<std::string>()),
+                         outline_of(called["steps"], "  "));
+  }
+  flow.erase("steps");
+  flow.erase("called");
+  call.report(flow);
+  call.console.print(steps);
 }
 
 Json show_flow(const Call& call) {
@@ -72,15 +122,17 @@ Json show_flow(const Call& call) {
         adapters.push_back(adapter.name);
       }
     }
-    Json steps = Json::array();
-    for (const SecretNames secrets(plan->catalog); const Step& step : flow.steps) {
-      steps.push_back(describe_step(step, secrets, log));
+    const SecretNames secrets(plan->catalog);
+    Json called = Json::array();
+    for (const Flow* other : flow.calls) {
+      called.push_back({{"name", other->file->name}, {"steps", describe_steps(other->steps, secrets, log)}});
     }
     Json shown = describe_flow(entry, log);
     shown.update({{"because", flow.repeats},
                   {"when", describe_condition(flow.file->when)},
                   {"adapters", adapters},
-                  {"steps", steps}});
+                  {"steps", describe_steps(flow.steps, secrets, log)},
+                  {"called", called}});
     return shown;
   }
   throw not_found(fmt::format("there is no flow \"{}\"{}", call.text("flow"), suggestion(call.text("flow"), known)));
@@ -114,7 +166,7 @@ void add_flow_commands(Commands& commands) {
                       "Show the version of a flow that is in force, with its steps.",
                       Needs::plugins,
                       {flow},
-                      [](Call& call) { call.report(show_flow(call)); }});
+                      [](Call& call) { print_flow(call, show_flow(call)); }});
   commands.push_back({"flow pause",
                       "Have the input of a flow wait, also across restarts.",
                       Needs::home,

@@ -20,9 +20,11 @@ void add_home_commands(Commands& commands);
 void add_intent_commands(Commands& commands);
 void add_plugin_commands(Commands& commands);
 void add_queue_commands(Commands& commands);
+void add_schema_commands(Commands& commands);
 void add_stats_commands(Commands& commands);
 void add_store_commands(Commands& commands);
 void add_test_commands(Commands& commands);
+void add_trace_commands(Commands& commands);
 
 void print_status(Call& call);
 

@@ -31,10 +31,33 @@ Json steps_of_run(const HistoryEntry& entry) {
   read_timings(
       entry.timings, [&](std::string_view name) { flow = name; },
       [&](const StepTiming& step) {
-        steps.push_back(
-            {{"flow", flow}, {"step", step.name}, {"microseconds", step.microseconds}, {"failed", step.failures > 0}});
+        steps.push_back({{"flow", step.flow.empty() ? flow : step.flow},
+                         {"step", step.name},
+                         {"microseconds", step.microseconds},
+                         {"failed", step.failures > 0},
+                         {"depth", step.depth},
+                         {"runs", step.runs},
+                         {"failures", step.failures},
+                         {"calls", step.calls.empty() ? Json() : Json(step.calls)}});
       });
   return steps;
+}
+
+/// A line for the run, and one for each of its steps.
+std::string outline_of(const HistoryEntry& entry) {
+  std::string text =
+      printable(fmt::format("{} {} {} {}", format_time(entry.time), entry.name, entry.outcome, entry.detail)) + '\n';
+  read_timings(
+      entry.timings, [&](std::string_view flow) { text += fmt::format("  flow {}\n", printable(flow)); },
+      [&](const StepTiming& step) {
+        std::string line(step.name);
+        line += step.calls.empty() ? "" : fmt::format(" (calls {})", step.calls);
+        line += fmt::format(": {:.3f} ms", static_cast<double>(step.microseconds) / 1000);
+        line += step.runs == 1 ? "" : fmt::format(", {} runs", step.runs);
+        line += step.failures == 0 ? "" : fmt::format(", {} failed", step.failures);
+        text.append(4 + 2 * static_cast<std::size_t>(step.depth), ' ').append(printable(line)) += '\n';
+      });
+  return text;
 }
 
 Json describe(std::int64_t number, const HistoryEntry& entry) {
@@ -60,7 +83,10 @@ void history(Call& call) {
   Listing runs(call, {"time", "name", "flows", "outcome", "transaction_id", "detail"});
   for (const std::int64_t number : store.read([&](Database& database) { return find_history(database, query); })) {
     // The oldest runs make room for new ones meanwhile.
-    if (const auto entry = store.read([&](Database& database) { return history_entry(database, number); })) {
+    const auto entry = store.read([&](Database& database) { return history_entry(database, number); });
+    if (entry && call.has("steps") && !call.json) {
+      call.console.print(outline_of(*entry));
+    } else if (entry) {
       runs.add(describe(number, *entry));
     }
   }
@@ -77,7 +103,8 @@ void add_history_commands(Commands& commands) {
                        option("since", "A time such as 2026-03-01T08:00 (local, or with Z), or an age such as 2h."),
                        option("until", "The same, for the end."),
                        number_option("before", "Only the runs before that of this number, as --json shows it.", ""),
-                       number_option("limit", "Show only this many of the newest.", "50")},
+                       number_option("limit", "Show only this many of the newest.", "50"),
+                       flag("steps", "Show each run's steps, with their times. --json always has them.")},
                       history,
                       "A name also finds the other runs of its transactions."});
 }

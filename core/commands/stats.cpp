@@ -16,6 +16,27 @@ Json describe_tally(const std::string& name, const Statistics::Tally& tally) {
   return {{"name", name}, {"runs", tally.runs}, {"failures", tally.failures}, {"microseconds", tally.microseconds}};
 }
 
+void add_tallies(const std::vector<StepText>& steps, int depth, Statistics::FlowTally& flow, Json& tallies) {
+  for (const StepText& step : steps) {
+    tallies.push_back(describe_tally(step.name, flow.steps[step.name]));
+    tallies.back()["depth"] = depth;
+    add_tallies(step.steps, depth + 1, flow, tallies);
+  }
+}
+
+/// Each flow, followed by its steps, which are indented.
+Json rows_with_steps(const Json& flows) {
+  Json rows = Json::array();
+  for (const Json& flow : flows) {
+    rows.push_back(flow);
+    for (Json step : flow["steps"]) {
+      step["name"] = std::string(2 + 2 * step["depth"].get<std::size_t>(), ' ') + step["name"].get<std::string>();
+      rows.push_back(std::move(step));
+    }
+  }
+  return rows;
+}
+
 Json tallies_of_flows(const Call& call, Statistics::Counts& counts) {
   Json flows = Json::array();
   for (const auto plan = call.host->engine().plan.get(); const FlowEntry& entry : plan->flows) {
@@ -25,8 +46,7 @@ Json tallies_of_flows(const Call& call, Statistics::Counts& counts) {
     }
     Statistics::FlowTally& tally = counts.flows[file.name];
     Json steps = Json::array();
-    each_step(file.steps,
-              [&](const StepText& step) { steps.push_back(describe_tally(step.name, tally.steps[step.name])); });
+    add_tallies(file.steps, 0, tally, steps);
     flows.push_back(describe_tally(file.name, tally));
     flows.back().update({{"histogram", tally.histogram}, {"steps", steps}});
   }
@@ -91,7 +111,7 @@ void print_stats(Call& call) {
   Json faults = Json::array();
   const Json metrics = metrics_of_plugins(engine, faults);
   if (!call.json) {
-    call.report(flows, {"name", "runs", "failures", "microseconds"});
+    call.report(call.has("steps") ? rows_with_steps(flows) : flows, {"name", "runs", "failures", "microseconds"});
     call.report(metrics, {"plugin", "name", "labels", "value"});
     return call.report(faults);
   }
@@ -115,7 +135,7 @@ void add_stats_commands(Commands& commands) {
       {"stats",
        "Count the runs and failures of each flow since the host started, and show the plugins' metrics.",
        Command::Needs::running_host,
-       {},
+       {flag("steps", "Count each step too.")},
        print_stats,
        "With --json it also has each step, each source, the room on the store's disk, and the host's memory,\n"
        "threads and descriptors."});

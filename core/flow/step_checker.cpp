@@ -18,6 +18,15 @@ const Attribute* template_of(const Step& step, const Value& value) {
   return declaration.params[value.param].has(SLUICE_PARAM_CONTENT) ? &step.text->content : nullptr;
 }
 
+void resolve_references(Template& pieces, const Config& config) {
+  // One that is faulty was reported when the file was read.
+  Faults reported;
+  FaultList ignored("", reported);
+  for (TemplatePiece& piece : pieces) {
+    piece.literal = read_setting({"", piece.literal}, config.home, ignored).value;
+  }
+}
+
 /// What the checker makes an instance from, in place of the values that only a run can tell.
 Values with_stand_ins(const Step& step, const Config& config) {
   Values values = step.values;
@@ -212,6 +221,10 @@ void StepChecker::compile_values(Step& step) {
     const Attribute written{param.spelled(value.suffix), is_expression ? value.text : template_of(step, value)->value,
                             value.line};
     if (auto pieces = compile(written, is_expression)) {
+      // An element's text is shown and passed on as it stands, so only an attribute can bring in a secret.
+      if (!is_expression && template_of(step, value) != &step.text->content) {
+        resolve_references(*pieces, checker_.config_);
+      }
       if ((param.meanings & SLUICE_MEANS_URL) != 0) {
         check_url(written, *pieces);
       }
@@ -240,14 +253,7 @@ std::optional<Template> StepChecker::compile(const Attribute& written, bool is_e
       pieces.push_back({"", CompiledExpression(language, written.value)});
       return pieces;
     }
-    pieces = compile_template(language, written.value);
-    // A reference that is faulty was reported when the file was read.
-    Faults reported;
-    FaultList ignored("", reported);
-    for (TemplatePiece& piece : pieces) {
-      piece.literal = read_setting({written.name, piece.literal}, checker_.config_.home, ignored).value;
-    }
-    return pieces;
+    return compile_template(language, written.value);
   } catch (const Error& error) {
     add_fault(written.line, fmt::format("{}: {}", written.name, error.what()));
     return std::nullopt;

@@ -16,6 +16,7 @@
 #include "work/lane_call.hpp"
 #include "work/occasions.hpp"
 #include "work/receipts.hpp"
+#include "work/rehearsal.hpp"
 #include "work/run.hpp"
 #include "work/run_extensions.hpp"
 #include "work/staged_command.hpp"
@@ -96,6 +97,7 @@ const void* extension(sluice_host* /*host*/, sluice_str name) {
       {SLUICE_ENDPOINTS, &endpoints_api},
       {SLUICE_HISTORY, &history_api},
       {SLUICE_STEPS, &steps_api},
+      {SLUICE_TRACING, &tracing_api},
       {SLUICE_OCCASIONS, &occasions_api},
       {SLUICE_CALLERS, &callers_api},
       {SLUICE_STORAGE, &storage_api},

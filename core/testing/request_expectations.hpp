@@ -7,7 +7,10 @@
 
 namespace sluice::core {
 
-/// Checks the <request> and <no-request> of an <expect> against what steps were given in its round.
+/// True for <request>, <no-request> and <result>.
+bool is_about_a_step(const Element& expectation);
+
+/// Checks those of an <expect> against what steps were given, and passed on, in its round.
 void check_requests(const Element& expect, std::span<const StepRequest> requests, const std::filesystem::path& folder,
                     FaultList& faults);
 

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "base/small_file.hpp"
+#include "events/topic.hpp"
 #include "host/home_lock.hpp"
 #include "host/host.hpp"
 #include "store/history_table.hpp"
@@ -136,6 +137,8 @@ class Pass {
     } else if (item.is("stand-in")) {
       script_.stand_ins.push_back(read_stand_in(item, test_.file.parent_path()));
       require_chosen_step(script_.stand_ins.back().steps, *engine.plan.get());
+    } else if (item.is("input")) {
+      give_input(item, engine);
     } else if (item.is("wait")) {
       engine.store.clock().skip(duration_in(item, "for").count());
       engine.store.write([&](Database& database) { engine.store.clock().save(database); });
@@ -157,12 +160,24 @@ class Pass {
     }
   }
 
+  /// It waits where input does that an operator has retried, and so needs no adapter.
+  void give_input(const Element& item, Engine& engine) const {
+    const std::string topic = item.get("topic");
+    check_topic(topic);
+    engine.transact("test", [&](Transaction& transaction) {
+      Body body(engine.bodies);
+      body.append(content_of(item, test_.file.parent_path()).value_or(""));
+      transaction.put(std::string(trigger_queue_prefix) + topic,
+                      {.headers = given_headers(item), .kind = SLUICE_KIND_FILE}, body);
+    });
+  }
+
   fs::path script_folder() const { return home_.path() / "var"; }
 
   void write_script(Round& round, Host& host) {
     script_.watched.clear();
     each(round.expect.children, [&](const Element& item) {
-      if (item.is("request") || item.is("no-request")) {
+      if (is_about_a_step(item)) {
         script_.watched.push_back(steps_chosen_by(item));
         require_chosen_step(script_.watched.back(), *host.engine().plan.get());
       }

@@ -70,7 +70,7 @@ struct StandInScript {
   void fields(auto& each) { each(stand_ins, watched); }
 };
 
-/// What a step was given.
+/// What a step was given or, for a result, what it passed on.
 struct StepRequest {
   static constexpr std::size_t none = SIZE_MAX;
 
@@ -81,12 +81,13 @@ struct StepRequest {
   std::size_t stand_in = none;  ///< The place of that which answered, and of its answer.
   std::size_t answer = none;
   bool is_answered_again = false;  ///< It got the answer that it had got before.
+  bool is_result = false;
   std::string body{};
   Pairs headers{};
   Pairs params{};
 
   void fields(auto& each) {
-    each(identity, failures, names, stand_in, answer, is_answered_again, body, headers, params);
+    each(identity, failures, names, stand_in, answer, is_answered_again, is_result, body, headers, params);
   }
 };
 

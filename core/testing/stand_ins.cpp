@@ -15,6 +15,12 @@ StepRequest request_of(const Run& run) {
       .headers = to_pairs(run.frame.headers)};
 }
 
+std::string bytes_of(const Body& body) {
+  std::string bytes;
+  body.read([&](std::string_view piece) { bytes += piece; });
+  return bytes;
+}
+
 std::size_t next_answer(const StandIn& stand_in, std::int64_t used) {
   std::size_t place = 0;
   while (place + 1 < stand_in.answers.size() && used >= stand_in.answers[place].count) {
@@ -51,15 +57,28 @@ void StandIns::call(const ActivityCall& call, Run& run) {
     run.transaction.need(fmt::format("the stand-in for step \"{}\" of {}", names.step, names.flow));
   }
   if (is_watched) {
-    run.frame.body.read([&](std::string_view piece) { request.body += piece; });
+    request.body = bytes_of(run.frame.body);
   }
   request.names = std::move(names);
   request.stand_in = place;
   note(request);
   if (is_real) {
-    return call.carry_out();
+    call.carry_out();
+  } else {
+    give_answer(request, call.step, run);
   }
-  const std::vector<Answer>& answers = script_.stand_ins[place].answers;
+  if (is_watched) {
+    StepRequest result{.identity = request.identity,
+                       .names = request.names,
+                       .is_result = true,
+                       .body = bytes_of(run.frame.body),
+                       .headers = to_pairs(run.frame.headers)};
+    note(result);
+  }
+}
+
+void StandIns::give_answer(const StepRequest& request, const Step& step, Run& run) const {
+  const std::vector<Answer>& answers = script_.stand_ins[request.stand_in].answers;
   const Answer& answer = answers[request.answer];
   if (answer.failure) {
     // `run --until-idle` ends once a round of attempts has got nowhere. But this outage ends after so many attempts.
@@ -70,7 +89,7 @@ void StandIns::call(const ActivityCall& call, Run& run) {
   }
   Body body(run.engine().bodies);
   body.append(answer.body.value_or(""));
-  take_reply(call.step, answer.body ? &body : nullptr, to_headers(answer.headers), run.frame);
+  take_reply(step, answer.body ? &body : nullptr, to_headers(answer.headers), run.frame);
 }
 
 std::size_t StandIns::stand_in_for(const StepNames& names) const {

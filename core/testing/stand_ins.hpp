@@ -32,6 +32,7 @@ class StandIns final : public Onlooker {
   };
 
   std::size_t stand_in_for(const StepNames& names) const;
+  void give_answer(const StepRequest& request, const Step& step, Run& run) const;
   /// Chooses the answer, if there is a stand-in, and adds the request to the journal.
   void note(StepRequest& request);
   bool gets_same_answer(const StepRequest& request, const Answered& before) const;

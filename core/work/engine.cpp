@@ -27,6 +27,12 @@ Resource own_resource(Engine& engine, std::string_view name, std::uint32_t forma
   return {std::string(name), table};
 }
 
+/// A store in memory commits no large body, but a trace still needs a place for one while it runs.
+std::filesystem::path folder_of_bodies(const Store& store) {
+  std::error_code none;
+  return store.folder().empty() ? std::filesystem::temp_directory_path(none) : store.folder() / "bodies";
+}
+
 /// A run that hangs may never free its keys, so nobody waits for one that shows no progress.
 void refuse_if_stuck(const Engine& engine, const Key& key) {
   const auto now = Clock::now();
@@ -42,7 +48,7 @@ void refuse_if_stuck(const Engine& engine, const Key& key) {
 Engine::Engine(Log& host_log, Store& host_store)
     : log(host_log),
       store(host_store),
-      bodies(store.folder() / "bodies"),
+      bodies(folder_of_bodies(store)),
       attempts(store),
       events(log),
       statistics(std::make_shared<Statistics>()),

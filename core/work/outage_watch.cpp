@@ -9,7 +9,7 @@ OutageWatch::OutageWatch(Run& run, const Step& step)
       step_(step),
       flow_(*run.position.flow),
       outer_(run.outage_watch),
-      has_outages_(!run.engine().outages.is_empty()) {
+      has_outages_(run.rehearsal == nullptr && !run.engine().outages.is_empty()) {
   run.outage_watch = this;
 }
 
@@ -27,6 +27,10 @@ bool OutageWatch::spares(std::string_view endpoint) {
 }
 
 std::optional<Error> OutageWatch::meet(const Error& error) {
+  // A trace neither waits, nor starts the clock that real input goes by.
+  if (run_.rehearsal != nullptr) {
+    return error;
+  }
   Engine& engine = run_.engine();
   const Need& need = run_.transaction.need_of_step();
   // What only this input lacks, such as room for a large file, is not over when other input gets through.

@@ -6,6 +6,7 @@
 #include "base/shortage.hpp"
 #include "work/calling_plugin.hpp"
 #include "work/header_limit.hpp"
+#include "work/rehearsal.hpp"
 #include "work/run.hpp"
 #include "work/staged_command.hpp"
 
@@ -196,14 +197,24 @@ sluice_status join(sluice_run* run, sluice_host* owner, sluice_str resource, voi
   return guard(error, [&] { *transaction = self(run).transaction.batch().join(resource_of(owner, resource)); });
 }
 
+void before_write_to(std::string_view endpoint, const Run& run) {
+  if (run.rehearsal != nullptr) {
+    run.rehearsal->before_write_to(endpoint);
+  }
+}
+
 sluice_status enlist(sluice_run* run, sluice_host* owner, sluice_str resource, sluice_str endpoint,
                      sluice_error* error) {
-  return guard(error, [&] { self(run).transaction.enlist(resource_of(owner, resource), view(endpoint)); });
+  return guard(error, [&] {
+    before_write_to(view(endpoint), self(run));
+    self(run).transaction.enlist(resource_of(owner, resource), view(endpoint));
+  });
 }
 
 sluice_status staging_name(sluice_run* run, sluice_host* owner, sluice_str resource, sluice_str endpoint,
                            sluice_str place, sluice_sink name, sluice_error* error) {
   return guard(error, [&] {
+    before_write_to(view(place), self(run));
     write(name,
           self(run).transaction.batch().staging_name(resource_of(owner, resource)->name, view(endpoint), view(place)));
   });

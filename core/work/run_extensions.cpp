@@ -2,6 +2,7 @@
 
 #include "work/calling_plugin.hpp"
 #include "work/plugins_delay.hpp"
+#include "work/rehearsal.hpp"
 #include "work/run.hpp"
 
 namespace sluice::core {
@@ -14,7 +15,12 @@ sluice_status aim(sluice_run* run, sluice_str target, bool replaces, sluice_erro
 }
 
 sluice_status need(sluice_run* run, sluice_str endpoint, sluice_error* error) {
-  return abi::guard(error, [&] { run_of(run).transaction.need(abi::view(endpoint)); });
+  return abi::guard(error, [&] {
+    if (Rehearsal* rehearsal = run_of(run).rehearsal) {
+      rehearsal->before_use_of(abi::view(endpoint));
+    }
+    run_of(run).transaction.need(abi::view(endpoint));
+  });
 }
 
 Headers values_of(const Step& step, const Run& run) {

@@ -11,14 +11,22 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A step's attributes by their names in lower case.
+/// A step's attributes by their names in lower case. Its flow, its element and its text are among them, under names
+/// that no attribute can have.
 using Attributes = std::map<std::string, std::string>;
+using Steps = std::vector<std::pair<const SiteXml::Element*, Attributes>>;
 
-/// Each with the name of its flow among its attributes.
-std::vector<std::pair<const SiteXml::Element*, Attributes>> steps_with_references(SiteXml& flow) {
-  std::vector<std::pair<const SiteXml::Element*, Attributes>> steps;
-  for (const SiteXml::Element* step : SiteXml::children(flow.root())) {
-    Attributes attributes{{"", SiteXml::get(flow.root(), "Name")}};
+std::string text_in(const SiteXml::Element& step) {
+  std::string text;
+  for (const auto* child = step.FirstChild(); child != nullptr; child = child->NextSibling()) {
+    text += child->ToText() != nullptr ? child->Value() : "";
+  }
+  return std::string(trim(text));
+}
+
+void add_steps_with_references(SiteXml::Element& holder, const std::string& flow, Steps& steps) {
+  for (SiteXml::Element* step : SiteXml::children(holder)) {
+    Attributes attributes{{" flow", flow}, {" element", lower(step->Name())}, {" text", text_in(*step)}};
     bool refers = false;
     for (const auto* given = step->FirstAttribute(); given != nullptr; given = given->Next()) {
       const std::string_view value = given->Value();
@@ -29,7 +37,14 @@ std::vector<std::pair<const SiteXml::Element*, Attributes>> steps_with_reference
     if (refers) {
       steps.emplace_back(step, std::move(attributes));
     }
+    add_steps_with_references(*step, flow, steps);
   }
+}
+
+/// At any depth. The host resolves no reference in an element's text.
+Steps steps_with_references(SiteXml& flow) {
+  Steps steps;
+  add_steps_with_references(flow.root(), SiteXml::get(flow.root(), "Name"), steps);
   return steps;
 }
 

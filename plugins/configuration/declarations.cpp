@@ -87,6 +87,9 @@ Declarations::Declarations(const Host& host) {
       }
       Declared& declared = all.emplace_back(read_declared(described, names_of(described), described.at("plugin")));
       const Declared* of_plugin = find_settings(declared.plugin);
+      if (is_activity) {
+        by_short_name.emplace(lower(described.at("short_name").get<std::string>()), declared.names.front());
+      }
       declared.is_activity = is_activity;
       declared.says_meanings = of_plugin != nullptr && of_plugin->says_meanings;
     }
@@ -97,6 +100,11 @@ const Declared* Declarations::find(std::string_view name) const { return find_am
 
 const Declared* Declarations::find_settings(std::string_view component) const {
   return find_among(settings, component);
+}
+
+std::string Declarations::activity_of(std::string_view element) const {
+  const auto found = by_short_name.find(lower(element));
+  return found != by_short_name.end() ? found->second : std::string(element);
 }
 
 Uses Declarations::uses_in(std::string_view activity, std::string_view name) const {

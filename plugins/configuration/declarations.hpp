@@ -1,6 +1,7 @@
 // What the active plugins declare about their parameters and settings, as far as it bears on what a message may change.
 #pragma once
 
+#include <map>
 #include <set>
 #include <sluice/host.hpp>
 
@@ -52,6 +53,8 @@ struct Declarations {
   /// An activity or a type of adapter.
   const Declared* find(std::string_view name) const;
   const Declared* find_settings(std::string_view component) const;
+  /// The name of the activity that the element of a short step stands for.
+  std::string activity_of(std::string_view element) const;
   bool has_parameter(std::string_view name) const;
 
   /// An adapter's own parameter has one use. A value of a mapping, or an extra, has one in each activity that takes it.
@@ -59,9 +62,10 @@ struct Declarations {
   /// The same for an attribute of a step.
   Uses uses_in(std::string_view activity, std::string_view name) const;
 
-  std::vector<Declared> all;       ///< The activities and the types of adapter.
-  std::vector<Declared> settings;  ///< One for the host, and one for each active plugin.
-  bool complete = true;            ///< False while a plugin is not active, so that what it declares is unknown.
+  std::vector<Declared> all;                         ///< The activities and the types of adapter.
+  std::vector<Declared> settings;                    ///< One for the host, and one for each active plugin.
+  std::map<std::string, std::string> by_short_name;  ///< The names of the activities. The keys are in lower case.
+  bool complete = true;  ///< False while a plugin is not active, so that what it declares is unknown.
 };
 
 }  // namespace sluice::configuration

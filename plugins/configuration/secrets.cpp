@@ -92,9 +92,7 @@ class SecretRule {
       const std::string file = flow.at("file");
       try {
         SiteXml xml(host_, file, read_site_file(host_.home() / file), "Process");
-        for (const SiteXml::Element* step : SiteXml::children(xml.root())) {
-          keep_those_of_step(file, *step);
-        }
+        keep_those_of_steps_in(file, xml.root());
       } catch (const Error&) {
         // The last good version of a broken file stays in force, with whatever secrets it has.
         kept_.push_back({Place::step, file + ", which cannot be read,", "", "", {}});
@@ -116,12 +114,21 @@ class SecretRule {
   }
 
  private:
+  void keep_those_of_steps_in(const std::string& file, SiteXml::Element& holder) {
+    for (SiteXml::Element* step : SiteXml::children(holder)) {
+      keep_those_of_step(file, *step);
+      keep_those_of_steps_in(file, *step);
+    }
+  }
+
   void keep_those_of_step(const std::string& file, const SiteXml::Element& step) {
-    Kept kept{Place::step,
-              "step " + in_quotes(SiteXml::get(step, "Name")) + " of " + file,
-              SiteXml::get(step, "ActivityName"),
-              "",
-              {}};
+    const std::string name_of_step = SiteXml::get(step, "Name");
+    Kept kept{
+        Place::step,
+        "step " + in_quotes(name_of_step.empty() ? step.Name() : name_of_step) + " of " + file,
+        SiteXml::is(step, "XPDintegActivity") ? SiteXml::get(step, "ActivityName") : declared_.activity_of(step.Name()),
+        "",
+        {}};
     std::vector<std::string> secrets;
     for (const auto* given = step.FirstAttribute(); given != nullptr; given = given->Next()) {
       if (!trim(given->Value()).empty()) {

@@ -11,7 +11,7 @@ interface Status {
 interface Tally { name: string; runs: number; failures: number; microseconds: number }
 
 interface Stats {
-  flows: (Tally & { steps: Tally[] })[];
+  flows: (Tally & { steps: (Tally & { depth: number })[] })[];
   sources: { name: string; outcomes: Record<string, number>; faults: string[]; overdue: boolean }[];
   disk: { free: number; size: number };
 }
@@ -20,7 +20,8 @@ interface Sample { time: number; done: number; failed: number; backlog: number }
 
 interface Run {
   time: string; name: string; source: string; flows: string; outcome: string; detail: string; transaction_id: string;
-  microseconds: number; steps: { flow: string; step: string; microseconds: number; failed: boolean }[];
+  microseconds: number;
+  steps: { flow: string; step: string; microseconds: number; depth: number; runs: number; failures: number }[];
 }
 
 interface Queue {
@@ -37,9 +38,14 @@ interface Flow {
   faults: string[];
 }
 
+interface Step {
+  name: string; activity: string; when: string | null; parameters: Record<string, string>;
+  text?: string; calls?: string; branches?: boolean; steps?: Step[];
+}
+
 interface FlowDetail extends Flow {
   because: string; when: string | null; adapters: string[];
-  steps: { name: string; activity: string; when: string | null; parameters: Record<string, string> }[];
+  steps: Step[]; called: { name: string; steps: Step[] }[];
 }
 
 interface Draft { file: string; revision: string; text: string }

@@ -3,6 +3,7 @@
 #include <sluice/payload/xml_writer.hpp>
 #include <sluice/percent.hpp>
 #include <sluice/time.hpp>
+#include <sluice/tracing.hpp>
 #include <sluice/transfer/activities.hpp>
 #include <sluice/transfer/held_copies.hpp>
 #include <sluice/transfer/obstacles.hpp>
@@ -17,8 +18,9 @@ std::string folder_from(Run& run, const Traced<std::string>& path, std::string_v
   if (path.value.empty()) {
     throw invalid("there is no " + std::string(parameter) + ": give it as a header, on the step or in a mapping");
   }
-  // Where a sender's path leads cannot be told while a folder on the way is closed.
-  if (path.from_header && !transport.remote()) {
+  // Where a sender's path leads cannot be told while a folder on the way is closed. A trace has nothing to wait for,
+  // and by asking the step tells the host that it may go on to read a local folder.
+  if (!transport.remote() && !is_held_back(run) && path.from_header) {
     need_endpoint(run, "the way to " + path.value);
   }
   return transport.admit(access, path.value, path.from_header);

@@ -3,6 +3,7 @@
 #include <sluice/extension.hpp>
 #include <sluice/record.hpp>
 #include <sluice/room.hpp>
+#include <sluice/tracing.hpp>
 #include <sluice/transfer/confirmation.hpp>
 #include <sluice/transfer/delivery.hpp>
 #include <sluice/transfer/obstacles.hpp>
@@ -43,7 +44,11 @@ class Delivery {
     transport_.check_name(destination_.name);
     // Finding the folder can fail too, so the target is first named as the flow spells it.
     const std::filesystem::path spelled(join(destination_.folder, destination_.name));
-    aim(transport_.address(destination_.access.endpoint, spelled.lexically_normal().native()));
+    const std::string target = transport_.address(destination_.access.endpoint, spelled.lexically_normal().native());
+    if (is_held_back(run_)) {
+      return would(run_, (task_.action == Action::append ? "append to " : "write ") + target, run_.body());
+    }
+    aim(target);
     Connection& connection = staging_.connection(destination_.access);
     const Workplace place{transport_, destination_.access.endpoint, destination_.folder, destination_.name};
     work_in(run_, place, connection, [&] { stage_through(connection, retries); });

@@ -19,6 +19,8 @@ struct SpelledValue {
   std::string name;          ///< Of the attribute or, for the value of a <param>, of the parameter. Empty for a text.
   std::string owner{};       ///< The named elements around it, which an edit elsewhere does not change.
   bool is_param = false;
+  std::string tag{};        ///< Of the attribute's element, in lower case.
+  std::size_t element = 0;  ///< Tells that element from the others of its file.
 
   std::string_view value() const { return name.empty() ? spelled : spelled.substr(1, spelled.size() - 2); }
   std::string place() const { return owner + '\0' + lower(name); }
@@ -118,7 +120,10 @@ class SiteScanner {
     if ((identity.size() > 2 && tag != "process") || tag.starts_with('?')) {
       owner.path += '\0' + tag + '\0' + lower(identity) + (tag == "resource-mapping" && owner.outbound ? ">" : "");
     }
+    ++elements_;
     for (SpelledValue& attribute : attributes) {
+      attribute.tag = tag;
+      attribute.element = elements_;
       attribute.is_param = tag == "param" && !name.empty() && same_name(attribute.name, "value");
       attribute.name = attribute.is_param ? name : attribute.name;
       attribute.owner = owner.path;
@@ -136,6 +141,7 @@ class SiteScanner {
 
   std::string_view rest_;
   std::vector<Owner> open_;
+  std::size_t elements_ = 0;
 };
 
 /// True if `real` is `shown` with any text in place of each mask. `shown` has at least one.
@@ -155,6 +161,72 @@ inline bool could_hide(std::string_view shown, std::string_view real) {
   }
   return real.ends_with(shown);
 }
+
+/// Finds which step of a flow's file a step of its draft is.
+///
+/// A Name says so, wherever the step has been moved. A step without one is known by all its attributes. If one of those
+/// was edited, it is known only if it is, and was, the only step of its kind that has no Name.
+class StepMatcher {
+ public:
+  StepMatcher(const SiteScanner& draft, const SiteScanner& before)
+      : draft_(steps_of(draft)), before_(steps_of(before)) {
+    for (const auto& [element, step] : draft_) {
+      ++count_in_draft_[key_of(step)];
+    }
+    for (const auto& [element, step] : before_) {
+      by_key_[key_of(step)].push_back(&step);
+    }
+  }
+
+  /// The values that this attribute of the draft may have had.
+  std::vector<const SpelledValue*> earlier_values(const SpelledValue& attribute) {
+    const Step& step = draft_.at(attribute.element);
+    const std::string key = key_of(step);
+    const std::vector<const Step*>& earlier = by_key_[key];
+    const bool is_known = !name_of(step).empty() || (earlier.size() == 1 && count_in_draft_[key] == 1);
+    std::vector<const SpelledValue*> values;
+    for (const Step* old : earlier) {
+      const auto value = old->find(lower(attribute.name));
+      if (value != old->end() && (is_known || looks_like(step, *old))) {
+        values.push_back(value->second);
+      }
+    }
+    return values;
+  }
+
+ private:
+  using Step = std::map<std::string, const SpelledValue*>;  // Its attributes, by their names in lower case.
+
+  static std::map<std::size_t, Step> steps_of(const SiteScanner& file) {
+    std::map<std::size_t, Step> steps;
+    for (const SpelledValue& one : file.found) {
+      if (!one.name.empty()) {
+        steps[one.element].emplace(lower(one.name), &one);
+      }
+    }
+    return steps;
+  }
+
+  /// A flow may be renamed.
+  static std::string name_of(const Step& step) {
+    const auto name = step.find("name");
+    return name != step.end() && name->second->tag != "process" ? lower(trim(name->second->value())) : "";
+  }
+
+  static std::string key_of(const Step& step) { return step.begin()->second->tag + ' ' + name_of(step); }
+
+  static bool looks_like(const Step& step, const Step& old) {
+    return std::ranges::equal(step, old, [](const auto& now, const auto& then) {
+      const std::string_view shown = now.second->value();
+      return now.first == then.first && (shown == secret_mask || shown == then.second->value());
+    });
+  }
+
+  const std::map<std::size_t, Step> draft_;
+  const std::map<std::size_t, Step> before_;
+  std::map<std::string, std::size_t> count_in_draft_;
+  std::map<std::string, std::vector<const Step*>> by_key_;
+};
 
 }  // namespace detail
 
@@ -193,10 +265,12 @@ enum class SiteFileKind : std::uint8_t {
 inline std::string restore_secrets(std::string_view text, std::string_view before, SiteFileKind kind,
                                    const std::function<void(int, const std::string&)>& fault) {
   const detail::SiteScanner known(before);
-  std::multimap<std::string, const SpelledValue*> by_place;
+  const detail::SiteScanner draft(text);
+  std::map<std::string, std::vector<const SpelledValue*>> by_place;
   for (const SpelledValue& one : known.found) {
-    by_place.emplace(one.place(), &one);
+    by_place[one.place()].push_back(&one);
   }
+  detail::StepMatcher steps(draft, known);
   const bool is_flow = kind == SiteFileKind::flow;
   int line = 1;
   const char* counted = text.data();
@@ -206,22 +280,23 @@ inline std::string restore_secrets(std::string_view text, std::string_view befor
       return std::string(one.spelled);
     }
     const bool restorable = is_flow || one.is_param;
-    const auto [first, last] = by_place.equal_range(one.place());
+    const auto earlier = is_flow ? steps.earlier_values(one) : by_place[one.place()];
     const auto is = [](std::string_view value) {
-      return [value](const auto& it) { return it.second->value() == value; };
+      return [value](const SpelledValue* it) { return it->value() == value; };
     };
-    if (std::any_of(first, last, is(shown))) {
+    if (std::ranges::any_of(earlier, is(shown))) {
       return std::string(one.spelled);  // The file itself has these asterisks.
     }
-    // If several values have one place, as in steps without names, nothing tells which of them is meant.
-    if (restorable && first != last && std::all_of(first, last, is(first->second->value())) &&
-        detail::could_hide(shown, first->second->value())) {
-      return std::string(first->second->spelled);
+    // If several values have one place, as in steps that look alike, nothing tells which of them is meant.
+    if (restorable && !earlier.empty() && std::ranges::all_of(earlier, is(earlier.front()->value())) &&
+        detail::could_hide(shown, earlier.front()->value())) {
+      return std::string(earlier.front()->spelled);
     }
     line += static_cast<int>(std::count(counted, one.spelled.data(), '\n'));
     counted = one.spelled.data();
+    const char* advice = is_flow ? ". A step that has a Name keeps its secrets when it is edited" : "";
     fault(line, restorable
-                    ? one.name + " is masked, and the site has no such value under these names; give the value"
+                    ? one.name + " is masked, and the site has no such value under these names; give the value" + advice
                     : in_quotes(trim(shown).substr(0, 100)) + " is masked, since it spells a secret; write it out");
     return std::string(one.spelled);
   });

@@ -23,7 +23,7 @@ const summary = (one, tally) =>
     h("div", { class: "line" },
       h("b", {}, link(one.state === "broken" ? url`#/edit?file=${one.file}` : url`#/flows/${one.name}`, one.name || one.file)),
       badges(one), counts(tally)),
-    h("ol", { class: "chain" }, tally?.steps.map((step) =>
+    h("ol", { class: "chain" }, tally?.steps.filter((step) => step.depth === 0).map((step) =>
       h("li", { class: step.failures > 0 && "bad" }, step.name,
         step.runs > 0 && muted(number(step.runs)), step.failures > 0 && h("b", {}, `${number(step.failures)} failed`)))),
     one.faults.map((fault) => h("p", { class: "detail bad" }, fault)));
@@ -65,19 +65,43 @@ export function flows(view) {
 /** A long name, which goes on in the next line after a / or an _. @param {string} name */
 const breakable = (name) => h("code", {}, name.split(/(?<=[/_])/).flatMap((word) => [word, h("wbr")]));
 
-/** @param {FlowDetail} one @param {Stats["flows"][0]} [tally] */
-function diagram(one, tally) {
-  const condition = (/** @type {string | null} */ when) => when && h("div", { class: "when" }, "when ", h("code", {}, when));
-  return h("ol", { class: "diagram", "aria-label": "Steps" },
-    h("li", { class: "end" }, h("b", {}, one.adapters.length > 0 ? `Input from ${one.adapters.join(", ")}` : "Trigger"),
-      one.triggers.map((topic) => breakable(topic)), condition(one.when)),
-    one.steps.map((step, place) => h("li", { class: tally?.steps[place]?.failures ? "bad" : null },
-      condition(step.when),
-      h("div", { class: "line" }, h("b", {}, step.name), counts(tally?.steps[place])),
-      link(url`#/activities/${step.activity}`, breakable(step.activity)),
-      Object.entries(step.parameters).map(([name, value]) => h("div", { class: "detail" }, muted(`${name} `), value)))),
-    one.guarantee && h("li", { class: "end" }, h("b", {}, `Commits ${one.guarantee}`),
-      muted(one.because ? `The ${one.because} can repeat after a crash.` : "All of its effects, or none.")));
+/** @param {string | null} when */
+const condition = (when) => when && h("div", { class: "when" }, "when ", h("code", {}, when));
+
+/** @param {Step} step @param {Tally[]} tallies Of all the steps of its flow. @returns {HTMLElement} */
+function box(step, tallies) {
+  const tally = tallies.find((one) => one.name === step.name);
+  return h("li", { class: tally?.failures ? "bad" : null },
+    condition(step.when),
+    h("div", { class: "line" }, h("b", {}, step.name), counts(tally)),
+    link(url`#/activities/${step.activity}`, breakable(step.activity)),
+    Object.entries(step.parameters).map(([name, value]) => h("div", { class: "detail" }, muted(`${name} `),
+      value.trim().toLowerCase() === step.calls?.toLowerCase() ? link(url`#/flows/${step.calls}`, value) : value)),
+    step.text && h("pre", {}, step.text),
+    step.steps && h("ol", { class: step.branches ? "held branches" : "held", "aria-label": `Inside ${step.name}` },
+      step.steps.map((held) => box(held, tallies))));
+}
+
+/** Steps that hold others, or a text, need the whole width. @param {Step[]} steps */
+const layout = (steps) => (steps.some((step) => step.steps || step.text) ? "diagram tall" : "diagram row");
+
+/** @param {FlowDetail} one @param {Stats} stats */
+function diagrams(one, stats) {
+  const boxes = (/** @type {{name: string, steps: Step[]}} */ { name, steps }) =>
+    steps.map((step) => box(step, stats.flows.find((tally) => tally.name === name)?.steps ?? []));
+  const start = one.triggers.length > 0 ? "Trigger" : "Called by another flow";
+  return h("div", { class: "diagrams" },
+    h("ol", { class: layout(one.steps), "aria-label": "Steps" },
+      h("li", { class: "end" }, h("b", {}, one.adapters.length > 0 ? `Input from ${one.adapters.join(", ")}` : start),
+        one.triggers.map((topic) => breakable(topic)), condition(one.when)),
+      boxes(one),
+      one.guarantee && h("li", { class: "end" }, h("b", {}, `Commits ${one.guarantee}`),
+        muted(one.because ? `The ${one.because} can repeat after a crash.` : "All of its effects, or none."))),
+    one.called.map((called) =>
+      h("ol", { class: layout(called.steps), "aria-label": `Steps of ${called.name}` },
+        h("li", { class: "end" }, h("b", {}, "Called flow ", link(url`#/flows/${called.name}`, called.name)),
+          muted("Its counts are of all its callers.")),
+        boxes(called))));
 }
 
 /** @param {View} view @param {FlowDetail} one */
@@ -110,22 +134,19 @@ export function goToFlow(text) {
 
 /** @param {View} view @param {string} name */
 export async function flow(view, name) {
-  /** @type {() => Promise<[FlowDetail, Stats["flows"][0] | undefined]>} */
-  const load = async () => {
-    /** @type {[FlowDetail, Stats]} */
-    const [one, stats] = await Promise.all([get(url`/flows/${name}`), get("/stats")]);
-    return [one, stats.flows.find((tally) => tally.name === one.name)];
-  };
+  /** @type {() => Promise<[FlowDetail, Stats]>} */
+  const load = () => Promise.all([get(url`/flows/${name}`), get("/stats")]);
   const [{ file }] = await load();
   const edit = view.edits && editor(await get(url`/draft?file=${file}`), goToFlow);
   view.show(
     view.live(async () => {
-      const [one, tally] = await load();
+      const [one, stats] = await load();
+      const tally = stats.flows.find((other) => other.name === one.name);
       return [
         heading(one.name, h("span", { class: "line" }, badges(one), counts(tally)), actions(view, one)),
         one.faults.length > 0 &&
           notice("bad", one.last_good ? "Its file has faults; the last good version is in force." : "It cannot run.", one.faults),
-        diagram(one, tally),
+        diagrams(one, stats),
       ];
     }),
     edit);

@@ -1,22 +1,31 @@
 import { get, url } from "../api.js";
 import { h } from "../dom.js";
-import { duration, moment } from "../format.js";
+import { duration, moment, number } from "../format.js";
 import { refresh } from "../view.js";
 import { badge, card, empty, field, heading, link, muted } from "../widgets.js";
 
 const limit = 200;
 const periods = [["", "Any time"], ["1h", "The last hour"], ["1d", "The last day"], ["7d", "The last week"]];
 
-/** Each bar begins where the one before it ends. @param {Run} run */
+/** Each bar begins where the one before it ends, or where the step that holds it begins. @param {Run} run */
 function waterfall({ steps }) {
-  const total = steps.reduce((sum, step) => sum + step.microseconds, 0) || 1;
-  const several = new Set(steps.map((step) => step.flow)).size > 1;
-  let elapsed = 0;
+  const own = steps.filter((step) => step.depth === 0);
+  const total = own.reduce((sum, step) => sum + step.microseconds, 0) || 1;
+  const several = new Set(own.map((step) => step.flow)).size > 1;
+  const starts = [0];
+  /** @type {string[]} */
+  const flows = [];
   return h("ol", { class: "waterfall" }, steps.map((step) => {
-    const style = `margin-left: ${(99 * elapsed) / total}%; width: ${(99 * step.microseconds) / total}%`;
-    elapsed += step.microseconds;
-    return h("li", { class: step.failed && "bad" },
-      h("span", {}, several && `${step.flow} / `, step.step, step.failed && " (failed)"),
+    const start = starts[step.depth];
+    starts[step.depth] += step.microseconds;
+    starts[step.depth + 1] = start;
+    flows[step.depth] = step.flow;
+    const namesFlow = step.depth === 0 ? several : step.flow !== flows[step.depth - 1];
+    const style = `margin-left: ${(99 * start) / total}%; width: ${(99 * step.microseconds) / total}%`;
+    return h("li", { class: step.failures > 0 && "bad" },
+      h("span", { style: `padding-left: ${Math.min(step.depth, 8) * 10}px` }, namesFlow && `${step.flow} / `, step.step,
+        step.runs > 1 && muted(` ×${number(step.runs)}`),
+        step.failures > 0 && (step.runs > 1 ? ` (${number(step.failures)} failed)` : " (failed)")),
       h("div", {}, h("i", { style })), muted(duration(step.microseconds)));
   }));
 }

@@ -1,0 +1,192 @@
+#include <fmt/format.h>
+
+#include <bit>
+
+#include "base/small_file.hpp"
+#include "commands/groups.hpp"
+#include "commands/trace_output.hpp"
+#include "events/topic.hpp"
+#include "host/host.hpp"
+#include "registry/secrets.hpp"
+#include "tracing/traced_run.hpp"
+
+namespace sluice::core {
+namespace {
+
+using FlowFiles = std::vector<std::shared_ptr<const FlowFile>>;
+
+constexpr std::pair<std::string_view, sluice_kind> kinds_of_input[] = {{"file", SLUICE_KIND_FILE},
+                                                                       {"message", SLUICE_KIND_MESSAGE},
+                                                                       {"rows", SLUICE_KIND_ROWS},
+                                                                       {"text", SLUICE_KIND_TEXT}};
+
+std::shared_ptr<const FlowFile> read_flow(const Call& call, const std::string& path) {
+  std::string text;
+  call.console.read(path, [&](std::string_view piece) { append_small(text, piece, path); });
+  return std::make_shared<const FlowFile>(parse_flow(path, std::move(text), call.home));
+}
+
+/// The flow to trace, and then those that it may call. The files count as they are now, not as the host last read them.
+FlowFiles flow_files(const Call& call, const Config& config) {
+  FlowFolder folder;
+  folder.scan(config);
+  const FlowFiles active = folder.files();
+  const std::string wanted = call.text("flow");
+  const auto named = std::ranges::find_if(active, [&](const auto& file) { return same_name(file->name, wanted); });
+  const bool is_path = wanted.find('/') != std::string::npos || lower(wanted).ends_with(config.host.flow_extension);
+  if (named == active.end() && !is_path) {
+    std::vector<std::string> known;
+    for (const auto& file : active) {
+      // A file that is not well-formed has no name, and is most likely the one that is meant.
+      if (file->name.empty() && same_name(std::filesystem::path(file->path).stem().native(), wanted)) {
+        return {file};
+      }
+      known.push_back(file->name);
+    }
+    throw not_found(fmt::format("there is no flow \"{}\"{}", wanted, suggestion(wanted, known)));
+  }
+  FlowFiles files{named != active.end() ? *named : read_flow(call, wanted)};
+  for (const std::string& path : call.all("with")) {
+    files.push_back(read_flow(call, path));
+  }
+  std::ranges::copy_if(active, std::back_inserter(files), [](const auto& file) { return !file->has_trigger; });
+  return files;
+}
+
+void require_sound(const Flow& flow, const Lens& lens) {
+  Faults faults = flow.faults;
+  for (const Flow* called : flow.calls) {
+    std::ranges::copy(called->faults, std::back_inserter(faults));
+  }
+  if (!faults.empty() || !flow.obstacle.empty()) {
+    throw invalid(lens.text(faults.empty() ? flow.obstacle : list_faults(faults)));
+  }
+}
+
+const SourcePlan* source_for(const Call& call, const FlowFile& flow, const std::vector<SourcePlan>& sources) {
+  std::vector<std::string> known;
+  for (const SourcePlan& source : sources) {
+    const bool triggers_it = !source.config.topic.empty() && subscribes(flow.triggers, source.config.topic);
+    if (call.has("adapter") ? same_name(source.config.name, call.text("adapter")) : triggers_it) {
+      return &source;
+    }
+    known.push_back(source.config.name);
+  }
+  if (const std::string name = call.text("adapter"); !name.empty()) {
+    throw not_found(fmt::format("there is no adapter \"{}\" without a fault{}", name, suggestion(name, known)));
+  }
+  return nullptr;
+}
+
+sluice_kind kind_of_input(const Call& call, const SourcePlan* source) {
+  if (!call.has("file")) {
+    return SLUICE_KIND_EVENT;
+  }
+  const sluice_kind given = source != nullptr ? source->adapter->declaration.raw.gives : 0;
+  for (const auto& [word, kind] : kinds_of_input) {
+    if (call.has("kind") ? same_name(word, call.text("kind")) : (given & kind) != 0) {
+      return kind;
+    }
+  }
+  if (call.has("kind")) {
+    throw usage_error("--kind is file, message, rows or text");
+  }
+  return SLUICE_KIND_FILE;
+}
+
+Body read_body(const Call& call, const std::string& path) {
+  Body body(call.host->engine().bodies);
+  call.console.read(path, [&](std::string_view piece) { body.append(piece); });
+  return body;
+}
+
+/// A slip in a name must not pass unseen, or the operator would take a step for tried that was not.
+std::string name_of_steps(const Flow& flow, std::string name) {
+  bool is_found = false;
+  std::vector<std::string> known;
+  flow.each_step_in_reach([&](const Step& step) {
+    is_found = is_found || is_chosen_by(name, step);
+    if (step.activity) {
+      known.push_back(step.text->name);
+    }
+  });
+  if (!is_found) {
+    throw usage_error(fmt::format("the flow has no step or activity \"{}\"{}", name, suggestion(name, known)));
+  }
+  return name;
+}
+
+std::pair<std::string, std::string> pair_in(const std::string& given, std::string_view form) {
+  const auto equals = given.find('=');
+  if (equals == 0 || equals == std::string::npos) {
+    throw usage_error(fmt::format("\"{}\" is not {}", given, form));
+  }
+  return {given.substr(0, equals), given.substr(equals + 1)};
+}
+
+TraceRules rules_for(const Call& call, const Flow& flow) {
+  TraceRules rules{.most_items = static_cast<std::uint64_t>(call.number("items"))};
+  for (const std::string& name : call.all("act")) {
+    rules.acting.push_back(name_of_steps(flow, name));
+  }
+  for (const std::string& name : call.all("down")) {
+    rules.down.push_back(name_of_steps(flow, name));
+  }
+  for (const std::string& given : call.all("reply")) {
+    const auto [name, path] = pair_in(given, "STEP=FILE");
+    rules.replies.push_back({name_of_steps(flow, name), read_body(call, path)});
+  }
+  for (const std::string& given : call.all("reply-header")) {
+    const auto [name, value] = pair_in(given, "Name=Value");
+    rules.reply_headers.set({name, value});
+  }
+  return rules;
+}
+
+void trace(Call& call) {
+  Engine& engine = call.host->engine();
+  const auto plan = engine.plan.get();
+  const FlowFiles files = flow_files(call, *plan->config);
+  Log secrets;
+  for (const SecretNames names(plan->catalog); const auto& file : files) {
+    file->mask_secrets(names, secrets);
+  }
+  const Lens lens(engine.log, secrets, static_cast<std::size_t>(call.number("bytes")));
+  const Checker checker(*plan->config, plan->catalog);
+  const auto flow = checker.check(files).front();
+  require_sound(*flow, lens);
+  const TraceRules rules = rules_for(call, *flow);
+  const SourcePlan* source = source_for(call, *flow->file, checker.sources());
+  const TracedInput input{std::filesystem::path(call.text("file")).filename(), kind_of_input(call, source),
+                          call.headers(), call.has("file") ? read_body(call, call.text("file")) : Body(engine.bodies),
+                          source};
+  const Trace found = trace_run(engine, *flow, input, rules, lens);
+  call.status = found.failure ? 1 : 0;
+  call.console.print(call.json ? trace_as_json(found) : trace_as_text(found));
+}
+
+}  // namespace
+
+void add_trace_commands(Commands& commands) {
+  commands.push_back(
+      {"trace",
+       "Run one input through a flow, show each step and what would be written, and commit nothing.",
+       Command::Needs::plugins,
+       {argument("flow", "A flow's name, or the path of a flow's file, which need not be installed."),
+        argument("file", "The input, or - for standard input. Without it, the trigger is a plain event.", 0),
+        header_option("A header of the input, as Name=Value."),
+        option("adapter", "The adapter that the input stands for. Default: the first that triggers the flow."),
+        option("kind", "file, message, rows or text. Default: what that adapter gives, or else file."),
+        option("with", "The file of a flow that is called, and is not installed. May be repeated.", repeated),
+        option("act", "Let this step or activity act outside, or * for all. May be repeated.", repeated),
+        option("reply", "STEP=FILE: the file is that step's reply. May be repeated.", repeated),
+        option("reply-header", "A header that comes with the replies, as Name=Value.", repeated),
+        option("down", "This step or activity meets an outage. May be repeated.", repeated),
+        number_option("items", "Show this many items of each step.", "3", 10'000),
+        number_option("bytes", "Show this much of each body.", "1000", std::int64_t{1} << 20U)},
+       trace,
+       "A step that would contact a server or a database, or that is at least once, is not carried out unless --act\n"
+       "names it. The exit status is 1 if the run fails."});
+}
+
+}  // namespace sluice::core
