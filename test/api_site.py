@@ -2,6 +2,7 @@
 import json
 
 from harness import adapter, attributes, queue
+from host.structured import Structured
 
 OUT = '<Put Queue="Out"/>'
 
@@ -19,11 +20,12 @@ class Caller:
 
     def __init__(self, home):
         self.home = home
-        home.configure(queue("In"), queue("Out"), adapter("XPDINTEG_JMS_DESTINATION_ADAPTER", "In", "in", JndiDestinationKey="In"),
+        home.configure(queue("In"), queue("Out"),
+                       adapter("XPDINTEG_JMS_DESTINATION_ADAPTER", "In", "in", JndiDestinationKey="In"),
                        '<component name="host"><param name="MaxBackoff" value="10"/></component>')
 
     def flow(self, *steps, read='<Read/>'):
-        self.home.write("flows/Main.flow", "\n".join(['<Process Name="Main" Trigger="in">', read, *steps, "</Process>"]))
+        Structured(self.home).main(read, *steps)
 
     def put(self, body="{}", **headers):
         self.home.put("In", body if isinstance(body, str) else json.dumps(body),

@@ -16,7 +16,6 @@ struct Position {
   int line = 0;                     ///< Of the step, or the one that the step has blamed.
   std::string item{};               ///< Such as "3.2". See SLUICE_RUN_ITEM.
   std::string item_label{};         ///< The same for people, such as "line 17, item 2".
-  std::string calls{};              ///< A record of the Calls that have led here.
   std::uint64_t items_of_step = 0;  ///< How many the step has had its steps run on.
 };
 

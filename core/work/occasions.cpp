@@ -62,7 +62,7 @@ sluice_status write_input(sluice_run* handle, sluice_sink id, bool* may_recur, s
 sluice_status write_place(sluice_run* handle, sluice_sink place, sluice_error* error) {
   return abi::guard(error, [&] {
     const Run& run = *static_cast<Run*>(handle);
-    abi::write(place, run.position.calls + make_record(run.flow_name(), run.step_name(), run.position.item));
+    abi::write(place, make_record(run.timings.path(), run.position.item));
   });
 }
 

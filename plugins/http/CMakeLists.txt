@@ -8,6 +8,7 @@ find_library(ZSTD_LIBRARY zstd REQUIRED)
 sluice_ship_plugin(http
   SOURCES content_coding.cpp download.cpp exchange.cpp http_account.cpp http_client.cpp http_connection.cpp
           http_step.cpp idempotency.cpp link_header.cpp paging.cpp plugin.cpp redirect.cpp request_activity.cpp
-          request_service.cpp retry_after.cpp shelf.cpp spare_replies.cpp step_client.cpp tokens.cpp url_adapter.cpp
+          request_service.cpp response_place.cpp retry_after.cpp shelf.cpp spare_replies.cpp step_client.cpp
+          tokens.cpp url_adapter.cpp
   LIBRARIES Sluice::transfer Sluice::json CURL::libcurl OpenSSL::Crypto Poco::Foundation
             ZLIB::ZLIB ${BROTLI_DECODER} ${ZSTD_LIBRARY})

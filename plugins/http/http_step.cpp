@@ -2,12 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <sluice/payload/json.hpp>
-
 namespace sluice::http {
 namespace {
-
-constexpr std::uint64_t longest_reply_in_header = std::uint64_t{256} << 10U;
 
 /// The parameters of an account, without the "Http" that some of them begin with elsewhere. A secret does not answer to
 /// that name, or one that the plugin's component has for another server would be sent to this step's.
@@ -50,17 +46,6 @@ std::vector<long> statuses_in(std::string_view list) {
   return statuses;
 }
 
-std::string text_for_header(const Body& answer) {
-  if (answer.size() > longest_reply_in_header) {
-    throw invalid("the response is longer than 256 KiB, which is the most that Into takes");
-  }
-  std::string text = answer.text(longest_reply_in_header);
-  if (!payload::is_utf8(text)) {
-    throw invalid("the response is no text in UTF-8, so Into cannot take it");
-  }
-  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
-}
-
 }  // namespace
 
 void HttpStep::describe(Spec<HttpStep>& spec) {
@@ -84,7 +69,8 @@ void HttpStep::describe(Spec<HttpStep>& spec) {
   spec.param("SendBody", &HttpStep::send_body).help("FALSE for a POST without a body, or TRUE for a DELETE with one.");
   spec.param("ContentType", &HttpStep::content_type)
       .help("The type of what is sent. Without it, the header ContentType, or else application/octet-stream.");
-  spec.param("Into", &HttpStep::into).help("The header that gets the response's text. The run's body then stays.");
+  spec.param("Into", &HttpStep::into)
+      .help("body.FIELD or header.NAME gets the response, and the rest of the run's body stays.");
   spec.param("KeepBody", &HttpStep::keep_body).help("The run's body stays, and the response's is dropped.");
   spec.param("ResponseHeader", &HttpStep::reply_headers)
       .help("As in ResponseHeader.Location=\"Created\": the run's header that gets this header of the response.");
@@ -101,6 +87,9 @@ Guarantee HttpStep::guarantee() const {
 
 void HttpStep::check_choices() const {
   check_paging();
+  if (keep_body && !into.empty()) {
+    throw invalid("give either Into or KeepBody");
+  }
   if (json.is_computed && send_body) {
     throw invalid("give either Json or SendBody");
   }
@@ -149,6 +138,9 @@ void HttpStep::check_secrets(const Host& host) const {
 
 void HttpStep::configure(Host& host) {
   check_choices();
+  if (!into.empty()) {
+    place_.emplace(into);
+  }
   also_good_ = statuses_in(allowed_statuses);
   // All runs share the account, and with it their connections and their place in an outage.
   HttpAccount account = *this;
@@ -203,7 +195,7 @@ Body HttpStep::body_to_send(Run& run) const {
 
 Response HttpStep::send_once(Run& run, StepClient& client, Request request) const {
   Body answer = run.new_body();
-  Wanted wanted = keep_body && into.empty() ? Wanted::status : Wanted::body;
+  Wanted wanted = keep_body ? Wanted::status : Wanted::body;
   // A file for each of a million look-ups would cost more than it could save.
   if (method == "GET" && replaces_body() && also_good_.empty() && run.item().empty()) {
     wanted = Wanted::body_or_spare;
@@ -211,8 +203,8 @@ Response HttpStep::send_once(Run& run, StepClient& client, Request request) cons
   Response response = client.ask(std::move(request), wanted, answer);
   if (replaces_body()) {
     take_as_body(run, response, answer);
-  } else if (!into.empty()) {
-    run.set_header(into, response.without_secrets(text_for_header(answer)));
+  } else if (place_) {
+    place_->fill(run, response, answer);
   }
   return response;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "paging.hpp"
+#include "response_place.hpp"
 
 namespace sluice::http {
 
@@ -34,6 +35,7 @@ struct HttpStep : HttpAccount, SendSettings, Paging {
   Response send_once(Run& run, StepClient& client, Request request) const;
 
   transfer::Access site_;
+  std::optional<ResponsePlace> place_;
   std::vector<long> also_good_;
 };
 

@@ -55,7 +55,7 @@ def test_the_request_for_a_token_is_the_standards(caller, api, issuer, style):
 def test_steps_runs_and_threads_share_one_token(caller, api, issuer):
     home = caller.home
     home.configure(queue("In2"), adapter("XPDINTEG_JMS_DESTINATION_ADAPTER", "In2", "in", JndiDestinationKey="In2"))
-    caller.flow(http(api, **issuer.login, Into="Echo"), http(api, "/b", **issuer.login, KeepBody="TRUE"), OUT)
+    caller.flow(http(api, **issuer.login, Into="header.Echo"), http(api, "/b", **issuer.login, KeepBody="TRUE"), OUT)
     for name in ("In", "In2", "In"):
         home.put(name, "{}")
     said = home.run()

@@ -25,7 +25,8 @@ def serve(api, pages):
         "/a?q=x&after=9007199254740993": {"data": [3], "at": "c", "more": False}}),
     ({"Paging": "NUMBER", "PageParameter": "page"}, {
         "/a?q=x&page=1": [1, 2], "/a?q=x&page=2": [3], "/a?q=x&page=3": lambda visit: visit.reply(204)}),
-    ({"Paging": "OFFSET", "PageParameter": "skip"}, {"/a?q=x&skip=0": [1, 2], "/a?q=x&skip=2": [3], "/a?q=x&skip=3": []}),
+    ({"Paging": "OFFSET", "PageParameter": "skip"}, {
+        "/a?q=x&skip=0": [1, 2], "/a?q=x&skip=2": [3], "/a?q=x&skip=3": []}),
 ], ids=lambda value: value.get("Paging", ""))
 def test_the_items_of_all_pages_can_be_walked(caller, api, values, pages):
     serve(api, pages)
@@ -52,7 +53,8 @@ FIRST = {"data": [1], "next": "/b"}
     (BY_URL, {"/a": FIRST, "/b": {"data": [2], "next": "/a"}}, "would never end"),
     (BY_URL, {"/a": FIRST}, "status 404"),
     (BY_URL, {"/a": FIRST, "/b": {"error": "busy"}}, "page 2: Items is no list"),
-    (BY_URL, {"/a": FIRST, "/b": lambda visit: visit.reply(200, b'{"data": [2', Content_Type="application/json")}, "JSON"),
+    (BY_URL, {"/a": FIRST, "/b": lambda visit: visit.reply(200, b'{"data": [2', Content_Type="application/json")},
+     "JSON"),
     (BY_URL | {"MaxPages": 1}, {"/a": FIRST}, "MaxPages"),
     (BY_URL | {"More": "true"}, {"/a": {"data": [1]}}, "names no next page"),
     (BY_URL | {"Total": "body.n"}, {"/a": {"data": [1], "n": 2}}, "have 1 items, but Total is 2"),

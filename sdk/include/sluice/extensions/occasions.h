@@ -15,7 +15,7 @@ typedef struct sluice_occasions_api {
   /// `may_recur` is set if a later input can have the same digits, because it has the same name and version. A URL that
   /// gives "open", "closed" and then "open" again is such a case.
   sluice_status (*input)(sluice_run* run, sluice_sink id, bool* may_recur, sluice_error* error);
-  /// Writes a text that differs for each time that a step is run within one run. It is made of the flow, the step, the
-  /// item, and the Calls that have led there.
+  /// Writes a text that differs for each time that a step is run within one run. It is made of the names of the flow,
+  /// the step and the steps around that, and of the item.
   sluice_status (*place)(sluice_run* run, sluice_sink place, sluice_error* error);
 } sluice_occasions_api;

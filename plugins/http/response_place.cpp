@@ -1,0 +1,51 @@
+#include "response_place.hpp"
+
+#include <sluice/payload/body_field.hpp>
+
+namespace sluice::http {
+namespace {
+
+constexpr std::uint64_t longest_in_header = std::uint64_t{256} << 10U;
+
+std::string text_in(const Body& answer, std::uint64_t limit) {
+  if (answer.size() > limit) {
+    throw invalid("the response is longer than " + std::to_string(limit >> 10U) + " KiB, which is too much for Into");
+  }
+  std::string text = answer.text(limit);
+  if (!payload::is_utf8(text)) {
+    throw invalid("the response is no text in UTF-8, so Into cannot take it");
+  }
+  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
+}
+
+/// A response of no known format is a text, and an empty one is null.
+std::string json_in(Run& run, const Response& response, const Body& answer) {
+  if (answer.size() == 0) {
+    return "null";
+  }
+  if (const auto format = Format::find(run.host(), response.headers.get("Content-Type"))) {
+    return format->decode(run, answer, payload::longest_for_field);
+  }
+  return payload::Json::of(text_in(answer, payload::longest_for_field)).dump();
+}
+
+}  // namespace
+
+ResponsePlace::ResponsePlace(std::string_view into) : path_(split(into, ".")) {
+  is_header_ = path_.size() == 2 && path_.front() == "header";
+  const bool is_field = path_.size() >= 2 && path_.front() == "body";
+  if ((!is_header_ && !is_field) || into.find_first_of("[]\"'() ") != std::string_view::npos) {
+    throw invalid("Into: " + in_quotes(into) + " is neither header.NAME nor body.FIELD");
+  }
+  path_.erase(path_.begin());
+}
+
+void ResponsePlace::fill(Run& run, const Response& response, const Body& answer) const {
+  if (is_header_) {
+    run.set_header(path_.front(), response.without_secrets(text_in(answer, longest_in_header)));
+  } else {
+    payload::set_body_field(run, path_, response.without_secrets(json_in(run, response, answer)));
+  }
+}
+
+}  // namespace sluice::http
