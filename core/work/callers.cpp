@@ -24,7 +24,7 @@ bool deals_with_a_place(const Run& run) {
 }
 
 /// Only what is wrong with the input itself is the sender's business.
-std::string reason_for_sender(const Run& run, const Error& error) {
+std::string reason_for_sender(const Run& run, const WaitingSender& sender, const Error& error) {
   if (error.kind() != ErrorKind::invalid) {
     return error.kind() == ErrorKind::unavailable ? "something that it needs is down or full" : "a step has failed";
   }
@@ -37,6 +37,9 @@ std::string reason_for_sender(const Run& run, const Error& error) {
                        run.step_name());
   }
   std::string reason = run.engine().log.mask(error.what());
+  if (const auto quoted = reason.find(sender.caught); !sender.caught.empty() && quoted != std::string::npos) {
+    reason.replace(quoted, std::string::npos, sender.caught_public);
+  }
   erase_all(reason, fmt::format("{}:{}: ", at.flow->file->path, at.line));
   erase_all(reason, at.flow->file->path);
   erase_all(reason, (run.config().home / "").native());
@@ -61,10 +64,17 @@ sluice_status set_caller(sluice_run* handle, const sluice_caller* given, sluice_
 
 const sluice_callers_api callers_api{sizeof(sluice_callers_api), set_caller};
 
+void note_caught(Run& run, const Error& error, const std::string& reason) {
+  if (auto& sender = run.input.caller) {
+    sender->caught_public = reason_for_sender(run, *sender, error);
+    sender->caught = reason;
+  }
+}
+
 void stage_refusal(Run& run, const Error& error) {
   const std::string reason = run.engine().log.mask(error.what());
   if (run.input.caller) {
-    run.input.caller->refuse(error.kind(), reason_for_sender(run, error));
+    run.input.caller->refuse(error.kind(), reason_for_sender(run, *run.input.caller, error));
   }
   run.transaction.undo();
   run.transaction.forget_need();

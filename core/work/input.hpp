@@ -16,6 +16,8 @@ struct FailurePolicy {
 struct WaitingSender {
   std::string input_id;
   std::function<void(ErrorKind, std::string_view reason)> refuse;
+  std::string caught{};         ///< The reason that a Catch was last given.
+  std::string caught_public{};  ///< What the sender may be told of that.
 };
 
 /// The file, message or tick that a run works on, as it came. Steps change their frame and never this, so that each

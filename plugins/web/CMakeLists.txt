@@ -11,7 +11,9 @@ add_custom_command(OUTPUT assets.inc
 
 sluice_ship_plugin(web
   SOURCES assets.cpp channel.cpp commands.cpp exchange.cpp gate.cpp listener.cpp messages.cpp metrics.cpp operations.cpp
-          plugin.cpp site.cpp upload.cpp ${CMAKE_CURRENT_BINARY_DIR}/assets.inc
+          plugin.cpp site.cpp upload.cpp endpoints/admission.cpp endpoints/answer.cpp endpoints/directory.cpp
+          endpoints/endpoint_adapter.cpp endpoints/line.cpp endpoints/path_pattern.cpp endpoints/reception.cpp
+          endpoints/reply_step.cpp ${CMAKE_CURRENT_BINARY_DIR}/assets.inc
   LIBRARIES Poco::Net Poco::NetSSL OpenSSL::SSL nlohmann_json::nlohmann_json Threads::Threads)
 target_include_directories(web PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 # Most hosts never serve a request, so it is built to be small.

@@ -4,6 +4,7 @@
 #include <Poco/Net/StreamSocketImpl.h>
 #include <fmt/format.h>
 #include <openssl/err.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -137,6 +138,11 @@ void Channel::finish() {
   } catch (const Hangup&) {
     return;
   }
+}
+
+bool Channel::has_ended() const {
+  pollfd state{tcp_.impl()->sockfd(), POLLRDHUP, 0};
+  return ::poll(&state, 1, 0) > 0;
 }
 
 void Channel::cut(int direction) const { ::shutdown(tcp_.impl()->sockfd(), direction); }

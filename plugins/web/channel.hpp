@@ -38,6 +38,8 @@ class Channel final : public Poco::Net::HTTPSession {
   /// Ends the connection in such a way that a client which is still sending gets to read its answer.
   void finish();
 
+  /// True if the client will send nothing more. This does not wait.
+  bool has_ended() const;
   /// True while a read or a write waits past its deadline. It goes on waiting until somebody calls `cut`.
   bool is_late() const { return waits_until_.load() < Clock::now(); }
   /// Makes reads (SHUT_RD), or reads and writes (SHUT_RDWR), throw a Hangup, also one that is waiting now.

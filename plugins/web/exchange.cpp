@@ -197,12 +197,24 @@ std::string Exchange::head(int status, std::string_view type) {
 }
 
 void Exchange::respond(int status, std::string_view type, std::string_view body) {
-  if (status != 204) {
+  if (status != 204 && status != 304) {
     response_headers.set({"Content-Length", fmt::to_string(body.size())});
   }
   channel_.write(head(status, type).append(head_only_ ? "" : body));
   responded_ = true;
 }
+
+void Exchange::respond(int status, std::string_view type, std::uint64_t size,
+                       const std::function<void(const Sink&)>& feed) {
+  response_headers.set({"Content-Length", fmt::to_string(size)});
+  channel_.write(head(status, type));
+  if (!head_only_) {
+    feed([&](std::string_view piece) { channel_.write(piece); });
+  }
+  responded_ = true;
+}
+
+bool Exchange::has_left() const { return channel_.has_ended(); }
 
 void Exchange::stream(std::string_view type, std::string_view piece) {
   if (!responding_) {

@@ -39,11 +39,15 @@ class Exchange {
   void read_body(std::uint64_t limit, const Sink& sink);
 
   void respond(int status, std::string_view type = {}, std::string_view body = {});
+  /// The same for a body of this size, which `feed` hands to a sink in pieces.
+  void respond(int status, std::string_view type, std::uint64_t size, const std::function<void(const Sink&)>& feed);
   /// Sends a piece of a response with the status 200, whose length is not known. `end_stream` follows the last; without
   /// it, the client can tell that the response was cut short.
   void stream(std::string_view type, std::string_view piece);
   void end_stream(std::string_view type);
 
+  /// The client has closed the connection, or at least its own direction. This does not wait.
+  bool has_left() const;
   bool responding() const { return responding_; }
   /// The request and the response are whole, and the client wants to send another.
   bool can_go_on() const { return responded_ && !closes_; }

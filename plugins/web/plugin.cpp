@@ -5,6 +5,8 @@
 #include <sluice/settings.hpp>
 
 #include "call.hpp"
+#include "endpoints/endpoint_adapter.hpp"
+#include "endpoints/reply_step.hpp"
 #include "listener.hpp"
 #include "site.hpp"
 
@@ -13,12 +15,26 @@ namespace {
 
 class Server : public Settings {
  public:
+  Server() = default;
+  Server(const Server&) = delete;
+  Server& operator=(const Server&) = delete;
+
+  ~Server() {
+    if (site_) {
+      site_->close();
+    }
+  }
+
   static void describe(sluice::Spec<Server>& spec) {
     constexpr std::int64_t year = milliseconds(std::chrono::days(366)).count();
-    spec.name("SLUICE_WEB_SERVER").summary("Serves the REST adapter, the admin API, metrics and the web console.");
+    spec.name("SLUICE_WEB_SERVER");
+    spec.summary("Serves HTTP endpoints, the REST adapter, the admin API, metrics and the web console.");
     spec.details("Its polling interval is the time between the points of the console's charts.");
     spec.param("Address", &Server::address).help("The IP address to listen on; 0.0.0.0 or :: for all.");
     spec.param("Port", &Server::port).range(1, 65535).help("The port to listen on.");
+    spec.param("Serves", &Server::serves)
+        .choices({"ALL", "ENDPOINTS", "CONSOLE"})
+        .help("Only the HTTP endpoints, as for a port that partners reach; or only the console, the APIs and metrics.");
     spec.param("CertificateFile", &Server::certificate_file)
         .means(sluice::Meaning::certificates)
         .help("A certificate chain in PEM form. It turns TLS on.");
@@ -65,7 +81,8 @@ class Server : public Settings {
     site_.emplace(source.host(), *this);
     listener_.emplace(*this, [this](Exchange& exchange, const Refusal* refusal) { site_->serve(exchange, refusal); });
     source.report(url());
-    source.host().log(sluice::LogLevel::info, "the console is at " + url());
+    source.host().log(sluice::LogLevel::info,
+                      (serves == Serves::endpoints ? "endpoints are at " : "the console is at ") + url());
   }
 
   void poll(bool due) {
@@ -74,6 +91,7 @@ class Server : public Settings {
     }
     site_->sample();
     forget_old_keys(source_->host(), key_lifetime, ++share_of_keys_);
+    forget_old_answers(source_->host(), share_of_keys_);
     if (const auto stamp = tls_stamp(); stamp != tls_stamp_) {
       listener_->reload_tls();
       tls_stamp_ = stamp;
@@ -107,4 +125,6 @@ class Server : public Settings {
 SLUICE_PLUGIN(plugin) {
   sluice::declare_no_settings(plugin);
   plugin.add<web::Server>();
+  plugin.add<web::EndpointAdapter>();
+  plugin.add<web::ReplyStep>();
 }

@@ -13,6 +13,9 @@ using std::chrono::milliseconds;
 
 /// The adapter's parameters. plugin.cpp says what each means.
 struct Settings {
+  enum class Serves : std::uint8_t { all, endpoints, console };
+
+  Serves serves = Serves::all;
   std::string address = "127.0.0.1";
   std::uint16_t port = 8777;
   std::filesystem::path certificate_file;

@@ -92,7 +92,17 @@ void serve_console(Exchange& exchange) {
 
 }  // namespace
 
-Site::Site(sluice::Host& host, const Settings& settings) : host_(host), settings_(settings), gate_(host, settings) {}
+Site::Site(sluice::Host& host, const Settings& settings) : host_(host), settings_(settings), gate_(host, settings) {
+  if (settings.serves != Settings::Serves::console) {
+    reception_.emplace(host, settings, gate_);
+  }
+}
+
+void Site::close() {
+  if (reception_) {
+    reception_->close();
+  }
+}
 
 void Site::serve(Exchange& exchange, const Refusal* unreadable) {
   exchange.response_headers = {{"Cache-Control", "no-store"},
@@ -121,7 +131,14 @@ void Site::serve(Exchange& exchange, const Refusal* unreadable) {
 void Site::route(Exchange& exchange) {
   gate_.admit(exchange);
   Words arguments;
-  const Operation* operation = operations_.find(exchange, arguments);
+  const bool has_console = settings_.serves != Settings::Serves::endpoints;
+  const Operation* operation = has_console ? operations_.find(exchange, arguments) : nullptr;
+  if (operation == nullptr && reception_ && reception_->serve(exchange)) {
+    return;
+  }
+  if (!has_console) {
+    throw Refusal(404, "there is nothing at this path");
+  }
   if (operation == nullptr) {
     return serve_console(exchange);
   }

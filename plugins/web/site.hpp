@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "endpoints/reception.hpp"
 #include "gate.hpp"
 #include "operations.hpp"
 
@@ -9,7 +10,8 @@ namespace web {
 
 struct Call;
 
-/// Answers requests: the console's files, and the operations of the API. Safe to use from any thread.
+/// Answers requests: those for endpoints, the console's files, and the operations of the API. Safe to use from any
+/// thread.
 class Site {
  public:
   Site(sluice::Host& host, const Settings& settings);
@@ -17,6 +19,8 @@ class Site {
   void serve(Exchange& exchange, const Refusal* unreadable);
   /// Adds a point to the charts.
   void sample();
+  /// The server is about to close its connections.
+  void close();
 
  private:
   void route(Exchange& exchange);
@@ -29,6 +33,7 @@ class Site {
   const Settings& settings_;
   const Operations operations_;
   Gate gate_;
+  std::optional<Reception> reception_;
   std::mutex mutex_;                 // Guards samples_.
   std::deque<std::string> samples_;  // As JSON.
 };

@@ -1,4 +1,5 @@
 import pytest
+from endpoint_site import Shop
 from web_site import WebSite
 
 
@@ -8,3 +9,8 @@ def web(relay):
     site = WebSite(relay)
     with site.running():
         yield site
+
+
+@pytest.fixture
+def shop(home):
+    return Shop(home)
