@@ -12,13 +12,16 @@ set_target_properties(sql_text PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILIT
 
 sluice_ship_plugin(database
   SOURCES
+    column_fit.cpp
     commands.cpp
     connection.cpp
     data_source.cpp
     execution.cpp
     lasting_work.cpp
+    look_up.cpp
     markers.cpp
     mysql.cpp
+    named_statement.cpp
     odbc.cpp
     plugin.cpp
     polled_query.cpp
@@ -29,11 +32,14 @@ sluice_ship_plugin(database
     prepared_sql.cpp
     reading.cpp
     rounding_check.cpp
+    rows_json.cpp
     rows_xml.cpp
+    sql_step.cpp
     sqlite.cpp
     transaction.cpp
+    upsert.cpp
     writing.cpp
-  LIBRARIES sql_text Sluice::payload OpenSSL::Crypto PostgreSQL::PostgreSQL SQLite::SQLite3 ${ODBC_LIBRARY}
-    ${keep_odbcinst})
+  LIBRARIES sql_text Sluice::json Sluice::payload OpenSSL::Crypto PostgreSQL::PostgreSQL SQLite::SQLite3
+    ${ODBC_LIBRARY} ${keep_odbcinst})
 
 sluice_add_unit_test(sql_tests SOURCES tests/test_sql.cpp LIBRARIES sql_text)

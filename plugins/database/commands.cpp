@@ -37,7 +37,7 @@ struct Query : OnSource {
     }
     const DataSource source = named_source(call.host(), key);
     call.host().transact([&](sluice::Run& run) {
-      read_result(run, source, one_statement(text, Transaction::traits(run, source).dialect), {});
+      read_result(run, source, one_statement(text, Transaction::traits(run, source).dialect), {}, Document::resultset);
       run.body().read([&](std::string_view piece) { call.print(piece); });
       call.print("\n");
     });

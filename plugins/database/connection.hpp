@@ -55,7 +55,7 @@ class Connection {
   virtual void check_constraints() = 0;
   /// With Access::read, call it where the transaction or a savepoint is rolled back afterwards. With Access::write,
   /// a statement that has no result fails, for what it has consumed would be lost.
-  virtual void query(const Statement& statement, Row values, Access access, const RowSink& sink) = 0;
+  virtual ColumnNames query(const Statement& statement, Row values, Access access, const RowSink& sink) = 0;
 
   /// For a statement that `copies_in`. Until `end_copy`, any other call than `copy` abandons it.
   virtual void begin_copy(const Statement& statement, std::string_view label);
@@ -76,6 +76,10 @@ class Connection {
   /// The transaction may leave temporary tables, cursors or locks behind, so the connection will not be used again.
   virtual void note_session_touched() {}
   virtual bool has_savepoints() const { return true; }
+  /// A part of the run may be undone, and the rest go on. So a step that is overdue should not cost the connection.
+  virtual void note_savepoint() {}
+  /// True if a statement has failed and taken the whole transaction with it, and would do so again.
+  virtual bool was_rolled_back_by_statement() const { return false; }
 
   /// While it lives, no wait goes on past the time that the run's step has left.
   class StepLimit {
@@ -105,7 +109,7 @@ class Connection {
   /// Whether to go on with a wait that began then. A host that is stopping allows a second.
   bool may_wait(Clock::time_point since, std::chrono::seconds grace = {}) const;
 
-  bool step_is_overdue() const { return Clock::now() >= step_deadline_; }
+  bool step_is_overdue(std::chrono::seconds grace = {}) const { return Clock::now() - grace >= step_deadline_; }
   /// TimeoutSeconds, or less if the step has less left.
   std::uint32_t seconds_left() const;
 

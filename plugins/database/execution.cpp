@@ -103,10 +103,8 @@ class Execution {
       ++left_out_;
       return;
     }
-    if (promised_once_ && !transaction_.connection().can_roll_back(*statement_)) {
-      throw error_at(transaction_.connection().source(), sluice::ErrorKind::failed, statements_.label(),
-                     "this step writes exactly once, and its table cannot roll back; give the table ENGINE=InnoDB, or "
-                     "set MarkerTable to NONE to write at least once");
+    if (promised_once_) {
+      require_rollback(transaction_, *statement_, statements_.label());
     }
     rounding_.emplace(transaction_, *statement_, statements_.label());
     copies_ = statement_->copies_in();
@@ -185,6 +183,14 @@ class Execution {
 };
 
 }  // namespace
+
+void require_rollback(Transaction& transaction, const Statement& statement, std::string_view label) {
+  if (!transaction.connection().can_roll_back(statement)) {
+    throw error_at(transaction.connection().source(), sluice::ErrorKind::failed, label,
+                   "this step writes exactly once, and its table cannot roll back; give the table ENGINE=InnoDB, or "
+                   "set MarkerTable to NONE to write at least once");
+  }
+}
 
 std::uint64_t script_to_dbxml(sluice::Run& run, const DataSource& source) {
   const Dialect dialect = Transaction::traits(run, source).dialect;

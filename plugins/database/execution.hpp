@@ -3,7 +3,7 @@
 
 #include <sluice/plugin.hpp>
 
-#include "data_source.hpp"
+#include "transaction.hpp"
 
 namespace database {
 
@@ -17,6 +17,9 @@ struct Destination {
     each(promised_once);
   }
 };
+
+/// For a step that writes exactly once: fails if the statement's table cannot roll back.
+void require_rollback(Transaction& transaction, const Statement& statement, std::string_view label);
 
 /// Replaces the script that is the run's body by <dbxml>, and returns the number of its statements.
 std::uint64_t script_to_dbxml(sluice::Run& run, const DataSource& source);

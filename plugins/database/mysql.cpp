@@ -95,9 +95,13 @@ class MySql final : public Odbc {
   // Within an XA transaction, the server refuses START TRANSACTION READ WRITE, COMMIT and their like.
   void forbid_new_transactions() override { run("XA START '" + sluice::random_token() + "'"); }
 
-  void query(const Statement& statement, Row values, Access access, const RowSink& sink) override {
+  ColumnNames query(const Statement& statement, Row values, Access access, const RowSink& sink) override {
     try {
-      Odbc::query(statement, values, access, sink);
+      ColumnNames names = Odbc::query(statement, values, access, sink);
+      if (access == Access::write && statement.is({"insert", "replace", "call", "{"})) {
+        refuse_changed_values({});
+      }
+      return names;
     } catch (const sluice::Error& failure) {
       if (statement.calls_procedure() && failure.kind() == ErrorKind::invalid && warns_of(within_xa)) {
         throw error(ErrorKind::invalid, {}, "a query is read-only, so its procedure cannot begin or end a transaction");

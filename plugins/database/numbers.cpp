@@ -103,6 +103,8 @@ bool sqlite_holds(const std::string& type, const Decimal& number, std::string_vi
 
 }  // namespace
 
+bool is_number(std::string_view text) { return parse(text).has_value(); }
+
 bool might_be_rounded(std::string_view text) {
   const auto number = parse(text);
   return number && (number->power < 0 || std::ssize(number->digits) + number->power > 6);

@@ -5,6 +5,9 @@
 
 namespace database {
 
+/// Whether it is digits, which may have a sign, a decimal point and an exponent.
+bool is_number(std::string_view text);
+
 /// False for what is no number, and for a small whole one, which no usual type rounds.
 bool might_be_rounded(std::string_view text);
 

@@ -142,6 +142,15 @@ SQLSMALLINT type_of(const Column& value, Dialect dialect) {
   return is_long && dialect != Dialect::postgres ? SQL_LONGVARBINARY : SQL_VARBINARY;
 }
 
+Column::Form form_of(SQLSMALLINT type) {
+  constexpr std::array numbers{SQL_DECIMAL, SQL_NUMERIC, SQL_TINYINT, SQL_SMALLINT, SQL_INTEGER,
+                               SQL_BIGINT,  SQL_REAL,    SQL_FLOAT,   SQL_DOUBLE};
+  if (type == SQL_BIT) {
+    return Column::Form::boolean;
+  }
+  return std::ranges::count(numbers, type) > 0 ? Column::Form::number : Column::Form::text;
+}
+
 }  // namespace
 
 void FreeHandle::operator()(SQLHANDLE handle) const {
@@ -195,13 +204,15 @@ void Odbc::check_constraints() {
   }
 }
 
-void Odbc::query(const Statement& statement, Row values, Access access, const RowSink& sink) {
+ColumnNames Odbc::query(const Statement& statement, Row values, Access access, const RowSink& sink) {
   const Handle query = new_statement();
   const bool has_result = start(query, statement, values, {}) || check(SQLMoreResults(query.get()), query, {});
+  ColumnNames names = has_result ? finish(query, sink, {}) : ColumnNames();
   // An outbox that is empty has no result.
-  if (has_result ? !finish(query, sink, {}) : access == Access::read) {
+  if (names.empty() && (has_result || access == Access::read)) {
     throw no_result(access);
   }
+  return names;
 }
 
 std::vector<TableColumn> Odbc::columns_of(const std::string& table) {
@@ -294,12 +305,14 @@ bool Odbc::start(const Handle& query, const Statement& statement, Row values, st
 }
 
 // A procedure or a batch can fail after its first result, and even among the rows of one.
-bool Odbc::finish(const Handle& query, const RowSink& sink, std::string_view label) {
-  bool has_columns = false;
+ColumnNames Odbc::finish(const Handle& query, const RowSink& sink, std::string_view label) {
+  ColumnNames names;
   do {
     std::vector<Field> fields = describe(query, label);
     std::vector<Column> row(fields.size());
-    has_columns = has_columns || !fields.empty();
+    if (names.empty()) {
+      std::ranges::transform(fields, std::back_inserter(names), &Field::name);
+    }
     while (!fields.empty() && check(SQLFetch(query.get()), query, label)) {
       if (sink) {
         std::ranges::transform(fields, row.begin(), [&](Field& field) { return read(query, field); });
@@ -307,7 +320,7 @@ bool Odbc::finish(const Handle& query, const RowSink& sink, std::string_view lab
       }
     }
   } while (check(SQLMoreResults(query.get()), query, label));
-  return has_columns;
+  return names;
 }
 
 std::vector<Odbc::Field> Odbc::describe(const Handle& query, std::string_view label) const {
@@ -352,7 +365,7 @@ Column Odbc::read(const Handle& query, Field& field) {
     more = left == SQL_NO_TOTAL || left > room;
     field.value.append(piece_.data(), static_cast<std::size_t>(more ? room : left));
   }
-  return {binary ? Column::Type::binary : Column::Type::text, field.value, field.name};
+  return {binary ? Column::Type::binary : Column::Type::text, field.value, field.name, form_of(field.type)};
 }
 
 std::unique_ptr<Connection> connect_odbc(sluice::Host& host, const DataSource& source) {

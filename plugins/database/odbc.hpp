@@ -34,7 +34,7 @@ class Odbc : public Connection {
   void rollback() override;
   void execute(const Statement& statement, Row values, std::string_view label) override;
   void check_constraints() override;
-  void query(const Statement& statement, Row values, Access access, const RowSink& sink) override;
+  ColumnNames query(const Statement& statement, Row values, Access access, const RowSink& sink) override;
   std::vector<TableColumn> columns_of(const std::string& table) override;
   bool has_savepoints() const override { return savepoints_; }
 
@@ -63,8 +63,8 @@ class Odbc : public Connection {
   /// False if the statement has found no row to change. There is then nothing to fetch, unless a further result
   /// follows.
   bool start(const Handle& query, const Statement& statement, Row values, std::string_view label);
-  /// Goes through every result, and gives the rows to the sink, if there is one. False if none had columns.
-  bool finish(const Handle& query, const RowSink& sink, std::string_view label);
+  /// Goes through every result, and gives the rows to the sink, if there is one. Returns the columns of the first.
+  ColumnNames finish(const Handle& query, const RowSink& sink, std::string_view label);
   std::vector<Field> describe(const Handle& query, std::string_view label) const;
   Column read(const Handle& query, Field& field);
 

@@ -8,5 +8,7 @@ SLUICE_PLUGIN(plugin) {
   database::add_commands(plugin);
   database::add_polled_query(plugin);
   database::add_reading(plugin);
+  database::add_rows_format(plugin);
+  database::add_sql_step(plugin);
   database::add_writing(plugin);
 }

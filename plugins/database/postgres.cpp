@@ -21,6 +21,8 @@ using sluice::ErrorKind;
 
 constexpr Oid boolean_type = 16;
 constexpr Oid bytea_type = 17;
+/// bigint, smallint, integer, oid, real, double precision and numeric.
+constexpr std::array<Oid, 7> number_types{20, 21, 23, 26, 700, 701, 1700};
 
 using Result = std::unique_ptr<PGresult, void (*)(PGresult*)>;
 using ResultSink = std::function<void(const PGresult*)>;
@@ -45,9 +47,10 @@ Column read_column(const PGresult* result, int place, std::string& buffer) {
     case bytea_type:
       return {Column::Type::binary, decode_hex(text, buffer), name};
     case boolean_type:
-      return {Column::Type::text, text == "t" ? "true" : "false", name};
+      return {Column::Type::text, text == "t" ? "true" : "false", name, Column::Form::boolean};
     default:
-      return {Column::Type::text, text, name};
+      const bool is_number = std::ranges::count(number_types, PQftype(result, place)) > 0;
+      return {Column::Type::text, text, name, is_number ? Column::Form::number : Column::Form::text};
   }
 }
 
@@ -59,7 +62,7 @@ class Postgres final : public Connection {
   }
 
   void begin(Access access) override {
-    has_shortened_limit_ = false;
+    has_shortened_limit_ = has_savepoint_ = false;
     send(access == Access::write ? "BEGIN ISOLATION LEVEL READ COMMITTED" : "BEGIN READ ONLY");
     send_settings();
     send("SET CONSTRAINTS ALL DEFERRED");
@@ -97,7 +100,10 @@ class Postgres final : public Connection {
     if (statement.is({"set"}) && statement.has({"statement_timeout", "lock_timeout"}) && statement.has({"0"})) {
       return;
     }
-    pass_on_time_left();
+    // After a failure the server takes nothing but the rollback, and would refuse that too for what came before it.
+    if (!statement.is({"rollback"})) {
+      pass_on_time_left();
+    }
     values.empty() ? send(statement.text(), label) : send(prepared(statement, label), values, label);
     if (labels_.size() >= 2000 || unanswered_bytes_ >= std::size_t{1} << 20U) {
       flush();
@@ -118,7 +124,7 @@ class Postgres final : public Connection {
     }
   }
 
-  void query(const Statement& statement, Row values, Access access, const RowSink& sink) override {
+  ColumnNames query(const Statement& statement, Row values, Access access, const RowSink& sink) override {
     if (access == Access::read) {
       send("SET LOCAL transaction_read_only = on");
     }
@@ -130,8 +136,12 @@ class Postgres final : public Connection {
     std::vector<Column> row;
     std::vector<std::string> buffers;
     bool has_result = true;
+    ColumnNames names;
     receive([&](const PGresult* result) {
       has_result = PQresultStatus(result) != PGRES_COMMAND_OK;
+      for (int place = 0; PQresultStatus(result) == PGRES_TUPLES_OK && place < PQnfields(result); ++place) {
+        names.emplace_back(PQfname(result, place));
+      }
       if (PQresultStatus(result) == PGRES_SINGLE_TUPLE) {
         row.resize(static_cast<std::size_t>(PQnfields(result)));
         buffers.resize(row.size());
@@ -144,6 +154,7 @@ class Postgres final : public Connection {
     if (!has_result && access == Access::write) {
       throw no_result(access);
     }
+    return names;
   }
 
   void begin_copy(const Statement& statement, std::string_view label) override {
@@ -183,6 +194,7 @@ class Postgres final : public Connection {
 
   void drop_temporary_tables() override { send("DISCARD TEMP"); }
   void note_session_touched() override { session_touched_ = true; }
+  void note_savepoint() override { has_savepoint_ = true; }
 
  private:
   struct Prepared {
@@ -207,6 +219,10 @@ class Postgres final : public Connection {
     pollfd socket{PQsocket(handle_.get()), events, 0};
     for (const auto since = Clock::now(); ::poll(&socket, 1, 100) <= 0;) {
       if (step_is_overdue()) {
+        // The server's limit is the step's, rounded up to whole seconds, so its answer is about to come.
+        if (has_savepoint_ && !step_is_overdue(std::chrono::seconds(3))) {
+          continue;
+        }
         give_up("the statement took longer than the step's Timeout", ErrorKind::failed);
       }
       if (!may_wait(since, std::chrono::seconds(2))) {
@@ -397,7 +413,8 @@ class Postgres final : public Connection {
   const std::string token_ = sluice::random_token();  // Keeps their names from those that another client has left.
   std::uint64_t names_ = 0;
   bool copying_ = false;
-  bool has_shortened_limit_ = false;  // In this transaction.
+  bool has_shortened_limit_ = false;  // These two are of this transaction.
+  bool has_savepoint_ = false;
   bool session_touched_ = false;
   std::uint64_t checks_ = 0;
 };

@@ -1,6 +1,7 @@
 // The adapter and the activity that run a query, and the activity that turns the result into text.
 #include <fmt/format.h>
 
+#include <sluice/content_type.hpp>
 #include <utility>
 
 #include "components.hpp"
@@ -13,15 +14,6 @@ namespace database {
 namespace {
 
 using sluice::Kind;
-
-constexpr std::string_view table_note = "database/table";
-
-bool is_name(std::string_view text) {
-  // SQLite has the quotes of all others.
-  Tokens tokens(text, Dialect::sqlite);
-  tokens.next();
-  return tokens.rest_of_name() == text && tokens.unclosed() == Tokens::npos;
-}
 
 /// A poll stays due until the state key says that it was run, and the run itself writes that key.
 class QueryAdapter : public SourceParams {
@@ -133,7 +125,7 @@ struct Serialize {
     spec.name("XPDINTEG_DB_SERIALIZATION").short_name("SerializeRows");
     spec.alias("XPDINTEG_DB_SERIALIZATION_ACTIVITY");
     spec.summary("Turns the result of a query into XML, or picks one value from it.")
-        .takes(Kind::rows)
+        .takes(Kind::rows | Kind::text)
         .gives(Kind::text);
     spec.param("Format", &Serialize::format)
         .open()
@@ -163,10 +155,24 @@ struct Serialize {
       to_inserts(run);
     } else if (format == Format::row_column) {
       pick_value(run);
+      return run.remove_header(sluice::ContentType::header);
+    } else {
+      to_plain_xml(run);
     }
+    run.set_header(sluice::ContentType::header, "application/xml");
   }
 
  private:
+  static void to_plain_xml(sluice::Run& run) {
+    const sluice::Body plain = run.new_body();
+    RowsWriter writer(plain, Document::resultset);
+    // A row that a database has given has been in memory whole before.
+    const std::size_t longest = run.kind() == Kind::rows ? SIZE_MAX : longest_item;
+    read_rows(run.body(), Document::rows, {.row = [&](Row values) { writer.row(values); }, .longest_row = longest});
+    writer.finish();
+    run.body().assign(plain);
+  }
+
   void to_inserts(sluice::Run& run) const {
     const std::string target(table.empty() ? run.note(table_note) : table);
     if (target.empty()) {
@@ -225,16 +231,18 @@ struct Serialize {
 
 }  // namespace
 
-std::uint64_t read_result(sluice::Run& run, const DataSource& source, const Statement& query, Row values) {
+std::uint64_t read_result(sluice::Run& run, const DataSource& source, const Statement& query, Row values,
+                          Document document) {
   run.body().clear();
-  RowsWriter writer(run.body(), Document::resultset);
-  Transaction::read(run, source, query, values, [&](Row row) {
+  RowsWriter writer(run.body(), document);
+  const ColumnNames columns = Transaction::read(run, source, query, values, [&](Row row) {
     writer.row(row);
     if (writer.rows() % 4096 == 0) {
       run.progress(writer.rows(), 0);
     }
   });
-  writer.finish();
+  writer.finish(columns);
+  run.set_header(sluice::ContentType::header, rows_type);
   run.set_header("RowCount", std::to_string(writer.rows()), sluice::HeaderType::int64);
   run.set_note(table_note, query.only_table());
   run.trace(fmt::format("{} read from {}", writer.rows(), source.uri));

@@ -7,19 +7,6 @@
 namespace database {
 namespace {
 
-const TableColumn* find_column(const std::vector<TableColumn>& columns, const WrittenValue& place, Dialect dialect) {
-  if (place.column.empty()) {
-    // PostgreSQL fills the first columns from a short row. Others leave out columns of their own choice.
-    const bool in_order = place.width == columns.size() || dialect == Dialect::postgres;
-    return in_order && place.position < columns.size() ? &columns[place.position] : nullptr;
-  }
-  auto found = std::ranges::find(columns, place.column, &TableColumn::name);
-  if (found == columns.end()) {
-    found = std::ranges::find_if(columns, [&](const auto& one) { return sluice::same_name(one.name, place.column); });
-  }
-  return found != columns.end() ? &*found : nullptr;
-}
-
 /// Reads the options of a COPY, which follow its `stdin`. Nothing if they ask for a format that is not known here.
 std::optional<CopyFormat> format_of(const Statement& copy) {
   Tokens all = copy.tokens();
@@ -49,6 +36,19 @@ std::optional<CopyFormat> format_of(const Statement& copy) {
 }
 
 }  // namespace
+
+const TableColumn* find_column(const std::vector<TableColumn>& columns, const WrittenValue& place, Dialect dialect) {
+  if (place.column.empty()) {
+    // PostgreSQL fills the first columns from a short row. Others leave out columns of their own choice.
+    const bool in_order = place.width == columns.size() || dialect == Dialect::postgres;
+    return in_order && place.position < columns.size() ? &columns[place.position] : nullptr;
+  }
+  auto found = std::ranges::find(columns, place.column, &TableColumn::name);
+  if (found == columns.end()) {
+    found = std::ranges::find_if(columns, [&](const auto& one) { return sluice::same_name(one.name, place.column); });
+  }
+  return found != columns.end() ? &*found : nullptr;
+}
 
 RoundingCheck::RoundingCheck(Transaction& transaction, const Statement& statement, std::string_view label)
     : transaction_(transaction), dialect_(statement.dialect()), values_(written_values(statement, might_be_rounded)) {

@@ -5,6 +5,9 @@
 
 namespace database {
 
+/// The column that a value goes to. Null if that cannot be told.
+const TableColumn* find_column(const std::vector<TableColumn>& columns, const WrittenValue& place, Dialect dialect);
+
 /// How the rows of a COPY are written.
 struct CopyFormat {
   bool csv = false;

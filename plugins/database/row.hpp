@@ -2,7 +2,9 @@
 
 #include <functional>
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace database {
 
@@ -10,12 +12,34 @@ namespace database {
 struct Column {
   enum class Type { null, text, binary };
 
+  /// What a value of the type `text` stands for.
+  enum class Form {
+    unknown,  ///< It has come from XML, which does not tell.
+    text,
+    number,
+    boolean,
+    real,  ///< A number that SQLite is to take as floating-point, and not as its digits.
+  };
+
   Type type = Type::null;
   std::string_view value{};
   std::string_view name{};
+  Form form = Form::unknown;
 
   static Column text(std::string_view value) { return {Type::text, value}; }
 };
+
+/// The same, but it owns its bytes.
+struct Value {
+  Column::Type type = Column::Type::null;
+  std::string text{};
+  Column::Form form = Column::Form::unknown;
+
+  Column view(std::string_view name = {}) const { return {type, text, name, form}; }
+};
+
+/// Those of a result, which are known even if it has no row.
+using ColumnNames = std::vector<std::string>;
 
 using Row = std::span<const Column>;
 

@@ -3,11 +3,10 @@
 #include <fmt/format.h>
 
 #include <sluice/base64.hpp>
+#include <sluice/payload/json.hpp>
 #include <sluice/payload/xml.hpp>
 #include <sluice/text.hpp>
 #include <utility>
-
-#include "sql.hpp"
 
 namespace database {
 namespace {
@@ -26,6 +25,7 @@ class Reader final : public sluice::payload::XmlListener {
     std::string name{};
     std::string value{};
     Type type = Type::text;
+    Column::Form form = Column::Form::unknown;
     bool encoded = false;
   };
 
@@ -52,6 +52,11 @@ class Reader final : public sluice::payload::XmlListener {
                   (element.empty() ? "a value" : '<' + std::string(element) + '>') + " belongs");
     }
     open_.push_back(element);
+    for (const auto& attribute : attributes) {
+      if (open_.size() == 1 && attribute.name == "columns" && visitor_.columns) {
+        visitor_.columns(attribute.value);
+      }
+    }
     if (in_value()) {
       Cell& cell = cells_.emplace_back();
       for (const auto& attribute : attributes) {
@@ -80,6 +85,10 @@ class Reader final : public sluice::payload::XmlListener {
       cell.type = Type::null;
     } else if (is("encoding", "base64")) {
       cell.encoded = true;
+    } else if (is("type", "number") && document_ != Document::dbxml) {
+      cell.form = Column::Form::number;
+    } else if (is("type", "boolean") && document_ != Document::dbxml) {
+      cell.form = Column::Form::boolean;
     } else if (!is("null", "false") && !is("type", "text") && !is("name-encoding", "base64")) {
       throw fault(name + '=' + sluice::in_quotes(value) + R"( is not name="...", null="true" or encoding="base64")");
     }
@@ -87,8 +96,8 @@ class Reader final : public sluice::payload::XmlListener {
 
   void count_bytes(std::size_t more) {
     bytes_ += more;
-    if (bytes_ > longest_item) {
-      throw fault(fmt::format("a row or statement is longer than {} MiB", longest_item >> 20U));
+    if (bytes_ > visitor_.longest_row) {
+      throw fault(fmt::format("a row or statement is longer than {} MiB", visitor_.longest_row >> 20U));
     }
   }
 
@@ -125,7 +134,7 @@ class Reader final : public sluice::payload::XmlListener {
     } else if (element == "row") {
       row_.clear();
       for (const Cell& cell : cells_) {
-        row_.push_back({cell.type, cell.value, cell.name});
+        row_.push_back({cell.type, cell.value, cell.name, cell.form});
       }
       visitor_.row(row_);
     } else if (element == "statement") {
@@ -149,7 +158,7 @@ class Reader final : public sluice::payload::XmlListener {
 
 }  // namespace
 
-RowsWriter::RowsWriter(sluice::Body body, Document document) : body_(std::move(body)) {
+RowsWriter::RowsWriter(sluice::payload::Sink sink, Document document) : sink_(std::move(sink)), document_(document) {
   xml_.open_block(root_of(document));
 }
 
@@ -174,19 +183,31 @@ void RowsWriter::row(Row columns) {
   xml_.close();
   ++rows_;
   if (xml_.size() >= std::size_t{64} << 10U) {
-    body_.append(xml_.take());
+    sink_(xml_.take());
   }
 }
 
-void RowsWriter::finish() {
+void RowsWriter::finish(const ColumnNames& columns) {
+  if (document_ == Document::rows && rows_ == 0 && !columns.empty() && std::ranges::all_of(columns, is_xml_text)) {
+    sluice::payload::JsonWriter names;
+    names.begin_list();
+    for (const std::string& name : columns) {
+      names.string(name);
+    }
+    names.end_list();
+    xml_.attribute("columns", names.text());
+  }
   end_statement();
-  body_.append(xml_.close().take());
+  sink_(xml_.close().take());
 }
 
 void RowsWriter::close_with(const Column& column) {
   if (column.type == Type::null) {
     xml_.attribute("null", "true");
   } else if (column.type == Type::text && is_xml_text(column.value)) {
+    if (document_ == Document::rows && (column.form == Column::Form::number || column.form == Column::Form::boolean)) {
+      xml_.attribute("type", column.form == Column::Form::number ? "number" : "boolean");
+    }
     xml_.text(column.value);
   } else {
     xml_.attribute("encoding", "base64");

@@ -167,6 +167,13 @@ std::string Statement::only_table() const {
   });
 }
 
+bool is_name(std::string_view text) {
+  // SQLite has the quotes of all others.
+  Tokens tokens(text, Dialect::sqlite);
+  tokens.next();
+  return tokens.rest_of_name() == text && tokens.unclosed() == Tokens::npos;
+}
+
 std::string replace_named_placeholders(std::string_view text, Dialect dialect, std::vector<std::string>& names) {
   return rewrite(text, dialect, [&](std::string_view token) -> std::string_view {
     if (token != "?" && (token.size() < 2 || token[0] != ':' || token[1] == ':')) {

@@ -78,6 +78,9 @@ std::string rewrite(std::string_view text, Dialect dialect, Replace replace) {
   return result.append(text.substr(copied));
 }
 
+/// Whether it is one name, such as `a."b c"`, in the quotes of any dialect.
+bool is_name(std::string_view text);
+
 /// Writes `?` for each `:name`, and lists the names in order, with an empty one for each `?` that was there.
 std::string replace_named_placeholders(std::string_view text, Dialect dialect, std::vector<std::string>& names);
 

@@ -39,6 +39,7 @@ class Sqlite final : public Connection {
     if (moved != 0) {
       throw error(ErrorKind::unavailable, {}, "the file has been replaced");
     }
+    rolled_back_by_statement_ = false;
     control(access == Access::write ? "BEGIN IMMEDIATE" : "BEGIN");
   }
 
@@ -55,6 +56,8 @@ class Sqlite final : public Connection {
     }
   }
 
+  bool was_rolled_back_by_statement() const override { return rolled_back_by_statement_; }
+
   void reset_settings() override { enforce_foreign_keys(true); }
 
   void check_constraints() override {
@@ -66,7 +69,7 @@ class Sqlite final : public Connection {
     }
   }
 
-  void query(const Statement& statement, Row values, Access access, const RowSink& sink) override {
+  ColumnNames query(const Statement& statement, Row values, Access access, const RowSink& sink) override {
     const InUse query = start(statement, values, {});
     if (access == Access::read && sqlite3_stmt_readonly(query.get()) == 0) {
       throw error(ErrorKind::invalid, {}, "a query is read-only, and this statement writes");
@@ -84,6 +87,11 @@ class Sqlite final : public Connection {
       }
       sink(row);
     }
+    ColumnNames names;
+    for (int place = 0; place < sqlite3_column_count(query.get()); ++place) {
+      names.emplace_back(sqlite3_column_name(query.get(), place));
+    }
+    return names;
   }
 
  private:
@@ -177,15 +185,20 @@ class Sqlite final : public Connection {
       return column.type == Column::Type::null ? sqlite3_bind_null(query, place)
                                                : sqlite3_bind_blob64(query, place, bytes, column.value.size(), nullptr);
     }
+    if (const auto real = column.form == Column::Form::real ? sluice::to_number<double>(column.value) : std::nullopt) {
+      return sqlite3_bind_double(query, place, *real);
+    }
     // To SQLite any text is greater than any number. A column of text still gets these very digits.
-    if (const auto number = sluice::to_number(column.value); number && std::to_string(*number) == column.value) {
+    const auto number = column.form != Column::Form::text ? sluice::to_number(column.value) : std::nullopt;
+    if (number && std::to_string(*number) == column.value) {
       return sqlite3_bind_int64(query, place, *number);
     }
     return sqlite3_bind_text64(query, place, bytes, column.value.size(), nullptr, SQLITE_UTF8);
   }
 
-  bool step(sqlite3_stmt* query, std::string_view label) const {
+  bool step(sqlite3_stmt* query, std::string_view label) {
     const int code = sqlite3_step(query);
+    rolled_back_by_statement_ = (code & 0xff) == SQLITE_CONSTRAINT && sqlite3_get_autocommit(handle_.get()) != 0;
     check(code == SQLITE_ROW || code == SQLITE_DONE ? SQLITE_OK : code, label);
     return code == SQLITE_ROW;
   }
@@ -196,6 +209,7 @@ class Sqlite final : public Connection {
                   : type == SQLITE_BLOB ? Column::Type::binary
                                         : Column::Type::text};
     column.name = sqlite3_column_name(query, place);
+    column.form = type == SQLITE_INTEGER || type == SQLITE_FLOAT ? Column::Form::number : Column::Form::text;
     if (type == SQLITE_FLOAT) {
       // SQLite's own spelling has 15 digits, which is too few to give the same number back.
       column.value = {digits.data(),
@@ -208,6 +222,7 @@ class Sqlite final : public Connection {
   }
 
   Clock::time_point began_;
+  bool rolled_back_by_statement_ = false;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_{nullptr, sqlite3_close_v2};
   std::unordered_map<std::string, InUse> kept_;
 };

@@ -45,7 +45,8 @@ void check_early(Connection& connection, const Statement& statement) {
   }
 }
 
-void read_apart(sluice::Run& run, const DataSource& source, const Statement& query, Row values, const RowSink& sink) {
+ColumnNames read_apart(sluice::Run& run, const DataSource& source, const Statement& query, Row values,
+                       const RowSink& sink) {
   Pool& pool = run.host().shared<Pool>();
   auto connection = pool.begin(source, Access::read);
   const Traits& traits = connection->traits();
@@ -55,14 +56,16 @@ void read_apart(sluice::Run& run, const DataSource& source, const Statement& que
   if (query.calls_procedure()) {
     connection->forbid_new_transactions();
   }
+  ColumnNames names;
   {
     const Connection::StepLimit limit(*connection, run);
-    connection->query(query, values, Access::read, sink);
+    names = connection->query(query, values, Access::read, sink);
   }
   // A procedure may have changed the session.
   if (!query.calls_procedure()) {
     pool.abandon(std::move(connection));
   }
+  return names;
 }
 
 }  // namespace
@@ -78,10 +81,19 @@ Traits Transaction::traits(sluice::Run& run, const DataSource& source) {
 }
 
 Transaction& Transaction::join_batch(sluice::Run& run, const DataSource& source, Commits commits) {
-  run.join<Transaction>().require_room(run, source);
+  auto& transaction = run.join<Transaction>();
+  transaction.require_room(run, source);
   if (commits != Commits::never) {
     sluice::begin_batch(run);
     sluice::end_batch(run);
+  }
+  // A run can enlist only one database. One that is down must not count, so that a Catch can write to another.
+  if (!transaction.connection_) {
+    transaction.enter(source, commits);
+  } else if (transaction.in_run_ && !transaction.is_open_on(source) && source.driver() != Driver::sqlite) {
+    // After that Catch, the next item should hear of the outage too, and not that it wants a second database.
+    Pool& pool = run.host().shared<Pool>();
+    pool.abandon(pool.begin(source, Access::read));
   }
   return run.enlist<Transaction>(source.endpoint());
 }
@@ -131,8 +143,8 @@ void Transaction::enter(const DataSource& source, Commits commits) {
   }
 }
 
-void Transaction::read(sluice::Run& run, const DataSource& source, const Statement& query, Row values,
-                       const RowSink& sink) {
+ColumnNames Transaction::read(sluice::Run& run, const DataSource& source, const Statement& query, Row values,
+                              const RowSink& sink) {
   if (!query.looks_like_query()) {
     throw sluice::invalid("a query is read-only, and this statement writes or gives no rows");
   }
@@ -147,10 +159,10 @@ void Transaction::read(sluice::Run& run, const DataSource& source, const Stateme
   }
   batch.require_room(run, source);
   batch.enter(source, Commits::never);
-  batch.read_own_writes(run, query, values, sink);
+  return batch.read_own_writes(run, query, values, sink);
 }
 
-void Transaction::read_own_writes(sluice::Run& run, const Statement& query, Row values, const RowSink& sink) {
+ColumnNames Transaction::read_own_writes(sluice::Run& run, const Statement& query, Row values, const RowSink& sink) {
   const Connection::StepLimit limit(*connection_, run);
   const DataSource& source = connection_->source();
   if (source.driver() == Driver::odbc && query.calls_procedure()) {
@@ -172,9 +184,10 @@ void Transaction::read_own_writes(sluice::Run& run, const Statement& query, Row 
     return connection_->query(query, values, Access::read, sink);
   }
   connection_->run("SAVEPOINT sluice_read");
-  connection_->query(query, values, Access::read, sink);
+  ColumnNames names = connection_->query(query, values, Access::read, sink);
   connection_->run("ROLLBACK TO SAVEPOINT sluice_read");
   connection_->run("RELEASE SAVEPOINT sluice_read");
+  return names;
 }
 
 void Transaction::before(const Statement& statement) {
@@ -210,11 +223,12 @@ void Transaction::execute(const Statement& statement, Row values, std::string_vi
   }
 }
 
-void Transaction::query(const Statement& statement, Row values, const RowSink& sink) {
+ColumnNames Transaction::query(const Statement& statement, Row values, const RowSink& sink) {
   if (commits_ != Commits::never) {
     before(statement);
   }
-  connection_->query(statement, values, Access::write, sink);
+  has_written_ = true;
+  return connection_->query(statement, values, Access::write, sink);
 }
 
 const std::vector<TableColumn>& Transaction::columns_of(const std::string& table) {
@@ -295,6 +309,7 @@ std::uint64_t Transaction::mark() {
   ++marks_;
   if (connection_->has_savepoints()) {
     connection_->run(savepoint_of(marks_));
+    connection_->note_savepoint();
   }
   return marks_;
 }
@@ -305,6 +320,10 @@ void Transaction::undo_to(std::uint64_t mark) {
   }
   if (mark == before_entering) {
     end_run(false);
+  } else if (connection_->was_rolled_back_by_statement()) {
+    throw sluice::invalid(
+        connection_->source().uri +
+        ": a constraint or a trigger with ROLLBACK has undone the whole run, so it cannot go on; use ABORT there");
   } else if (connection_->has_savepoints()) {
     roll_back_to(savepoint_of(mark));
   } else {

@@ -28,12 +28,13 @@ class Transaction {
   static Transaction& enlist_to_write(sluice::Run& run, const DataSource& source, Commits commits);
 
   /// Runs a read-only query. It sees what earlier runs of the batch have written.
-  static void read(sluice::Run& run, const DataSource& source, const Statement& query, Row values, const RowSink& sink);
+  static ColumnNames read(sluice::Run& run, const DataSource& source, const Statement& query, Row values,
+                          const RowSink& sink);
 
   /// An error may come from a later call. A step must end with `check`.
   void execute(const Statement& statement, Row values, std::string_view label);
   /// For a statement that both writes and gives rows.
-  void query(const Statement& statement, Row values, const RowSink& sink);
+  ColumnNames query(const Statement& statement, Row values, const RowSink& sink);
   void check();
 
   /// Does a step's `work`, and says whether any of it lasts even if the run fails. If it fails itself after such work,
@@ -61,7 +62,7 @@ class Transaction {
   void require_room(sluice::Run& run, const DataSource& source) const;
   static Transaction& join_batch(sluice::Run& run, const DataSource& source, Commits commits);
   void enter(const DataSource& source, Commits commits);
-  void read_own_writes(sluice::Run& run, const Statement& query, Row values, const RowSink& sink);
+  ColumnNames read_own_writes(sluice::Run& run, const Statement& query, Row values, const RowSink& sink);
   void before(const Statement& statement);
   void notice_rollback();
   bool has_lasting_work(bool if_unknown);
