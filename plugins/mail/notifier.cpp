@@ -6,6 +6,7 @@
 #include <sluice/plugin.hpp>
 #include <sluice/settings.hpp>
 
+#include "components.hpp"
 #include "digest.hpp"
 #include "smtp.hpp"
 
@@ -21,18 +22,8 @@ class Notifier : public SmtpAccount {
     spec.name("SLUICE_MAIL_NOTIFIER")
         .summary("Sends an e-mail when input is parked or dead-lettered, or a queue halts.");
     spec.own_topics().at_least_once().gives(sluice::Kind::none);
-    spec.param("SmtpServer", &Notifier::server).required().help("The host name or address of the mail server.");
-    spec.param("SmtpServerPort", &Notifier::port).help("0 for the usual one: 587, 465 with TLS, 25 with NONE.");
-    spec.param("SmtpSecurity", &Notifier::security)
-        .choices({"STARTTLS", "TLS", "NONE"})
-        .help("Unless this is NONE, nothing is sent to a server without a valid certificate.");
-    spec.param("SmtpCaFile", &Notifier::ca_file)
-        .means(sluice::Meaning::certificates)
-        .help("The certificates to trust, in place of the system's.");
-    spec.param("SmtpUser", &Notifier::user).help("The name to log in with.");
-    spec.param("SmtpPassword", &Notifier::password).secret().help("Its password.");
-    spec.param("SmtpTimeout", &Notifier::timeout).range(1, 3'600'000).help("The longest that one attempt may take.");
-    spec.param("From", &Notifier::from_).required().help("The sender's address.");
+    SmtpAccount::describe(spec, "The mail server. Without it, that of the component \"mail\", with its login.");
+    spec.param("From", &Notifier::from_).help("The sender. Without it, that of the component \"mail\".");
     spec.param("To", &Notifier::to_)
         .means(sluice::Meaning::neutral)
         .required()
@@ -43,18 +34,13 @@ class Notifier : public SmtpAccount {
     spec.param("EventTopics", &Notifier::topics_).help("The events to report, separated by commas.");
   }
 
-  void configure() {
-    if (server.empty() || server.find_first_of("/@?#[] ") != std::string::npos ||
-        std::ranges::count(server, ':') == 1) {
-      throw sluice::invalid("SmtpServer must be just a host name or address; the port is SmtpServerPort");
-    }
-    if (!user.empty() && security == Security::none) {
-      throw sluice::invalid("a password is never sent unencrypted; set SmtpSecurity to STARTTLS or TLS");
-    }
-    check_address("From", from_);
-    recipients_ = sluice::split(to_, ", \t\r\n");
-    for (const std::string& address : recipients_.empty() ? std::vector{to_} : recipients_) {
-      check_address("To", address);
+  void configure(const sluice::Host& host) {
+    check();
+    account(host);
+    sender(host);
+    recipients_ = parse_mailboxes("To", to_);
+    if (recipients_.empty()) {
+      throw sluice::invalid("To has no address");
     }
   }
 
@@ -107,7 +93,7 @@ class Notifier : public SmtpAccount {
       source_->wake(std::chrono::ceil<milliseconds>(left));
       return;
     }
-    report(send(*this, letter(unsent), [this] { return source_->stopping(); }));
+    send(unsent);
     quiet_until_ = Clock::now() + min_interval_;
     sluice::counter(source_->host(), "letters_total", "E-mails that a server accepted.", {{"adapter", name_}}).add();
     source_->host().transact([&](sluice::Run& run) {
@@ -116,16 +102,37 @@ class Notifier : public SmtpAccount {
     });
   }
 
-  Letter letter(const Digest& unsent) const {
-    const std::string failures = std::to_string(unsent.count) + (unsent.count == 1 ? " failure" : " failures");
-    return {from_, recipients_, "Sluice at " + source_->host().location_id() + ": " + failures, unsent.text()};
+  SmtpAccount account(const sluice::Host& host) const {
+    return server.empty() ? account_of_site(host) : static_cast<const SmtpAccount&>(*this);
   }
 
-  void report(const std::vector<std::string>& refusals) const {
-    std::string text;
-    for (const std::string& refusal : refusals) {
-      text += (text.empty() ? "the last e-mail did not go to " : "; nor to ") + refusal;
+  Mailbox sender(const sluice::Host& host) const {
+    const std::string from = from_.empty() ? sluice::settings<Settings>(host).from : from_;
+    if (from.empty()) {
+      throw sluice::invalid("there is no sender; give From here, or in the component \"mail\"");
     }
+    return parse_mailbox("From", from);
+  }
+
+  void send(const Digest& unsent) const {
+    const sluice::Host& host = source_->host();
+    const std::string text = unsent.text();
+    Letter letter = new_letter(sender(host));
+    letter.to = recipients_;
+    letter.add_recipients(recipients_);
+    letter.subject = "Sluice at " + host.location_id() + ": " + std::to_string(unsent.count) +
+                     (unsent.count == 1 ? " failure" : " failures");
+    letter.parts.push_back({.size = text.size()});
+    SmtpClient client(account(host), [this] { return source_->stopping(); });
+    const auto refusals =
+        client.send(letter, [&](std::uint64_t offset, std::size_t length) { return text.substr(offset, length); });
+    if (refusals.size() == letter.recipients.size()) {
+      throw sluice::unavailable("cannot send e-mail to " + describe_refusals(refusals));
+    }
+    report(refusals.empty() ? "" : "the last e-mail did not go to " + describe_refusals(refusals));
+  }
+
+  void report(const std::string& text) const {
     source_->report(text);
     if (!text.empty()) {
       source_->host().log(sluice::LogLevel::error, name_ + ": " + text);
@@ -137,7 +144,7 @@ class Notifier : public SmtpAccount {
   std::string to_;
   milliseconds min_interval_ = std::chrono::minutes(15);
 
-  std::vector<std::string> recipients_;
+  std::vector<Mailbox> recipients_;
   std::string name_;
   std::optional<sluice::Source> source_;
   bool gathered_ = false;  // This pass has found the queue of events empty.
@@ -145,9 +152,7 @@ class Notifier : public SmtpAccount {
 };
 
 }  // namespace
-}  // namespace mail
 
-SLUICE_PLUGIN(plugin) {
-  sluice::declare_no_settings(plugin);
-  plugin.add<mail::Notifier>();
-}
+void add_notifier(sluice::Plugin& plugin) { plugin.add<Notifier>(); }
+
+}  // namespace mail

@@ -1,37 +1,47 @@
 #pragma once
 
-#include <chrono>
-#include <filesystem>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "account.hpp"
+#include "letter.hpp"
+
 namespace mail {
 
-struct SmtpAccount {
-  enum class Security { starttls, tls, none };
+/// Gives `length` bytes of a letter's content, from `offset`.
+using Content = std::function<std::string(std::uint64_t offset, std::size_t length)>;
 
-  std::string server;
-  std::uint16_t port = 0;
-  Security security = Security::starttls;
-  std::string user;
-  std::string password;
-  std::filesystem::path ca_file;
-  std::chrono::milliseconds timeout = std::chrono::seconds(60);
+/// A recipient for whom the server has not taken a letter.
+struct Refusal {
+  std::string address;
+  std::string reply;
+
+  bool is_permanent() const { return reply.starts_with('5'); }
 };
 
-struct Letter {
-  std::string from;
-  std::vector<std::string> to;
-  std::string subject;  ///< Whatever is not printable ASCII is replaced.
-  std::string text;     ///< UTF-8, with CRLF.
+/// Such as "<a@example.com> (550 No such mailbox); nor to <b@example.com> (452 Full)".
+std::string describe_refusals(const std::vector<Refusal>& refusals);
+
+/// Sends letters over one connection, for as long as that lasts. For one thread at a time.
+class SmtpClient {
+ public:
+  SmtpClient(SmtpAccount account, std::function<bool()> give_up);
+  SmtpClient(const SmtpClient&) = delete;
+  SmtpClient& operator=(const SmtpClient&) = delete;
+  ~SmtpClient();
+
+  /// The server has taken the letter for all its recipients but those that this gives.
+  ///
+  /// Unavailable if the trouble is not with this letter, as when the server is down or refuses the login, and soon
+  /// after `give_up` turns true. If the link broke after the last byte, the server may then have taken the letter.
+  std::vector<Refusal> send(const Letter& letter, const Content& content);
+
+ private:
+  SmtpAccount account_;
+  std::function<bool()> give_up_;
+  void* curl_;
 };
-
-/// Invalid unless it is a bare address such as name@example.com, which cannot end a command or a header.
-void check_address(std::string_view parameter, std::string_view address);
-
-/// Returns once the server has accepted the letter. Unavailable otherwise, or soon after `give_up` turns true.
-/// Gives each recipient that the server refused while it accepted another, with its reply.
-std::vector<std::string> send(const SmtpAccount& account, const Letter& letter, std::function<bool()> give_up);
 
 }  // namespace mail

@@ -1,74 +1,12 @@
 import contextlib
-import email
-import email.policy
 import socket
-import ssl
-import subprocess
 
 import pytest
-from aiosmtpd.controller import Controller
-from aiosmtpd.smtp import AuthResult
 from harness import adapter, crash_at, params, queue, step, wait_for
+from servers.mail_server import PASSWORD
 from wall_clock import DAY, WallClock
 
-PASSWORD = "CANARY/p@ss"
-
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:Requiring AUTH")
-
-
-@pytest.fixture(scope="module")
-def certificate(tmp_path_factory):
-    """A file with a key and its certificate for 127.0.0.1."""
-    path = tmp_path_factory.mktemp("tls") / "server.pem"
-    command = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=mail -addext subjectAltName=IP:127.0.0.1 -keyout -"
-    path.write_bytes(subprocess.run(command.split(), check=True, capture_output=True).stdout)
-    return path
-
-
-class MailServer:
-    def __init__(self, certificate):
-        self.certificate, self.letters, self.logins = certificate, [], []
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
-
-    async def handle_RCPT(self, server, session, envelope, address, options):
-        if address.startswith("closed@"):
-            return "550 No such mailbox"
-        envelope.rcpt_tos.append(address)
-        return "250 OK"
-
-    async def handle_DATA(self, server, session, envelope):
-        letter = email.message_from_bytes(envelope.content, policy=email.policy.default)
-        letter.recipients = envelope.rcpt_tos
-        self.letters.append(letter)
-        return "250 OK"
-
-    def authenticate(self, server, session, envelope, mechanism, login):
-        self.logins.append((login.login.decode(), login.password.decode()))
-        return AuthResult(success=self.logins[-1] == ("shop", PASSWORD), handled=False)
-
-    @contextlib.contextmanager
-    def serving(self, security="STARTTLS"):
-        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        tls.load_cert_chain(self.certificate)
-        options = {
-            "STARTTLS": {"tls_context": tls, "require_starttls": True, "auth_required": True},
-            "TLS": {"ssl_context": tls, "auth_require_tls": False, "auth_required": True},
-            "NONE": {"auth_require_tls": False},
-        }[security]
-        controller = Controller(
-            self, "127.0.0.1", self.port, server_hostname="mail", authenticator=self.authenticate, **options
-        )
-        controller.start()
-        try:
-            yield
-        finally:
-            controller.stop()
-
-
-@pytest.fixture
-def server(certificate):
-    return MailServer(certificate)
 
 
 def set_up(home, server, mode="ordered", action="DISCARD", **changed):

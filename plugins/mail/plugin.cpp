@@ -1,0 +1,12 @@
+#include <sluice/settings.hpp>
+
+#include "account.hpp"
+#include "components.hpp"
+#include "outbox.hpp"
+
+SLUICE_PLUGIN(plugin) {
+  sluice::declare_settings<mail::Settings>(plugin);
+  plugin.add<mail::Outbox>();
+  mail::add_mail_step(plugin);
+  mail::add_notifier(plugin);
+}
