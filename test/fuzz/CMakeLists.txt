@@ -44,3 +44,10 @@ fuzz_target(mq_headers SOURCES plugins/bindings/mq_headers.cpp plugins/bindings/
 fuzz_target(sql
   SOURCES plugins/database/numbers.cpp plugins/database/script.cpp plugins/database/sql.cpp
     plugins/database/sql_tokens.cpp plugins/database/statement_end.cpp plugins/database/written_values.cpp)
+fuzz_target(content_type)
+set(csv_sources column_names column_words columns dialect escapes evidence reader rows settings)
+list(TRANSFORM csv_sources REPLACE ".+" "sdk/csv/\\0.cpp")
+find_library(CSV_LIBRARY csv REQUIRED)
+fuzz_target(csv SOURCES ${csv_sources} LIBRARIES payload ${CSV_LIBRARY})
+fuzz_target(json SOURCES sdk/payload/json.cpp sdk/payload/json_reader.cpp)
+fuzz_target(lines SOURCES plugins/records/lines.cpp)
