@@ -59,7 +59,7 @@ void run_on_item(const Step& step, const sluice_item& item, Run& run) {
   enter_item(run.position, abi::view(item.label));
   std::swap(run.frame, outer);
   try {
-    run_steps(step.steps, run);
+    run_steps(step.steps, run, abi::view(item.fault));
     // What the holder now makes of the result is its own doing, but a fault in that is still one of this item.
     run.position.step = &step;
     run.position.line = step.text->line;

@@ -12,7 +12,7 @@
 namespace sluice::core {
 namespace {
 
-void run_step(const Step& step, Run& run);
+void run_step(const Step& step, Run& run, std::string_view fault = {});
 
 void call_activity(const Step& step, const Values& values, const Instance& instance, Run& run) {
   // Even if it fails, and a Try gets past that, it may have acted.
@@ -80,18 +80,22 @@ void run_choice(const Step& choice, Run& run) {
 }
 
 /// A step that finishes the called flow ends only that, and the caller goes on.
-void run_call(const Step& call, Run& run) {
+void run_call(const Step& call, Run& run, std::string_view fault) {
   const Flow* caller = std::exchange(run.position.flow, call.called.get());
   run.position.step = nullptr;
-  run_steps(call.called->steps, run);
+  run_steps(call.called->steps, run, fault);
   run.frame.finished = false;
   run.position.flow = caller;
 }
 
-void run_by_form(const Step& step, Run& run) {
+void run_by_form(const Step& step, Run& run, std::string_view fault) {
   run.begin_step(step);
   if (step.text->form == StepForm::attempt) {
-    return run_try(step, run);
+    return run_try(step, run, fault);
+  }
+  // A Call is entered, since its flow may begin with the Try that is to catch the fault.
+  if (!fault.empty() && step.text->form != StepForm::call) {
+    throw invalid(std::string(fault));
   }
   if (step.activity && step.holds() == SLUICE_HOLDS_NOTHING) {
     return run_activity(step, run);
@@ -102,16 +106,16 @@ void run_by_form(const Step& step, Run& run) {
   } else if (step.text->form == StepForm::choice) {
     run_choice(step, run);
   } else if (step.text->form == StepForm::call) {
-    run_call(step, run);
+    run_call(step, run, fault);
   } else {
     run_steps(step.steps, run);
   }
 }
 
-void run_watched(const Step& step, Run& run) {
+void run_watched(const Step& step, Run& run, std::string_view fault) {
   run.onlooker->enter(step, run);
   try {
-    run_by_form(step, run);
+    run_by_form(step, run, fault);
   } catch (const Error& error) {
     run.onlooker->leave(step, run, &error);
     throw;
@@ -119,7 +123,7 @@ void run_watched(const Step& step, Run& run) {
   run.onlooker->leave(step, run, nullptr);
 }
 
-void run_step(const Step& step, Run& run) {
+void run_step(const Step& step, Run& run, std::string_view fault) {
   const bool is_called = !run.position.flow->file->has_trigger;
   run.timings.enter({.name = step.text->name,
                      .flow = is_called ? run.flow_name() : std::string_view(),
@@ -127,9 +131,9 @@ void run_step(const Step& step, Run& run) {
   const auto began = Clock::now();
   try {
     if (run.onlooker != nullptr) {
-      run_watched(step, run);
+      run_watched(step, run, fault);
     } else {
-      run_by_form(step, run);
+      run_by_form(step, run, fault);
     }
   } catch (...) {
     run.timings.leave(Clock::now() - began, true);
@@ -147,14 +151,18 @@ void run_held_steps(const Step& holder, Run& run) {
 
 }  // namespace
 
-void run_steps(std::span<const Step> steps, Run& run) {
+void run_steps(std::span<const Step> steps, Run& run, std::string_view fault) {
   for (auto step = steps.begin(); step != steps.end() && !run.frame.finished; ++step) {
     run.has_chosen_its_way |= step->text->when.has_value();
     if (!step->text->when || step->text->when->matches(run.frame.headers, run.topic)) {
-      run_step(*step, run);
+      run_step(*step, run, std::exchange(fault, {}));
     } else if (run.onlooker != nullptr) {
       run.onlooker->pass_over(*step, run);
     }
+  }
+  // The When conditions of all the steps may have failed, and an item that nobody could read is not done.
+  if (!fault.empty()) {
+    throw invalid(std::string(fault));
   }
 }
 

@@ -11,10 +11,11 @@ namespace sluice::core {
 /// Runs each flow of the route whose condition holds, step by step. After a failure, `run` says where it was.
 void interpret(const Route& route, Run& run);
 
-/// Runs them on the run's frame, until one finishes it.
-void run_steps(std::span<const Step> steps, Run& run);
+/// Runs them on the run's frame, until one finishes it. `fault` says why the frame's item cannot be read, if it cannot:
+/// the first step that is no Try or Call then fails with that, without being run.
+void run_steps(std::span<const Step> steps, Run& run, std::string_view fault = {});
 
-void run_try(const Step& step, Run& run);
+void run_try(const Step& step, Run& run, std::string_view fault);
 
 /// The error's text, behind the file, the line and the item at which the run stands.
 std::string with_position(const Run& run, const Error& error);

@@ -32,14 +32,14 @@ std::string_view word_for(ErrorKind kind) {
 }
 
 /// Runs the steps before the Catch. Gives the failure that the Catch is to deal with, and throws any other.
-std::optional<Error> try_steps(const Step& step, Run& run) {
+std::optional<Error> try_steps(const Step& step, Run& run, std::string_view fault) {
   std::optional<OutageWatch> outages;
   if (step.give_up_after) {
     outages.emplace(run, step);
   }
   try {
     const Limiting limiting(run, step);
-    run_steps(std::span(step.steps).first(step.steps.size() - 1), run);
+    run_steps(std::span(step.steps).first(step.steps.size() - 1), run, fault);
   } catch (const Error& error) {
     if (!can_be_caught(error, run)) {
       throw;
@@ -61,12 +61,12 @@ std::optional<Error> try_steps(const Step& step, Run& run) {
 
 }  // namespace
 
-void run_try(const Step& step, Run& run) {
+void run_try(const Step& step, Run& run, std::string_view fault) {
   Frame before = run.frame;
   const Position position = run.position;
   const bool was_loaded = run.input.loaded;
   const std::uint64_t savepoint = run.savepoints.mark();
-  const std::optional<Error> failure = try_steps(step, run);
+  const std::optional<Error> failure = try_steps(step, run, fault);
   if (!failure) {
     run.savepoints.release(savepoint);
     return run.transaction.require_unspoilt();

@@ -31,6 +31,9 @@ void rename_expected(csv::Cells& names, const csv::Cells& expected) {
 
 csv::Cells names_for(const csv::Cells& header, const CsvOptions& options) {
   csv::Cells names(header.begin(), header.begin() + static_cast<std::ptrdiff_t>(csv::width_of(header)));
+  if (options.guards_formulas == true) {
+    std::ranges::for_each(names, csv::remove_formula_guard);
+  }
   rename_expected(names, options.columns);
   std::set<std::string> seen;
   for (std::size_t place = 0; place < names.size(); ++place) {

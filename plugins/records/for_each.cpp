@@ -47,10 +47,7 @@ class Loop {
   Loop(Run& run, Results* results) : steps_(run), json_(run.new_body()), results_(results) {}
 
   void operator()(const FormatRecord& record) {
-    if (!record.fault.empty()) {
-      throw invalid(std::string(record.label) + ": " + std::string(record.fault));
-    }
-    Item item{json_, Kind::text, record.headers, std::string(record.label)};
+    Item item{json_, Kind::text, record.headers, std::string(record.label), std::string(record.fault)};
     if (record.body != nullptr) {
       item.body = *record.body;
       // A member of an archive does not have the archive's type, even if its own is not known.

@@ -17,7 +17,7 @@ def test_files_as_people_save_them_give_the_same_records(records):
     text = "SKU;Unit Price (€)\r\n007;1,50\r\n008;\r\n"
     files = [text.encode(), text.encode("utf-8-sig"), text.encode("utf-16"), text.replace(";", "\t").encode(),
              text.replace("\r\n", "\r").encode(), ("Price list\n\n" + text + ";\r\n\r\n").encode(),
-             ("sep=;\n" + text + text).encode(), 'SKU,Unit Price (€)\n"007","1,50"\n008,'.encode()]
+             ("sep=;\n" + text.replace("008", "SKU;Unit Price (€)\r\n008")).encode(), 'SKU,Unit Price (€)\n"007","1,50"\n008,'.encode()]
     assert records.decoded(CSV, *files) == [CLEAN] * len(files)
     assert records.decoded(CSV + ' Encoding="windows-1252"', text.encode("cp1252")) == [CLEAN]
 

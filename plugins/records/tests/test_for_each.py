@@ -80,5 +80,5 @@ def test_results_are_collected_through_nested_loops_and_texts_become_lines(recor
 def test_a_body_and_its_results_may_both_be_too_large_for_memory(records):
     rows = "".join(f"{number:06},{'ü' * 500}\r\n" for number in range(2500))
     records.main('<Read Format="csv"/>', '<Convert To="jsonl"/>', '<ForEach Collect="csv">',
-                 "<Choice><Case Test=\"header.ItemNumber == 0\"><Stop/></Case><Otherwise/></Choice></ForEach>", PUT)
+                 "<Map>return body</Map></ForEach>", PUT)
     assert records.bodies("sku,text\r\n" + rows) == [("sku,text\r\n" + rows).encode()]

@@ -50,7 +50,7 @@ def test_records_are_the_children_of_the_root_or_the_elements_that_are_named(rec
 def test_a_list_is_written_as_records_with_all_text_escaped(records):
     options = 'To="xml" RootElement="items" RecordElement="item" Encoding="ISO-8859-1"'
     assert records.converted('Format="json"', options, '[{"@a": "\\"", "n": 1.10, "t": "<é&"}]') == [
-        b'<?xml version="1.0" encoding="ISO-8859-1"?>\n<items>\n<item a="&quot;"><n>1.10</n><t>&lt;\xe9&amp;</t></item>\n'
+        b'<?xml version="1.0" encoding="ISO-8859-1"?>\n<items>\n<item a="&#34;"><n>1.10</n><t>&lt;\xe9&amp;</t></item>\n'
         b"</items>\n"]
 
 

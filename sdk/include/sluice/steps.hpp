@@ -51,6 +51,7 @@ struct Item {
   Kind kind = Kind::text;
   Headers headers{};    ///< They are set over a copy of the run's. One with an empty value is removed from that.
   std::string label{};  ///< How a person finds it in the input, such as "line 17".
+  std::string fault{};  ///< Why it cannot be read. Its first step then fails with this, which a Try can catch.
 };
 
 /// The steps inside the element of the step that is running. Let their errors pass, or undo to a Savepoint.
@@ -78,7 +79,8 @@ class HeldSteps {
         .label = abi::str(item.label),
         .ended = [](void* self, bool finished,
                     sluice_error* error) { return abi::guard(error, [&] { (*static_cast<Ended*>(self))(finished); }); },
-        .self = &ended};
+        .self = &ended,
+        .fault = abi::str(item.fault)};
     abi::call(api_.run_held, run_, &raw);
   }
 

@@ -20,6 +20,9 @@ typedef struct sluice_item {
   /// those steps have made of the item. `finished` says that one of them called `finish_flow`.
   sluice_status (*ended)(void* self, bool finished, sluice_error* error);
   void* self;
+  /// Empty, or why the item cannot be read, as for a broken line of a file. The first step that is no Try or Call then
+  /// fails as invalid with this reason, without being run. So a Try can set the item aside.
+  sluice_str fault;
 } sluice_item;
 
 /// The extension SLUICE_STEPS. Call these only during an activity's `run`, on its thread.
