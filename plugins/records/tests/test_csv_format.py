@@ -17,7 +17,8 @@ def test_files_as_people_save_them_give_the_same_records(records):
     text = "SKU;Unit Price (€)\r\n007;1,50\r\n008;\r\n"
     files = [text.encode(), text.encode("utf-8-sig"), text.encode("utf-16"), text.replace(";", "\t").encode(),
              text.replace("\r\n", "\r").encode(), ("Price list\n\n" + text + ";\r\n\r\n").encode(),
-             ("sep=;\n" + text.replace("008", "SKU;Unit Price (€)\r\n008")).encode(), 'SKU,Unit Price (€)\n"007","1,50"\n008,'.encode()]
+             ("sep=;\n" + text.replace("008", "SKU;Unit Price (€)\r\n008")).encode(),
+             'SKU,Unit Price (€)\n"007","1,50"\n008,'.encode()]
     assert records.decoded(CSV, *files) == [CLEAN] * len(files)
     assert records.decoded(CSV + ' Encoding="windows-1252"', text.encode("cp1252")) == [CLEAN]
 
@@ -44,7 +45,8 @@ def test_what_would_lose_a_value_is_not_read(records):
 def random_table(chance):
     pieces = ["", "", "a", "Müsli", " ", '"', ",", ";", "\n", "\r\n", "007", "-1.10", "=A1", "+49 30", "'=x", "😀", "\\"]
     names = chance.sample(["sku", "Unit Price (€)", "a,b", 'say "x"', "NAME", "名前", "@id"], chance.randint(2, 6))
-    rows = [["".join(chance.choices(pieces, k=chance.randint(0, 3))) for _ in names] for _ in range(chance.randint(0, 9))]
+    rows = [["".join(chance.choices(pieces, k=chance.randint(0, 3))) for _ in names]
+            for _ in range(chance.randint(0, 9))]
     return [names, *rows]
 
 
@@ -63,8 +65,8 @@ def test_records_with_differing_keys_lose_no_value(records):
 
 
 def test_the_dialect_and_the_encoding_are_as_chosen(records):
-    assert written(records, 'Delimiter=";" Encoding="windows-1252" LineEnd="LF" Columns="Unit Price (€),SKU"', CLEAN) == [
-        'Unit Price (€);SKU\n"1,50";007\n;008\n'.encode("cp1252")]
+    options = 'Delimiter=";" Encoding="windows-1252" LineEnd="LF" Columns="Unit Price (€),SKU"'
+    assert written(records, options, CLEAN) == ['Unit Price (€);SKU\n"1,50";007\n;008\n'.encode("cp1252")]
     assert written(records, 'ByteOrderMark="TRUE" HasHeader="FALSE" Delimiter="TAB"', {"a": "é", "b": 1}) == [
         "é\t1\r\n".encode("utf-8-sig")]
 

@@ -38,11 +38,11 @@ def test_what_has_no_sure_mapping_is_invalid(records, document, reason):
 
 
 def test_records_are_the_children_of_the_root_or_the_elements_that_are_named(records):
-    document = '<?xml version="1.0" encoding="ISO-8859-1"?><r><h>é</h>\n<all><i n="1"/><i n="2"/></all></r>'
+    document = b'<?xml version="1.0" encoding="ISO-8859-1"?><r><h>\xe9</h>\n<all><i n="1"/><i n="2"/></all></r>'
     records.main('<Read Format="xml" Lists="i"/>', '<ForEach><Put Queue="Said"/></ForEach>')
-    assert [(json.loads(one["body"]), one["headers"]["ItemLabel"]) for one in records.feed(document.encode("latin-1"))] == [
+    assert [(json.loads(one["body"]), one["headers"]["ItemLabel"]) for one in records.feed(document)] == [
         ("é", "record 1 at line 1"), ({"i": [{"@n": "1"}, {"@n": "2"}]}, "record 2 at line 2")]
-    assert records.converted('Format="xml" RecordElement="i"', 'To="jsonl"', document.encode("latin-1"), "<r><x/></r>") == [
+    assert records.converted('Format="xml" RecordElement="i"', 'To="jsonl"', document, "<r><x/></r>") == [
         b'{"@n":"1"}\n{"@n":"2"}\n']
     assert 'RecordElement is "i", and <r> holds none' in records.parked()[0]
 
@@ -50,8 +50,8 @@ def test_records_are_the_children_of_the_root_or_the_elements_that_are_named(rec
 def test_a_list_is_written_as_records_with_all_text_escaped(records):
     options = 'To="xml" RootElement="items" RecordElement="item" Encoding="ISO-8859-1"'
     assert records.converted('Format="json"', options, '[{"@a": "\\"", "n": 1.10, "t": "<é&"}]') == [
-        b'<?xml version="1.0" encoding="ISO-8859-1"?>\n<items>\n<item a="&#34;"><n>1.10</n><t>&lt;\xe9&amp;</t></item>\n'
-        b"</items>\n"]
+        b'<?xml version="1.0" encoding="ISO-8859-1"?>\n<items>\n<item a="&#34;"><n>1.10</n><t>&lt;\xe9&amp;</t>'
+        b"</item>\n</items>\n"]
 
 
 def test_a_record_cannot_break_the_xml(records):
