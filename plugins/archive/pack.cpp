@@ -1,7 +1,6 @@
 #include <array>
 #include <exception>
 #include <memory>
-#include <sluice/content_type.hpp>
 #include <sluice/file_name.hpp>
 #include <sluice/payload/whole_input.hpp>
 #include <sluice/steps.hpp>
@@ -148,8 +147,7 @@ struct Pack {
     if (sluice::file_name(run).empty() && !name.empty()) {
       run.set_header(sluice::source_name_header, name.substr(folder_of(name).size()));
     }
-    sluice::add_suffix_to_file(run, shape().suffix);
-    run.set_header(sluice::ContentType::header, packing.media_type());
+    sluice::label_wrapped_file(run, shape().suffix, packing.media_type());
   }
 
  private:

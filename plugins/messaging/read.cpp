@@ -71,6 +71,8 @@ struct Read : sluice::FormatOptions {
         type.options.add(option);
       }
     }
+    // The format is now stated, and no longer a guess of an earlier flow's Unpack.
+    type.options.remove(ContentType::member_option);
     // Such a message is UTF-8, whatever its file was and will be.
     if (!run.input_queue().empty() && sluice::same_name(run.header(header::transfer_mode), "ASCII")) {
       type.options.remove("charset");

@@ -1,5 +1,4 @@
 // Encrypt and Sign.
-#include <sluice/content_type.hpp>
 #include <sluice/file_name.hpp>
 #include <sluice/payload/whole_input.hpp>
 
@@ -140,8 +139,7 @@ struct Encrypt {
       check(rnp().op_encrypt_set_file_name(made, inner_name(run).c_str()), "name the file");
       return rnp().op_encrypt_execute(made);
     });
-    sluice::add_suffix_to_file(run, has_armour ? ".asc" : ".gpg");
-    run.set_header(sluice::ContentType::header, "application/pgp-encrypted");
+    sluice::label_wrapped_file(run, has_armour ? ".asc" : ".gpg", "application/pgp-encrypted");
   }
 
  private:
@@ -213,9 +211,8 @@ struct Sign {
       convert(run, sign);
     }
     const std::string_view binary_suffix = form == Form::detached ? ".sig" : ".gpg";
-    sluice::add_suffix_to_file(run, has_armour ? ".asc" : binary_suffix);
-    run.set_header(sluice::ContentType::header,
-                   form == Form::detached ? "application/pgp-signature" : "application/pgp");
+    sluice::label_wrapped_file(run, has_armour ? ".asc" : binary_suffix,
+                               form == Form::detached ? "application/pgp-signature" : "application/pgp");
   }
 };
 

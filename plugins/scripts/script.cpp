@@ -149,6 +149,9 @@ void Execution::perform(sluice::Run& run, Job job) const {
   const auto time = std::min(timeout, sluice::time_left(run).value_or(timeout));
   Launch launch = launch_of(run.host(), std::move(job.words), time);
   launch.environment.push_back("SLUICE_TRANSACTION_ID=" + std::string(run.header("TransactionId")));
+  if (!run.item().empty()) {
+    launch.environment.push_back("SLUICE_ITEM=" + std::string(run.item()));
+  }
   std::ranges::move(job.environment, std::back_inserter(launch.environment));
   launch.ends_at_failure = fail_on_error;
 

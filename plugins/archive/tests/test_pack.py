@@ -45,6 +45,11 @@ def test_the_member_can_be_named_but_not_led_outside(site):
     assert "would lead out" in site.reasons()["bad"]
 
 
+def test_a_packed_text_no_longer_travels_as_text(site):
+    site.steps('<Map>header.TransferMode = "ASCII"</Map>', "<Pack/>", PUT).feed({"a": b"text"})
+    assert site.messages()[0]["headers"]["TransferMode"] == "BINARY"
+
+
 def test_check_refuses_a_member_of_a_gzip(site):
     assert "Member is for a zip or tar" in site.steps('<Pack Member="a"/>').refuse("check")
 

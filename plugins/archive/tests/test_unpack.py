@@ -8,6 +8,7 @@ import zipfile
 import pytest
 from archive_samples import flipped, tar_of, through, zip_of
 from folder_site import PUT, WRITE
+from harness import adapter, queue
 
 TEXT = b"sku,price\nA,1.10\nB,2.50\n"
 BYTES = random.Random(1).randbytes(600_000)
@@ -70,6 +71,15 @@ def test_with_a_format_the_items_are_the_records_of_one_member_or_of_several(sit
     assert [(one["headers"]["SourceName"], json.loads(one["body"])) for one in site.messages()] == [
         ("1", 1), ("1", 2), ("a", 3), ("a", 4), ("b", 5), ("c", 6), ("c", 7), ("4", 8)]
     assert 'member "e"' in site.reasons()["5.zip"]
+
+
+def test_a_later_flow_can_state_the_format_of_a_member(site):
+    site.configure(queue("Next"),
+                   adapter("XPDINTEG_JMS_DESTINATION_ADAPTER", "Next", "next", JndiDestinationKey="Next"))
+    site.write("flows/Next.flow", f'<Process Name="Next" Trigger="next"><Read Format="csv"/><ForEach>{PUT}</ForEach>'
+               "</Process>")
+    site.steps("<Unpack/>", '<Put Queue="Next"/>').feed({"a.csv.gz": gzip.compress(TEXT)})
+    assert [json.loads(one["body"])["sku"] for one in site.messages()] == ["A", "B"]
 
 
 def test_clutter_and_unwanted_members_are_passed_over(site):

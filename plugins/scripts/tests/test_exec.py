@@ -82,6 +82,12 @@ def test_headers_are_variables_under_a_prefix_and_choose_nothing(site):
     assert [variables[f"SLUICE_HEADER_{name}"] for name in ("PATH", "SHOP_ID", "TILL_NO")] == ["/evil", "7 $(id)", "2"]
 
 
+def test_a_script_can_tell_the_items_of_one_input_apart(site):
+    through(site, 'echo "$SLUICE_ITEM $(cat)"')
+    site.steps(f'<ForEach><Exec Script="filter"/>{PUT}</ForEach>', read='<Read Format="json"/>').feed({"a": b"[7, 8]"})
+    assert [message["body"] for message in site.messages()] == [b"1 7\n", b"2 8\n"]
+
+
 @pytest.mark.parametrize("attributes, wanted", [("", None), ('Format="jsonl"', "application/x-ndjson")])
 def test_the_content_type_is_that_of_the_output(site, attributes, wanted):
     through(site, "cat", attributes, PUT, read='<Read Format="json"/>').feed({"a": b"1"})

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <sluice/content_type.hpp>
 #include <sluice/run.hpp>
 #include <string>
 #include <string_view>
@@ -46,8 +47,14 @@ void rename_file(Run& run, Change change) {
   }
 }
 
-/// For a step that wraps the file. A DestinationName that has the suffix is the site's name for the result, and stays.
-inline void add_suffix_to_file(Run& run, std::string_view suffix) {
+/// For a step that has packed, encrypted or signed the file: makes the headers describe the result. A DestinationName
+/// that has the suffix already is the site's name for that result, and stays.
+inline void label_wrapped_file(Run& run, std::string_view suffix, std::string_view media_type) {
+  run.set_header(ContentType::header, media_type);
+  // With ASCII, whoever writes the file at last would convert its bytes to another character set.
+  if (run.find_header("TransferMode")) {
+    run.set_header("TransferMode", "BINARY");
+  }
   const std::string own = file_name(run);
   rename_file(run, [&](const std::string& name) {
     return name != own && lower(name).ends_with(suffix) ? name : name + std::string(suffix);
