@@ -26,3 +26,8 @@ sluice_ship_plugin(lua
 target_include_directories(lua PRIVATE .)
 target_include_directories(lua SYSTEM PRIVATE ${LUA_INCLUDE_DIR})
 set_target_properties(lua PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+
+if(SLUICE_TESTS)
+  sluice_add_plugin(functions VERSION 1.0.0 SOURCES tests/functions.cpp LIBRARIES Sluice::json)
+  set_target_properties(functions PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/plugins)
+endif()

@@ -32,6 +32,24 @@ std::string tidy(const Source& source) {
   return lines;
 }
 
+/// For an operator of another language on that line.
+std::string hint_at_syntax(std::string_view text, Form form, int line) {
+  std::string_view previous;
+  for (const Token& token : tokens_of(text)) {
+    if (token.line != line) {
+      continue;
+    }
+    if (token.text == "!" || (token.text == previous && (token.text == "&" || token.text == "|"))) {
+      return "; Lua writes ~= for !=, and the words not, and, or for !, &&, ||";
+    }
+    if (token.text == "=" && form != Form::chunk) {
+      return "; to compare, write ==";
+    }
+    previous = token.text;
+  }
+  return "";
+}
+
 std::string unknown_global(std::string_view name) {
   if (name == "os") {
     return "a chunk has no \"os\"; for the time, use date.now() or date.today()";
@@ -63,7 +81,11 @@ void check_global(Host& host, Machine& machine, const GlobalUse& use) {
 Chunk::Chunk(Host& host, const Source& source) : number_(++host.shared<ChunkCount>().made) {
   const std::string text = tidy(source);
   const auto machine = host.shared<Machines>().borrow();
-  machine->check_syntax(source.form == Form::chunk ? text : "return " + text);
+  try {
+    machine->check_syntax(source.form == Form::chunk ? text : "return " + text);
+  } catch (const LineError& error) {
+    throw LineError(invalid(error.what() + hint_at_syntax(text, source.form, error.line())), error.line());
+  }
   translation_ = translate(text, source.form);
   // Calls nest where operators did not, so the translation can pass one of Lua's limits that the source kept.
   machine->check_syntax(translation_.code);

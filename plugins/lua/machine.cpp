@@ -13,8 +13,8 @@ namespace sluice::lua {
 namespace {
 
 constexpr std::size_t most_idle_machines = 32;
-constexpr std::size_t most_chunks = 4096;
-constexpr std::size_t most_idle_bytes = std::size_t{8} << 20U;
+constexpr std::size_t most_garbage = std::size_t{1} << 20U;
+constexpr std::size_t most_idle_bytes = std::size_t{16} << 20U;
 
 /// Lua begins a message with the chunk's name and the line, as in "line:12: ".
 constexpr const char* chunk_name = "=line";
@@ -109,19 +109,18 @@ int note_line(lua_State* lua) {
   return 1;
 }
 
-/// Its arguments are the Job and the count of loaded chunks.
+/// Its argument is the Job.
 int run_job(lua_State* lua) {
   const Job& job = *static_cast<const Job*>(lua_touserdata(lua, 1));
   push(lua, Slot::chunks);
-  if (lua_rawgeti(lua, 3, job.chunk.number()) == LUA_TNIL) {
+  if (lua_rawgeti(lua, 2, job.chunk.number()) == LUA_TNIL) {
     if (load(lua, job.chunk.translation().code) != LUA_OK) {
       return lua_error(lua);
     }
     push(lua, Slot::helpers);
     lua_call(lua, 1, 1);
     lua_pushvalue(lua, -1);
-    lua_rawseti(lua, 3, job.chunk.number());
-    ++*static_cast<std::size_t*>(lua_touserdata(lua, 2));
+    lua_rawseti(lua, 2, job.chunk.number());
   }
   lua_createtable(lua, 0, 2);
   push(lua, Slot::globals_meta);
@@ -178,9 +177,8 @@ void Machine::run(const Job& job) {
   lua_pushcfunction(lua, note_line);
   lua_pushcfunction(lua, guarded<run_job>);
   lua_pushlightuserdata(lua, const_cast<Job*>(&job));
-  lua_pushlightuserdata(lua, &chunks_loaded_);
   std::optional<LineError> error;
-  if (lua_pcall(lua, 2, 0, 1) != LUA_OK) {
+  if (lua_pcall(lua, 1, 0, 1) != LUA_OK) {
     if (const auto reason = state_.budget.failure()) {
       error.emplace(*reason, state_.now.failed_line);
     } else if (lua_type(lua, -1) == LUA_TSTRING) {
@@ -204,9 +202,14 @@ void Machine::forget_run() {
     lua_pushnil(lua);
     store(lua, slot);
   }
+  // Lua collects only while it allocates, so an idle machine would keep what a large body has left.
+  if (state_.budget.bytes_in_use() > 2 * bytes_kept_ + most_garbage) {
+    lua_gc(lua, LUA_GCCOLLECT);
+    bytes_kept_ = state_.budget.bytes_in_use();
+  }
 }
 
-bool Machine::is_worn() const { return chunks_loaded_ > most_chunks || state_.budget.bytes_in_use() > most_idle_bytes; }
+bool Machine::is_worn() const { return bytes_kept_ > most_idle_bytes; }
 
 Machines::Machines(Host& host) : host_(host) { idle_.reserve(most_idle_machines); }
 

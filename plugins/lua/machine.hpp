@@ -34,14 +34,14 @@ class Machine {
   /// Throws LineError.
   void run(const Job& job);
 
-  /// Whether it holds so much, or so many chunks, that a new one is better.
+  /// It keeps the code of each chunk that it has run, also of flows that are gone. Once that is much, it is dropped.
   bool is_worn() const;
 
  private:
   void forget_run();
 
   State state_;
-  std::size_t chunks_loaded_ = 0;
+  std::size_t bytes_kept_ = 0;  ///< After the last full collection.
   std::unique_ptr<lua_State, void (*)(lua_State*)> lua_;
 };
 

@@ -62,9 +62,7 @@ class Map : public FormatOptions {
     } catch (const LineError& error) {
       throw placed(host, nullptr, error, error.line());
     }
-    if (!as_.empty() && chunk_->translation().return_lines.empty()) {
-      throw invalid("As is the format of what the chunk returns, and it returns nothing");
-    }
+    check_result(host);
   }
 
   Kind gives(Kind given, Kind input) const {
@@ -95,6 +93,16 @@ class Map : public FormatOptions {
   }
 
  private:
+  void check_result(const Host& host) const {
+    const Translation& chunk = chunk_->translation();
+    if (chunk.return_lines.empty() && !as_.empty()) {
+      throw invalid("As is the format of what the chunk returns, and it returns nothing");
+    }
+    if (chunk.return_lines.empty() && chunk.changes_body) {
+      host.log(LogLevel::warning, "the chunk changes body, but the body stays as it was; end it with: return body");
+    }
+  }
+
   Error placed(const Host& host, sluice_run* run, const Error& error, int line) const {
     if (!file_.empty()) {
       const std::string name = file_.lexically_proximate(host.home());
@@ -131,9 +139,22 @@ class Map : public FormatOptions {
         run.set_header(ContentType::header, json_type);
       }
     } else {
-      format_named(run.host(), as_).assign(run, json_at(lua, -1, "result"));
+      const std::string json = json_at(lua, -1, "result");
+      format_named(run.host(), as_).assign(run, json, json == "[]" ? columns_of_empty_body(run, lua) : "");
     }
     run.set_kind(kind_of_result(run.kind()));
+  }
+
+  /// A CSV file without records still has its header line, if the chunk returns `body` itself.
+  static std::string columns_of_empty_body(Run& run, lua_State* lua) {
+    push(lua, Slot::body);
+    const bool is_body = lua_rawequal(lua, -1, -2) != 0;
+    lua_pop(lua, 1);
+    std::string columns;
+    if (const auto format = is_body ? Format::find(run) : std::nullopt) {
+      format->records(run, run.body(), {[](const FormatRecord&) {}, [&](std::string_view names) { columns = names; }});
+    }
+    return columns;
   }
 
   static bool is_json(std::string_view type) { return ContentType::parse(type).media.ends_with("json"); }

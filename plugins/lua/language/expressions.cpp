@@ -189,6 +189,7 @@ Parser::Suffixed Parser::primary() {
     }
   } else if (token.text == "body") {
     result_.uses_body = true;
+    name.is_in_body = true;
   } else if (token.text != "header" && !assigned_.contains(name.variable)) {
     name.library = name.variable;
     result_.globals.push_back({.name = name.variable, .line = token.line});
@@ -211,7 +212,7 @@ Parser::Suffixed Parser::suffixed() {
 }
 
 Parser::Suffixed Parser::field(const Suffixed& object) {
-  Suffixed result;
+  Suffixed result{.is_in_body = object.is_in_body};
   std::string key;
   if (at(".")) {
     key = drop(".");

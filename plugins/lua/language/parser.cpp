@@ -105,6 +105,7 @@ std::string Parser::call(std::string_view name, const std::string& arguments) {
 }
 
 void Parser::note_assignment(const Suffixed& target) {
+  result_.changes_body |= target.is_in_body;
   if (Local* local = find_local(target.variable)) {
     local->holds_field = false;
   } else if (!target.variable.empty()) {

@@ -43,6 +43,7 @@ class Parser {
     std::string target{};    ///< For the left of an assignment.
     std::string variable{};  ///< Its name, if it is a plain variable.
     std::string library{};   ///< Such as "string" or "string.upper", if it begins with a global that is not assigned.
+    bool is_in_body = false;
   };
 
   /// Counts how deep the rules have called one another.

@@ -1,5 +1,7 @@
 // The order in which the operands of C++'s + are computed is open, so each rule that consumes tokens has a statement of
 // its own.
+#include <sluice/text.hpp>
+
 #include "language/parser.hpp"
 
 namespace sluice::lua {
@@ -100,14 +102,16 @@ std::string Parser::for_statement() {
     code += take_name();
   }
   const bool counts = at("=");
-  code += expect(counts ? "=" : "in");
-  std::vector<Translated> values = expressions();
-  if (counts) {
-    for (Translated& bound : values) {
-      bound.needed = call("whole", bound.needed);
-    }
+  const std::string line_ends = drop(counts ? "=" : "in");
+  const std::vector<Translated> values = expressions();
+  if (!counts) {
+    code += "in" + line_ends + listed(values, &Translated::needed);
+  } else if (values.size() == 2 && to_number(trim(values[0].needed))) {
+    code += '=' + line_ends + values[0].needed + ',' + call("whole", values[1].needed);
+  } else {
+    // Lua's own loop would count in floats if the start or the step has a fraction.
+    code += "in" + line_ends + call("count", listed(values, &Translated::needed));
   }
-  code += listed(values, &Translated::needed);
   const std::size_t outer = locals_.size();
   locals_.insert(locals_.end(), names.begin(), names.end());
   code += loop_body();

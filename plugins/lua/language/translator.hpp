@@ -38,6 +38,7 @@ struct Translation {
   std::string code{};
   std::vector<GlobalUse> globals{};
   bool uses_body = false;
+  bool changes_body = false;        ///< It assigns to `body`, or to a field of that.
   std::vector<int> return_lines{};  ///< Of each `return` that gives the chunk's result.
   bool ends_with_return = false;
 };

@@ -1,5 +1,5 @@
 // `table`, `list` and `record`.
-#include <algorithm>
+#include <list>
 #include <numeric>
 
 #include "library/library.hpp"
@@ -44,13 +44,19 @@ int move_items(lua_State* lua) {
   return 1;
 }
 
-int comes_before(lua_State* lua) { return push_boolean(lua, is_less(lua, 1, 2)); }
+/// Its upvalue holds an Order.
+int comes_before(lua_State* lua) {
+  return push_boolean(lua, (*static_cast<Order*>(lua_touserdata(lua, lua_upvalueindex(1))))(lua, 1, 2));
+}
 
 /// Its upvalue is Lua's own, which would compare with Lua's own <.
 int sort_in_place(lua_State* lua) {
   lua_settop(lua, 2);
   if (lua_isnil(lua, 2)) {
-    lua_pushcfunction(lua, guarded<comes_before>);
+    length_of_list(lua, 1);
+    const Order order = order_for(lua, 1);
+    *static_cast<Order*>(lua_newuserdatauv(lua, sizeof order, 0)) = order;
+    lua_pushcclosure(lua, guarded<comes_before>, 1);
     lua_replace(lua, 2);
   }
   lua_pushvalue(lua, lua_upvalueindex(1));
@@ -179,14 +185,16 @@ int unique(lua_State* lua) {
 /// Unlike table.sort, it gives a new list, and items that are equal keep their order.
 int sorted(lua_State* lua) {
   map(lua);
-  std::vector<lua_Integer> places(lua_rawlen(lua, 3));
+  const Order order = order_for(lua, 3);
+  // A chunk's own __lt may contradict itself. Sorting a linked list is safe even then.
+  std::list<lua_Integer> places(lua_rawlen(lua, 3));
   std::iota(places.begin(), places.end(), 1);
-  std::ranges::stable_sort(places, [&](lua_Integer one, lua_Integer other) {
+  places.sort([&](lua_Integer one, lua_Integer other) {
     state_of(lua).budget.check();
     lua_settop(lua, 3);
     lua_rawgeti(lua, 3, one);
     lua_rawgeti(lua, 3, other);
-    return is_less(lua, 4, 5);
+    return order(lua, 4, 5);
   });
   push_list(lua);
   lua_Integer count = 0;

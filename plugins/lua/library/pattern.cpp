@@ -1,6 +1,7 @@
 #include "library/pattern.hpp"
 
 #include <array>
+#include <cstddef>
 #include <cstring>
 #include <sluice/payload/json.hpp>
 
@@ -31,6 +32,33 @@ int look_at_budget(pcre2_callout_block* /*block*/, void* budget) {
   } catch (const std::exception&) {
     return PCRE2_ERROR_CALLOUT;
   }
+}
+
+/// A match's memory counts against the chunk's, since a callback can keep many matches open. PCRE2 does not say how
+/// large a block was when it frees it, so each begins with its size.
+void* allocate_counted(std::size_t size, void* budget) {
+  auto* const block =
+      static_cast<std::max_align_t*>(Budget::allocate(budget, nullptr, 0, size + sizeof(std::max_align_t)));
+  if (block == nullptr) {
+    return nullptr;
+  }
+  std::memcpy(block, &size, sizeof size);
+  return block + 1;
+}
+
+void free_counted(void* bytes, void* budget) {
+  if (bytes != nullptr) {
+    auto* const block = static_cast<std::max_align_t*>(bytes) - 1;
+    std::size_t size = 0;
+    std::memcpy(&size, block, sizeof size);
+    Budget::allocate(budget, block, size + sizeof(std::max_align_t), 0);
+  }
+}
+
+pcre2_match_data* new_match(const pcre2_code* code, Budget& budget) {
+  const std::unique_ptr<pcre2_general_context, void (*)(pcre2_general_context*)> memory(
+      pcre2_general_context_create(allocate_counted, free_counted, &budget), pcre2_general_context_free);
+  return memory ? pcre2_match_data_create_from_pattern(code, memory.get()) : nullptr;
 }
 
 }  // namespace
@@ -88,8 +116,9 @@ Search::Search(lua_State* lua, Dialect dialect, std::string_view pattern, std::s
       dialect_(dialect),
       pattern_(compiled(state_of(lua), dialect, pattern)),
       subject_(subject),
-      match_(pcre2_match_data_create_from_pattern(pattern_->code.get(), nullptr), pcre2_match_data_free),
+      match_(new_match(pattern_->code.get(), state_of(lua).budget), pcre2_match_data_free),
       context_(pcre2_match_context_create(nullptr), pcre2_match_context_free) {
+  state_of(lua).budget.check();
   if (!match_ || !context_) {
     throw std::bad_alloc();
   }

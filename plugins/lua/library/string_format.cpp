@@ -112,22 +112,27 @@ std::string convert(lua_State* lua, const Conversion& conversion, int index) {
 int format(lua_State* lua) {
   const int count = lua_gettop(lua);
   std::string_view rest = text_at(lua, 1);
-  std::string text;
-  for (int index = 1; rest.find('%') != std::string_view::npos; lua_settop(lua, count)) {
-    text += rest.substr(0, rest.find('%'));
+  luaL_Buffer text;
+  luaL_buffinit(lua, &text);
+  const int top = lua_gettop(lua);
+  for (int index = 1; rest.find('%') != std::string_view::npos;) {
+    luaL_addlstring(&text, rest.data(), rest.find('%'));
     rest.remove_prefix(rest.find('%'));
     const Conversion conversion = read_conversion(rest);
     rest.remove_prefix(conversion.written.size());
-    if (conversion.written == "%%") {
-      text += '%';
-    } else {
+    std::string piece = "%";
+    if (conversion.written != "%%") {
       ++index;
       luaL_argcheck(lua, index <= count, index, "no value");
-      text += convert(lua, conversion, index);
+      piece = convert(lua, conversion, index);
+      lua_settop(lua, top);
     }
-    state_of(lua).budget.check_room_for(text.size());
+    luaL_addlstring(&text, piece.data(), piece.size());
+    state_of(lua).budget.check();
   }
-  return push(lua, text.append(rest));
+  luaL_addlstring(&text, rest.data(), rest.size());
+  luaL_pushresult(&text);
+  return 1;
 }
 
 }  // namespace

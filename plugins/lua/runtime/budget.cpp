@@ -28,7 +28,8 @@ void* Budget::allocate(void* self, void* block, std::size_t old_size, std::size_
     return nullptr;
   }
   const std::size_t taken = budget.in_use_ - held + budget.charged_;
-  const bool fits = taken <= budget.most_bytes() && new_size <= budget.most_bytes() - taken;
+  const std::size_t most = budget.in_use_at_start_ + budget.most_bytes();
+  const bool fits = taken <= most && new_size <= most - taken;
   if (budget.run_ != nullptr && new_size > held && !fits) {
     budget.refused_ = new_size;
     return nullptr;
@@ -44,6 +45,7 @@ void* Budget::allocate(void* self, void* block, std::size_t old_size, std::size_
 void Budget::begin(const Limits& limits, Run& run) {
   limits_ = limits;
   run_ = &run;
+  in_use_at_start_ = in_use_;
   next_look_ = read_clock(CLOCK_MONOTONIC_COARSE) + between_looks;
 }
 

@@ -42,6 +42,7 @@ class Budget {
   Limits limits_;
   Run* run_ = nullptr;  ///< Null between runs, when nothing is limited.
   std::size_t in_use_ = 0;
+  std::size_t in_use_at_start_ = 0;  ///< By the library and by other chunks, which is not held against this one.
   std::size_t charged_ = 0;
   std::size_t refused_ = 0;  ///< The size of a block that was refused, until Lua has made room and asked again.
   std::chrono::nanoseconds next_look_{};

@@ -114,11 +114,13 @@ std::partial_ordering compare_numbers(lua_State* lua, int left, int right) {
   return decimal::compare(first, number_at(lua, right)) <=> 0;
 }
 
-/// "10" comes after "9", as two cells of a CSV file should. A code such as "12e3" is not taken for a number.
+/// A code such as "12e3" is not taken for a number.
+std::optional<std::string> number_in(std::string_view text) {
+  return text.find_first_of("eE") == std::string_view::npos ? decimal::from_text(text) : std::nullopt;
+}
+
+/// "10" comes after "9", as two cells of a CSV file should.
 std::partial_ordering compare_texts(std::string_view left, std::string_view right) {
-  const auto number_in = [](std::string_view text) {
-    return text.find_first_of("eE") == std::string_view::npos ? decimal::from_text(text) : std::nullopt;
-  };
   const auto first = number_in(left);
   const auto second = first ? number_in(right) : std::nullopt;
   return second ? decimal::compare(*first, *second) <=> 0 : left <=> right;
@@ -177,6 +179,40 @@ int whole(lua_State* lua) {
   return 1;
 }
 
+/// Its upvalues are the next number, the last, the step, and whether that is positive.
+int next_number(lua_State* lua) {
+  lua_settop(lua, 0);
+  for (const int upvalue : {1, 2, 1, 3}) {
+    lua_pushvalue(lua, lua_upvalueindex(upvalue));
+  }
+  if (holds(lua, lua_upvalueindex(4)) ? is_less(lua, 2, 1) : is_less(lua, 1, 2)) {
+    return 0;
+  }
+  add_top_two(lua);
+  lua_replace(lua, lua_upvalueindex(1));
+  lua_settop(lua, 1);
+  return 1;
+}
+
+/// The iterator for `for i = first, last, step`.
+int count_exactly(lua_State* lua) {
+  const std::string step = lua_gettop(lua) < 3 ? "1" : number_at(lua, 3);
+  const int direction = decimal::compare(step, "0");
+  if (direction == 0) {
+    throw invalid("the step of a loop is zero");
+  }
+  push_number(lua, number_at(lua, 1));
+  if (is_infinite(lua, 2)) {
+    lua_pushvalue(lua, 2);
+  } else {
+    push_number(lua, number_at(lua, 2));
+  }
+  push_number(lua, step);
+  push_boolean(lua, direction > 0);
+  lua_pushcclosure(lua, guarded<next_number>, 4);
+  return 1;
+}
+
 }  // namespace
 
 bool are_equal(lua_State* lua, int left, int right) {
@@ -204,6 +240,22 @@ bool is_less(lua_State* lua, int left, int right) {
   return order ? std::is_lt(*order) : lua_compare(lua, left, right, LUA_OPLT) != 0;
 }
 
+Order order_for(lua_State* lua, int list) {
+  bool has_word = false;
+  bool has_only_texts = true;
+  for (lua_Integer place = 1; has_only_texts && lua_rawgeti(lua, list, place) != LUA_TNIL; ++place) {
+    state_of(lua).budget.check();
+    has_only_texts = type_of(lua, -1) == Type::text;
+    has_word = has_word || (has_only_texts && !number_in(view(lua, -1)));
+    lua_pop(lua, 1);
+  }
+  lua_pop(lua, has_only_texts ? 1 : 0);
+  if (has_only_texts && has_word) {
+    return [](lua_State* state, int left, int right) { return text_at(state, left) < text_at(state, right); };
+  }
+  return is_less;
+}
+
 void add_top_two(lua_State* lua) {
   const int place = lua_gettop(lua) - 1;
   compute<addition>(lua);
@@ -227,6 +279,7 @@ void open_operators(lua_State* lua) {
                       {"le", guarded<relation<is_at_most, 1, 2>>},
                       {"ge", guarded<relation<is_at_most, 2, 1>>},
                       {"concat", guarded<concatenate>},
+                      {"count", guarded<count_exactly>},
                       {"decimal", guarded<literal>},
                       {"whole", guarded<whole>}});
 }

@@ -9,6 +9,12 @@ namespace sluice::lua {
 bool are_equal(lua_State* lua, int left, int right);
 bool is_less(lua_State* lua, int left, int right);
 
+using Order = bool (*)(lua_State* lua, int left, int right);
+
+/// How to sort this list. `is_less` gives no order for texts of which only some are numbers: it has "9" < "10" and
+/// "10" < "1a", but "1a" < "9". Those are sorted by their bytes.
+Order order_for(lua_State* lua, int list);
+
 /// Takes the two values on top of the stack, and leaves their sum.
 void add_top_two(lua_State* lua);
 

@@ -69,6 +69,7 @@ def test_the_standard_functions_know_decimals(site):
         "table.sort(body.list) return table.concat(body.list, ' ')": "-2 0.25 1.5 10",
         "local all = {} for i = 1, body.qty / 1.5 do all[i] = ('abc'):sub(i, 2.0) end return all": '["ab","b"]',
         "return body.id:sub(1, 4)": "9007",
+        "local all = {} for x = 0.3, 0, -0.1 do all[#all + 1] = x end return all": "[0.3,0.2,0.1,0.0]",
     }, NUMBERS)
 
 
