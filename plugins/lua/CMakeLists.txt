@@ -29,5 +29,5 @@ set_target_properties(lua PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 
 if(SLUICE_TESTS)
   sluice_add_plugin(functions VERSION 1.0.0 SOURCES tests/functions.cpp LIBRARIES Sluice::json)
-  set_target_properties(functions PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/plugins)
+  set_target_properties(functions PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/fixtures)
 endif()

@@ -150,7 +150,9 @@ void Machine::check_syntax(std::string_view code) {
   const std::string message(compiles ? "" : view(lua, -1));
   lua_pop(lua, 1);
   if (!compiles) {
-    throw error_from(message, 0);
+    // Each fault of the syntax has a line. Lua's parser gives none when it runs out of stack.
+    const LineError error = error_from(message, 0);
+    throw error.line() > 0 ? error : LineError(invalid("the chunk is nested too deeply, or has too long a sum"), 0);
   }
 }
 

@@ -179,7 +179,9 @@ class Map : public FormatOptions {
     Body bytes = run.new_body();
     bytes.append(text);
     try {
-      format.decode(run, bytes, [](std::string_view /*json*/) {});
+      Body json = run.new_body();
+      format.decode(run, bytes, [&](std::string_view piece) { json.append(piece); });
+      payload::read_json_items(json_source(json), [](std::string_view /*item*/, std::uint64_t /*line*/) {});
     } catch (const Error& error) {
       throw Error(error.kind(), "the chunk returned a text, which is taken as it is: " + std::string(error.what()));
     }

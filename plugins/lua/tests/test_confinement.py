@@ -15,7 +15,7 @@ def test_no_loop_outlasts_the_time_limit(site):
         "local function spin() while true do end end xpcall(spin, spin) return 'went on'",
         "while true do coroutine.resume(coroutine.create(function() while true do end end)) end",
         "local _ <close> = setmetatable({}, {__close = function() while true do end end})",
-        "return ('a'):rep(5000):find('.-.-.-.-b$')",
+        "return ('a'):rep(5000):find('.-.-.-.-%d')",
         "return (' '):rep(1000000):gsub('%s+[xy]', '')",
         "return regex.test(('a'):rep(100000), '(a|aa)+[bc]')",
         "local t = setmetatable({}, {__index = type}) return table.concat(t, '', 1, math.maxinteger)",
@@ -59,7 +59,7 @@ def test_the_default_limits_hold_and_the_host_goes_on(site):
 
 def test_a_timeout_ends_a_chunk_and_so_does_stopping_the_host(site):
     site.through(chunk("while true do end", 'TimeLimit="1h" Timeout="50ms"'))
-    assert site.outcomes("1") == [Parked("50")]
+    assert site.outcomes("1") == [Parked("longer than its Timeout")]
     site.through('<Map>print("begun")</Map>', chunk("while true do end", 'TimeLimit="1h"'))
     with site.running():
         site.drop("endless", "1")

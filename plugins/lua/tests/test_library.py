@@ -16,7 +16,7 @@ def test_numbers_are_read_and_written_as_people_type_them(site):
              "(12.50)": "-12.50", "12,50-": "-12.50", "\u22123": "-3", " +007 ": "7", "1234.567": "1234.567"}
     refused = ["31.12.2026", "1,2,3", "", "-", "12 kg", "1.234,5.6", "--1", "1e5", "1 2"]
     site.expect_values({
-        **{f"decimal.parse('{text}')": number for text, number in typed.items()},
+        **{f'decimal.parse("{text}")': number for text, number in typed.items()},
         **{f"decimal.parse('{text}')": Parked("a number") for text in refused},
         "decimal.parse(body.amount)": Parked('body.amount is the text "1.234"', "name the decimal point"),
         "{decimal.parse(body.amount, ','), decimal.parse(body.amount, '.')}": "[1234,1.234]",

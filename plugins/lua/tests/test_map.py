@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from harness import fixture_library, wait_for
-from mapping_site import Parked, chunk
+from mapping_site import MappingSite, Parked, chunk
 
 PUT = '<Put Queue="Out"/>'
 
@@ -22,7 +22,7 @@ def sent(site, body):
     ("return 'n=' .. body.n", "", b"n=1.10", None),
     ("body = nil", "", b'{ "n": 1.10 }', "application/json"),
     ("if body.n > 2 then return 1 end", "", b'{ "n": 1.10 }', "application/json"),
-    ("return {body, body}", 'As="jsonl"', b'{"n":1.10}\n{"n":1.10}\n', "application/jsonl"),
+    ("return {body, body}", 'As="jsonl"', b'{"n":1.10}\n{"n":1.10}\n', "application/x-ndjson"),
     ("return {{n = body.n, t = 'a;b'}}", 'As="csv" Delimiter=";"', b'n;t\r\n1.10;"a;b"\r\n', 'text/csv; delimiter=";"'),
     ("return 'ä'", 'As="text" Encoding="latin1"', b"\xe4", "text/plain; charset=latin1"),
     ("return '<p>'", 'As="text/html"', b"<p>", "text/html"),
@@ -89,12 +89,12 @@ def test_expressions_insert_and_test(site):
 def test_a_failure_names_the_line_of_the_flow_or_of_the_file(site):
     code = "local a = [[\n]] -- one\r\n--[[ two\n]] if body == 1 then\n  return {x = 1,\n    y = a.z}\nend\n" \
            "local function f()\n  error('no')\nend\nif body == 2 then f() end"
-    site.write("etc/map.lua", "\ufeff" + code)
     site.through(f"<Map>\n{code}</Map>")
     assert site.outcomes("1", "2") == [Parked("flows/work.flow:9: "), Parked("flows/work.flow:12: no")]
-    site.do("errors", "drop", "--all")
-    site.through('<Map File="etc/map.lua"/>')
-    assert site.outcomes("1", "2", "3") == [Parked("work.flow:3: etc/map.lua:6: "), Parked("etc/map.lua:9: no"), "3"]
+    other = MappingSite(site.path / "other")
+    other.write("etc/map.lua", "\ufeff" + code)
+    other.through('<Map File="etc/map.lua"/>')
+    assert other.outcomes("1", "2", "3") == [Parked("work.flow:3: etc/map.lua:6: "), Parked("etc/map.lua:9: no"), "3"]
 
 
 def test_check_finds_each_mistake_at_its_line(site):
