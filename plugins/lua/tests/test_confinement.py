@@ -92,4 +92,5 @@ def test_check_refuses_what_would_reach_outside(site, name):
 
 def test_those_names_cannot_be_had_at_run_time_either(site):
     names = "'io', 'os', 'require', 'load', 'loadfile', 'dofile', 'debug', 'package', 'collectgarbage', 'sluice__'"
-    site.expect_values({f"{{list.filter({{{names}}}, function(name) return _G[name] end), string.dump or 0}}": "[[],0]"})
+    found = f"list.filter({{{names}}}, function(name) return _G[name] end)"
+    site.expect_values({found: "[]", "string.dump or 0": "0"})

@@ -46,12 +46,13 @@ def test_a_body_without_a_format_is_its_bytes(site):
 
 
 def test_headers_keep_their_types_and_can_be_set_before_the_input_is_read(site):
-    site.through('<Read Format="json"/>', chunk("""
+    before = chunk("header.Whole, header.Money, header.Yes, header.Text = 9007199254740993, 1.10, true, '007' "
+                   "header.Long, header.Gone = 0.12345678901234567890, 'x'")
+    after = chunk("""
         local copy = record.merge(header)
         header.Gone = nil
-        return {header.whole, header.Money, header.Yes, header.Text, header.Long, copy.Gone, header.Gone or 0}"""),
-        read=chunk("header.Whole, header.Money, header.Yes, header.Text = 9007199254740993, 1.10, true, '007' "
-                   "header.Long, header.Gone = 0.12345678901234567890, 'x'"), write=PUT)
+        return {header.whole, header.Money, header.Yes, header.Text, header.Long, copy.Gone, header.Gone or 0}""")
+    site.through('<Read Format="json"/>', after, read=before, write=PUT)
     message = sent(site, "{}")
     assert message["body"] == b'[9007199254740993,1.10,true,"007","0.12345678901234567890","x",0]'
     assert "Gone" not in message["headers"] and str(message["headers"]["Whole"]) == "9007199254740993"
@@ -147,7 +148,8 @@ def test_input_waits_while_the_plugin_of_a_function_is_stopped(site):
 
 
 def test_the_plugin_is_replaced_under_load_and_unloaded(site):
-    site.through(chunk("return {n = body * 1.5, at = date.now('Europe/Berlin').year > 0, s = ('ä'):upper():match('.+')}"),
+    code = "return {n = body * 1.5, at = date.now('Europe/Berlin').year > 0, s = ('ä'):upper():match('.+')}"
+    site.through(chunk(code),
                  write='<WriteFile DestinationPath="datatrans/out" DestinationName="{{header.SourceName}}"/>')
     with site.running() as host:
         library = next(one["library"] for one in site.ask("plugin", "list") if one["name"] == "lua")

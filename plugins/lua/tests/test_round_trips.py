@@ -31,7 +31,8 @@ def json_value(dice, depth):
     if kind == 5:
         return "[" + ",".join(json_value(dice, depth - 1) for _ in range(dice.randrange(6))) + "]"
     names = dict.fromkeys(dice.choice([text(dice), str(dice.randrange(4))]) for _ in range(dice.randrange(20)))
-    return "{" + ",".join(f"{json.dumps(name, ensure_ascii=False)}:{json_value(dice, depth - 1)}" for name in names) + "}"
+    fields = [f"{json.dumps(name, ensure_ascii=False)}:{json_value(dice, depth - 1)}" for name in names]
+    return "{" + ",".join(fields) + "}"
 
 
 @pytest.mark.parametrize("code", ["return body", "return json.decode(json.encode(list.map(body)))"])
