@@ -27,18 +27,28 @@ CHAIN: list[dict[str, object]] = [
 ]
 
 
-def prepare(site: RelaySite) -> Command:
-    nodes = [node | dict(id=f"n{place}", z="tab", wires=[[f"n{place + 1}"]]) for place, node in enumerate(CHAIN)]
+def install() -> bool:
+    """False if there is no npm to install it with."""
+    if not shutil.which("npm"):
+        print("Node-RED is left out: it needs npm", file=sys.stderr)
+        return False
+    if not NODE_RED.exists():
+        subprocess.run(["npm", "install", "--silent", "--ignore-scripts", "--prefix", PEERS, "node-red@4"], check=True)
+    return True
+
+
+def prepare(home: Path, chain: list[dict[str, object]]) -> Command:
+    nodes = [node | dict(id=f"n{place}", z="tab", wires=[[f"n{place + 1}"]]) for place, node in enumerate(chain)]
     nodes[-1]["wires"] = []
-    (site.home / "flows.json").write_text(json.dumps([{"id": "tab", "type": "tab"}, *nodes]))
-    (site.home / "settings.js").write_text(SETTINGS)
-    return ["node", NODE_RED, "--userDir", site.home, "--settings", site.home / "settings.js", "flows.json"]
+    (home / "flows.json").write_text(json.dumps([{"id": "tab", "type": "tab"}, *nodes]))
+    (home / "settings.js").write_text(SETTINGS)
+    return ["node", NODE_RED, "--userDir", home, "--settings", home / "settings.js", "flows.json"]
 
 
 def seconds_to_move(count: int, peer: bool, scratch: Path) -> float:
     """From the start of the process until all files are delivered and their sources are gone."""
     site = RelaySite(scratch).fill(count)
-    command = prepare(site) if peer else [SLUICE, "run"]
+    command = prepare(site.home, CHAIN) if peer else [SLUICE, "run"]
     os.sync()
     began = time.monotonic()
     with running(command, site.home):
@@ -53,11 +63,8 @@ def seconds_to_move(count: int, peer: bool, scratch: Path) -> float:
 
 @benchmark
 def node_red(scratch: Path, rounds: int) -> Iterator[Figure]:
-    if not shutil.which("npm"):
-        print("node_red is left out: it needs npm", file=sys.stderr)
+    if not install():
         return
-    if not NODE_RED.exists():
-        subprocess.run(["npm", "install", "--silent", "--ignore-scripts", "--prefix", PEERS, "node-red@4"], check=True)
     runs = [(count, peer) for count in (1, 5000) for peer in (False, True)]
     starts, peer_starts, ours, theirs = zip(*([seconds_to_move(*run, scratch) for run in runs] for _ in range(rounds)))
     yield Figure("start to first file: time over Node-RED", median_ratio(starts, peer_starts), at_most=0.2,

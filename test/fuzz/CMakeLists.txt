@@ -40,6 +40,16 @@ fuzz_target(ftp_listing
   SOURCES plugins/ftp/listing.cpp sdk/transfer/remote_connection.cpp sdk/transfer/transport.cpp
   LIBRARIES Poco::Foundation)
 fuzz_target(header_edits SOURCES plugins/messaging/header_edits.cpp)
+find_path(LUA_INCLUDE_DIR lua.hpp PATH_SUFFIXES lua5.4 REQUIRED)
+fuzz_target(lua_numbers SOURCES plugins/lua/library/typed_numbers.cpp plugins/lua/runtime/decimal.cpp)
+fuzz_target(lua_pattern SOURCES plugins/lua/library/lua_pattern.cpp LIBRARIES lua5.4-c++ pcre2-8)
+fuzz_target(lua_source
+  SOURCES plugins/lua/language/expressions.cpp plugins/lua/language/parser.cpp plugins/lua/language/statements.cpp
+    plugins/lua/language/tokens.cpp
+  LIBRARIES lua5.4-c++)
+foreach(target lua_numbers lua_pattern lua_source)
+  target_include_directories(${target} PRIVATE ${root}/plugins/lua ${LUA_INCLUDE_DIR})
+endforeach()
 fuzz_target(mq_headers SOURCES plugins/bindings/mq_headers.cpp plugins/bindings/rfh2_folders.cpp LIBRARIES payload)
 fuzz_target(sql
   SOURCES plugins/database/numbers.cpp plugins/database/script.cpp plugins/database/sql.cpp
