@@ -172,3 +172,13 @@ def test_a_write_happens_once_wherever_the_host_dies(sql, db):
         sql.run()
     assert sorted(db.values("SELECT n FROM sale")) == list(range(len(CRASH_POINTS)))
     assert sql.depth("Said") == len(CRASH_POINTS)
+
+
+def test_all_the_items_of_a_run_share_their_prepared_statements(sql, db):
+    db("CREATE TABLE sale (n INT PRIMARY KEY CHECK (n % 10 > 0))")
+    sql.steps('<Sql>DELETE FROM sale</Sql><ForEach><Try><Sql Upsert="sale" Key="n"/>',
+              '<Sql Value.n="body.n" Into="header">SELECT n FROM sale WHERE n = :n</Sql><Catch><Stop/></Catch></Try>',
+              '</ForEach><Sql Into="body">SELECT count(*) AS statements, max(generic_plans + custom_plans) AS uses',
+              "FROM pg_prepared_statements</Sql>", SAY)
+    [said] = sql.feed(json.dumps([{"n": n} for n in range(1, 201)]))
+    assert json.loads(said)["statements"] <= 4 and json.loads(said)["uses"] >= 180
