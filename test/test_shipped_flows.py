@@ -1,8 +1,9 @@
 """Runs the flow tests of all that ships, with a crash at every point."""
 import re
+import subprocess
 
 import pytest
-from harness import PROJECT
+from harness import PROJECT, SLUICE, environment
 from probes import PLUGINS
 
 EXAMPLES = {"examples/credit-request": "credit-request", "examples/line-count": "line-count",
@@ -28,3 +29,9 @@ def test_an_example_plugin_is_sound_and_passes_its_tests_through_crashes(home, f
     library = PLUGINS / f"{EXAMPLES[folder]}.so"
     assert "warning" not in home.do("plugin", "verify", library)
     assert "exactly once through" in home.do("test", "--crash", "--plugin", library, PROJECT / folder)
+
+
+def test_the_example_of_orders_is_exactly_once_through_crashes():
+    said = subprocess.run([SLUICE, "test", "--crash", "--home", PROJECT / "examples/orders"], capture_output=True,
+                          text=True, env=environment({}))
+    assert said.returncode == 0 and said.stdout.count("exactly once through") == 3, said.stdout + said.stderr

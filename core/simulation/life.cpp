@@ -33,7 +33,9 @@ std::vector<std::shared_ptr<const FlowFile>> flow_files_of(const Site& site) {
     add(topic, fmt::format("Trigger='{}'", topic), topic == Site::topics[0] ? "<Enqueue/>" : delivery);
   }
   if (site.has_structure) {
-    add("parts", "", "<Split><Try GiveUpAfter='1s'><SendPart/><Catch><SavePart/></Catch></Try></Split>");
+    add("parts", "",
+        "<Split><Try "
+        "GiveUpAfter='1s'><SendPart/><Catch><SavePart/></Catch></Try></Split><Gather><SendGroup/></Gather>");
   }
   return files;
 }

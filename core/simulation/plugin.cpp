@@ -6,6 +6,7 @@
 
 #include "simulation/resources.hpp"
 #include "simulation/steps.hpp"
+#include "work/later.hpp"
 #include "work/run.hpp"
 #include "work/run_extensions.hpp"
 
@@ -111,6 +112,9 @@ const void* extension(sluice_host* /*host*/, sluice_str name) {
   if (abi::view(name) == SLUICE_SAVEPOINTS) {
     return &savepoints_api;
   }
+  if (abi::view(name) == SLUICE_LATER) {
+    return &core::later_api;
+  }
   if (abi::view(name) == SLUICE_STEPS) {
     return &core::steps_api;
   }
@@ -203,10 +207,14 @@ Version::Version(const Site& its_site, World& its_world, Findings& its_findings)
   offer_.plugin = "sim";
   offer_.adapters = {adapter<FolderAdapter>(*this, "FOLDER", SLUICE_KIND_FILE),
                      adapter<QueueAdapter>(*this, "QUEUE", SLUICE_KIND_MESSAGE)};
-  offer_.activities = {
-      activity<run_enqueue>(*this, "Enqueue"),    activity<run_insert>(*this, "Insert"),
-      activity<run_write>(*this, "Write"),        activity<run_split>(*this, "Split", SLUICE_HOLDS_ITEMS),
-      activity<run_send_part>(*this, "SendPart"), activity<run_save_part>(*this, "SavePart")};
+  offer_.activities = {activity<run_enqueue>(*this, "Enqueue"),
+                       activity<run_insert>(*this, "Insert"),
+                       activity<run_write>(*this, "Write"),
+                       activity<run_split>(*this, "Split", SLUICE_HOLDS_ITEMS),
+                       activity<run_send_part>(*this, "SendPart"),
+                       activity<run_save_part>(*this, "SavePart"),
+                       activity<run_gather>(*this, "Gather", SLUICE_HOLDS_LATER),
+                       activity<run_send_group>(*this, "SendGroup")};
   offer_.resources = {resource<Files>(host), resource<Rows>(host)};
 }
 

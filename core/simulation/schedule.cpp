@@ -189,6 +189,10 @@ class Schedule {
 
   void finish() {
     restart_if_crashed();
+    // The last group must be whole.
+    if (site_.has_structure && dropped_ % 2 != 0) {
+      life_->world.inbox.insert(++dropped_);
+    }
     let_pending_work_end();
     life_->set_paused({});
     let_it_work();
@@ -245,7 +249,7 @@ class Schedule {
     const World& world = life_->world;
     for (std::int64_t number = -site_.waiting; number <= dropped_; ++number) {
       check_delivery(number, number != 0 ? 1 : 0);
-      for (int item = 1; item <= Site::parts && site_.has_structure && number != 0; ++item) {
+      for (int item = 1; item <= Site::part_in_group && site_.has_structure && number != 0; ++item) {
         check_part(Site::part_of(number, item));
       }
     }

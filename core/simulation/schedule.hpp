@@ -12,6 +12,7 @@
 // What must hold:
 // - Each input is delivered once, gives one row, and is counted once by each of the two flows.
 // - Each part of an input takes effect once: in the Try or in its Catch. A Try gives up on a server that stays dead.
+// - Each input is in one group, and each group is sent once.
 // - No input replaces a newer one at its target, unless the queue is continuous or the operator insists.
 // - In the end nothing is queued, parked, reserved, staged or in doubt, and no message has expired.
 // - What a savepoint has undone leaves no trace. A hook is called once, and says "committed" only if that is so.

@@ -1,6 +1,7 @@
 #include "simulation/steps.hpp"
 
 #include <sluice/deadline.hpp>
+#include <sluice/later.hpp>
 #include <sluice/savepoint.hpp>
 #include <sluice/steps.hpp>
 
@@ -60,9 +61,10 @@ void call_server(const Version& version, Run& run, std::int64_t server) {
   }
 }
 
+std::int64_t part_in(const Run& run) { return Site::part_of(number_of(run), to_number(run.item()).value()); }
+
 /// Stages all that a part leaves behind: a count in the state, a row and a file.
-void stage_part(const Version& version, Run& run) {
-  const std::int64_t part = Site::part_of(number_of(run), to_number(run.item()).value());
+void stage_part(const Version& version, Run& run, std::int64_t part) {
   const std::string key = Site::key_of(part);
   run.set_state(key, run.state(key) + '+');
   if (version.site.has_database) {
@@ -127,13 +129,38 @@ void run_send_part(const Version& version, Run& run) {
   if (version.site.has_dead_server) {
     throw unavailable("the server is gone for good");
   }
-  stage_part(version, run);
+  stage_part(version, run, part_in(run));
   version.may_fail("send a part", number_of(run), true);
 }
 
 void run_save_part(const Version& version, Run& run) {
   version.reach(run.header("ErrorKind") == "unavailable" ? "an outage given up" : "a failure caught");
-  stage_part(version, run);
+  stage_part(version, run, part_in(run));
+}
+
+void run_gather(const Version& version, Run& run) {
+  constexpr std::string_view kept = "$sim/group";
+  constexpr std::string_view has_first = "sim/group";
+  run.put(kept, {.headers = {{"Number", std::string(run.header("Number"))}}}, run.new_body());
+  version.may_fail("gather", number_of(run), true);
+  if (run.state(has_first).empty()) {
+    return run.set_state(has_first, "yes");
+  }
+  run.set_state(has_first, "");
+  std::string members;
+  run.take(kept, 2, [&](const sluice::Envelope& member, const sluice::Body& /*body*/) {
+    members.append(member.headers.get("Number")).append(" ");
+  });
+  hand_over(run, address_of_steps(run), {.body = run.new_body(), .headers = {{"Members", members}}});
+  version.may_fail("hand over", number_of(run), true);
+}
+
+void run_send_group(const Version& version, Run& run) {
+  for (const std::string& member : split(run.header("Members"), " ")) {
+    stage_part(version, run, Site::part_of(to_number(member).value(), Site::part_in_group));
+    version.may_fail("send a member", 0, true);
+  }
+  version.reach("a group sent");
 }
 
 }  // namespace sluice::core::simulation

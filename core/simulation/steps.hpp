@@ -17,5 +17,8 @@ void run_split(const Version& version, sluice::Run& run);
 void run_send_part(const Version& version, sluice::Run& run);
 /// Delivers it without one.
 void run_save_part(const Version& version, sluice::Run& run);
+/// Keeps the input, and hands each two over to the steps that it holds, as Batch does.
+void run_gather(const Version& version, sluice::Run& run);
+void run_send_group(const Version& version, sluice::Run& run);
 
 }  // namespace sluice::core::simulation

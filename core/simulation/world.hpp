@@ -17,7 +17,7 @@ namespace sluice::core::simulation {
 /// Both flows add to one counter in the state, so they compete for its key.
 ///
 /// With structure, the second flow also splits each input into parts, and tries to send each to a server. A part that
-/// fails there is saved instead.
+/// fails there is saved instead. And each two inputs make a group, which a later run sends.
 struct Site {
   static constexpr std::string_view queue = "Transfer";
   static constexpr std::string_view counter = "sim/count";
@@ -25,6 +25,7 @@ struct Site {
   /// paused until the end.
   static constexpr std::string_view topics[] = {"file", "even", "odd", "paused"};
   static constexpr int parts = 2;
+  static constexpr int part_in_group = 3;
 
   /// A part is delivered under a number of its own, which no input has.
   static std::int64_t part_of(std::int64_t number, std::int64_t item) { return 1'000'000 + 10 * number + item; }

@@ -155,3 +155,35 @@ def test_a_store_that_is_shrinking_keeps_all_that_it_holds(disk):
     for home, stays, _ in disk.homes(prepare, "store", "tidy"):
         assert b"".join(message["body"] for message in home.take_all("Stays")) == stays
         assert not list(home.path.glob("var/damaged-*"))
+
+
+STRUCTURED = """<Process Name="PickUp" Trigger="relay/file">
+  <Read Format="jsonl"/>
+  <ForEach>
+    <Try>
+      <WriteFile DestinationPath="datatrans/out" DestinationName="{{body.n}}" DestinationCreationMode="CREATE"/>
+      <Batch Count="2" Every="1h" Join="lines">
+        <WriteFile DestinationPath="datatrans/out" DestinationName="groups" DestinationCreationMode="APPEND"/>
+      </Batch>
+      <Map>return body.n * body.price</Map>
+      <Catch><WriteFile DestinationPath="datatrans/out" DestinationName="bad" DestinationCreationMode="APPEND"/></Catch>
+    </Try>
+  </ForEach>
+  <Confirm/>
+</Process>"""
+
+
+def test_each_record_takes_effect_once_through_for_each_try_and_batch(disk):
+    lines = {number: f'{{"n":{number},"price":1}}' for number in (1, 3, 4, 5)} | {2: '{"n":2}'}
+
+    def prepare(home):
+        home.write("flows/PickUp.flow", STRUCTURED)
+        home.drop("a", "\n".join(lines[number] for number in (1, 2, 3, 4)))
+        home.drop("b", lines[5])
+
+    for home, _, _ in disk.homes(prepare, "run", "--until-idle"):
+        home.run()
+        assert {file.name: file.read_text() for file in home.outbox.iterdir()} == {
+            **{str(number): lines[number] for number in (1, 3, 4, 5)}, "bad": lines[2],
+            "groups": "".join(lines[number] + "\n" for number in (1, 3, 4, 5))}
+        assert os.listdir(home.inbox) == []
