@@ -95,15 +95,15 @@ def test_no_server_or_database_is_contacted_unless_that_is_asked_for(flows, list
                f'<XPDINTEG_HTTP_REQUEST Name="Post" Url="http://127.0.0.1:{port}/" Method="POST"/>',
                f'<XPDINTEG_FILE_WRITE_TO_FTP FtpServer="127.0.0.1" FtpServerPort="{port}" FtpUser="u" '
                'DestinationPath="in" DestinationName="a"/>',
-               '<StatementsFromSql/><RunStatements Name="Row"/>')
+               '<StatementsFromSql Name="Parse"/><RunStatements Name="Row"/>')
     source = params(**{"Default.DBURI": f"jdbc:sqlite:{flows.path}/a.db"})
     flows.configure(f'<component name="database">{source}</component>')
     sql = "INSERT INTO t VALUES (1)"
     found = trace(flows, sql)
-    assert [step["step"] for step in found["steps"] if step["outcome"] != "done"] == ["Get", "Post", "Row"]
+    assert [step["step"] for step in found["steps"] if step["outcome"] != "done"] == ["Get", "Post", "Parse", "Row"]
     assert found["effects"][2]["what"].startswith("write ftp://") and not was_called()
     assert sql in found["effects"][3]["body"]["text"]
-    assert trace(flows, sql, "--act", "Row")["steps"][-1]["outcome"] == "done"
+    assert trace(flows, sql, "--act", "Parse", "--act", "RunStatements")["steps"][-1]["outcome"] == "done"
     with contextlib.closing(sqlite3.connect(flows.path / "a.db")) as database:
         assert database.execute("SELECT * FROM t").fetchall() == []
     flows.write("reply", "answer")
@@ -125,7 +125,7 @@ def test_of_many_items_the_first_are_shown_and_the_one_that_fails_with_its_line(
     flows.main(f'<EachWord Words="{words}">', say(), fail(When="(Text=w150)"),
                "</EachWord>")
     said = flows.refuse("trace", "Main", "--items", "2")
-    assert 'invalid: flows/Main.flow:4: step "TEST_FAIL": item 150: ' in said and "... and 147 more" in said
+    assert 'invalid: flows/Main.flow:4: step "TEST_FAIL": item 150: ' in said and "(147 more are not shown)" in said
     assert [line.strip() for line in said.splitlines() if line.strip().startswith("item")] == [
         "item 1", "item 2", "item 150"]
     flows.edit("flows/Main.flow", "w150)", "none)")
@@ -136,7 +136,7 @@ def test_of_many_items_the_first_are_shown_and_the_one_that_fails_with_its_line(
 @pytest.mark.parametrize("options", [[], ["--json"]])
 def test_neither_secrets_nor_escapes_reach_the_terminal(flows, tmp_path, options):
     (tmp_path / "a.flow").write_text(
-        '<Process Name="A" Trigger="in"><Read/><Show Url="http://127.0.0.1:1/{{header.Id}}"/>'
+        '<Process Name="A" Trigger="in"><Read/><Show Url="http://127.0.0.1:1/${env:HOOK}/{{header.Id}}"/>'
         '<XPDINTEG_FILE_WRITE_TO_FTP FtpServer="127.0.0.1" FtpUser="u" FtpPassword="CANARY-1" DestinationPath="a" '
         'DestinationName="b"/></Process>')
     for body in (b"\x1b[2J\xc2\x9b\x7f" + b"." * 9 + b"CANARY-1", b"\x9b\x00\xffCANARY-1"):

@@ -134,7 +134,7 @@ class TextTrace {
       last_ = outer;
     }
     if (holder.left_out > 0) {
-      line(depth, fmt::format("... and {} more", holder.left_out));
+      line(depth, fmt::format("({} more are not shown)", holder.left_out));
     }
   }
 
@@ -148,7 +148,7 @@ class TextTrace {
       }
     }
     if (trace.more_effects > 0) {
-      line(1, fmt::format("... and {} more", trace.more_effects));
+      line(1, fmt::format("({} more are not shown)", trace.more_effects));
     }
   }
 

@@ -165,10 +165,35 @@ void name_steps(std::vector<StepText>& steps, FaultList& faults) {
   });
 }
 
+/// A value with a ${...} is masked wherever it stands whole. But in "${env:HOOK}/{{body.id}}" each run has another
+/// whole. So each piece between the {{...}} that has a reference is a secret by itself.
+void mask_pieces(std::string_view written, std::string_view resolved, Log& log) {
+  while (!written.empty()) {
+    const std::string_view literal = written.substr(0, written.find("{{"));
+    written.remove_prefix(literal.size());
+    const auto end = written.find("}}");
+    const std::string_view insertion = written.substr(0, end == std::string_view::npos ? end : end + 2);
+    written.remove_prefix(insertion.size());
+    const std::string_view piece = insertion.empty() ? resolved : resolved.substr(0, resolved.find(insertion));
+    resolved.remove_prefix(std::min(piece.size() + insertion.size(), resolved.size()));
+    if (piece != literal) {
+      log.add_secret(std::string(piece));
+    }
+  }
+}
+
 }  // namespace
 
 void FlowFile::mask_secrets(const SecretNames& names, Log& log) const {
-  each_step(steps, [&](const StepText& step) { names.mask(step.params, log); });
+  each_step(steps, [&](const StepText& step) {
+    names.mask(step.params, log);
+    for (const Attribute& written : step.templates) {
+      if (const Setting* setting = find_setting(step.params, written.name);
+          setting != nullptr && setting->has_reference) {
+        mask_pieces(written.value, setting->value, log);
+      }
+    }
+  });
 }
 
 FlowFile parse_flow(std::string path, std::string text, const std::filesystem::path& home) {

@@ -23,11 +23,17 @@ Headers Lens::headers(const Headers& headers) const {
   return shown;
 }
 
-BodyExcerpt Lens::body(const Body& body) const {
+BodyExcerpt Lens::body(const Body& body) const { return excerpt(start_of(body).start, body.size()); }
+
+FrameShot Lens::develop(const FrameShot& shot) const {
+  return {shot.kind, headers(shot.headers), excerpt(shot.body.start, shot.body.size)};
+}
+
+BodyExcerpt Lens::start_of(const Body& body) const {
   std::string start;
   body.read([&](std::string_view piece) { start += piece; }, 0,
             std::min<std::uint64_t>(body.size(), most_bytes_ + margin));
-  return excerpt(start, body.size());
+  return {body.size(), std::move(start)};
 }
 
 BodyExcerpt Lens::excerpt(std::string_view start, std::uint64_t size) const {

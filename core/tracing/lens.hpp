@@ -17,9 +17,14 @@ class Lens {
   Headers headers(const Headers& headers) const;
   BodyExcerpt bytes(std::string_view bytes) const { return excerpt(bytes, bytes.size()); }
   BodyExcerpt body(const Body& body) const;
-  FrameShot frame(const Frame& frame) const { return {frame.kind, headers(frame.headers), body(frame.body)}; }
+
+  /// Most steps of a large input are never shown, and masking takes time. So a shot still has its secrets, until it
+  /// is developed.
+  FrameShot shoot(const Frame& frame) const { return {frame.kind, frame.headers, start_of(frame.body)}; }
+  FrameShot develop(const FrameShot& shot) const;
 
  private:
+  BodyExcerpt start_of(const Body& body) const;
   BodyExcerpt excerpt(std::string_view start, std::uint64_t size) const;
 
   const Log& of_host_;

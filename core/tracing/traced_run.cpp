@@ -110,7 +110,7 @@ Trace trace_run(Engine& engine, const Flow& flow, const TracedInput& input, cons
     run.onlooker = &tracer;
     run.rehearsal = &tracer;
     raise(run, flow, input);
-    Trace trace{flow.file->name, lens.frame({run.input.body, run.input.headers, run.input.kind})};
+    Trace trace{flow.file->name, lens.develop(lens.shoot({run.input.body, run.input.headers, run.input.kind}))};
     try {
       run_flow(run, flow);
     } catch (const Error& error) {

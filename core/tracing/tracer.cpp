@@ -54,6 +54,16 @@ bool is_written_on(const Step& step, const Declaration& declaration, std::string
   return wanted && step.given[wanted->param];
 }
 
+void develop(TracedStep& step, const Lens& lens) {
+  step.params = lens.headers(step.params);
+  if (step.frame) {
+    step.frame = lens.develop(*step.frame);
+  }
+  for (TracedStep& held : step.steps) {
+    develop(held, lens);
+  }
+}
+
 }  // namespace
 
 bool is_chosen_by(std::string_view name, const Step& step) {
@@ -86,7 +96,7 @@ void Tracer::leave(const Step& /*step*/, Run& run, const Error* failure) {
   open_.pop_back();
   close_item(open, failure != nullptr);
   if (failure == nullptr) {
-    open.traced.frame = lens_.frame(run.frame);
+    open.traced.frame = lens_.shoot(run.frame);
     if (run.frame.finished && open.traced.steps.empty() && open.traced.note.empty()) {
       open.traced.note = run.position.item.empty() ? "it ends the flow" : "it ends the item";
     }
@@ -104,7 +114,7 @@ void Tracer::follow_item(Open& holder, const Run& run) {
   if (run.position.item != holder.item_number) {
     close_item(holder, false);
     holder.item_number = run.position.item;
-    holder.item = TracedStep{.name = lens_.text(run.position.item_label), .frame = lens_.frame(run.frame)};
+    holder.item = TracedStep{.name = lens_.text(run.position.item_label), .frame = lens_.shoot(run.frame)};
   }
 }
 
@@ -140,7 +150,7 @@ void Tracer::call(const ActivityCall& call, Run& run) {
   const auto reply = std::ranges::find_if(
       rules_.replies, [&](const TraceRules::Reply& one) { return is_chosen_by(one.step, call.step); });
   if (is_among(rules_.down, call.step)) {
-    open_.back().traced.params = lens_.headers(parameters_of(call, run, false));
+    open_.back().traced.params = parameters_of(call, run, false);
     throw unavailable("it is down, as the trace was told");
   }
   if (reply != rules_.replies.end()) {
@@ -176,7 +186,7 @@ void Tracer::show_computed(const ActivityCall& call, Run& run) {
       }
     }
   }
-  open_.back().traced.params = lens_.headers(shown);
+  open_.back().traced.params = std::move(shown);
 }
 
 void Tracer::carry_out_guarded(const ActivityCall& call, Run& run) {
@@ -204,8 +214,8 @@ void Tracer::hold_back(const ActivityCall& call, Run& run, const std::string& wh
   TracedStep& traced = open_.back().traced;
   traced.outcome = Result::held_back;
   traced.note = lens_.text("not carried out: " + why);
-  traced.params = lens_.headers(params);
-  add_effect(run, {"outside", lens_.text(fmt::format("carry out step \"{}\"", traced.name)), traced.params,
+  traced.params = params;
+  add_effect(run, {"outside", lens_.text(fmt::format("carry out step \"{}\"", traced.name)), lens_.headers(params),
                    lens_.body(run.frame.body)});
 }
 
@@ -246,6 +256,7 @@ void Tracer::add_effect(Run& run, TracedEffect effect) {
 
 void Tracer::finish(const Run& run, Trace& trace) {
   trace.whole = std::move(open_.front().traced);
+  develop(trace.whole, lens_);
   if (!trace.failure) {
     const std::size_t count = effects_so_far(run);
     effects_.resize(std::min(count, most_effects));

@@ -445,3 +445,30 @@ def test_a_feature_by_message_keeps_the_references_that_the_site_has_installed_a
     site.put("Ctrl", "")
     assert "Sales.flow:3: a feature that comes by message cannot add" in refusal(site)
     assert installed(site)[0] == {"till": "2"}
+
+
+@pytest.mark.parametrize("old, new", [
+    ("<Catch/>", '<Catch><Put Queue="Ctrl" Header.A="${file:private}"/></Catch>'),
+    ("<ReadMessage ", "<Read "),
+    ('"${file:private}"/>', '"${file:private}">text</ReadMessage>'),
+])
+def test_a_feature_by_message_adds_or_changes_no_reference_in_a_short_or_nested_step(site, old, new):
+    site.write("private", "Ctrl")
+    site.flow("Control", "control", step(PROVISION, UpdateSiteLocation="datatrans/sites", ProvisioningType="REPLACE"))
+    flow = ('<Process Name="Sales" Trigger="sales"><Try><ReadMessage JndiDestinationKey="${file:private}"/>'
+            "<Catch/></Try></Process>")
+
+    def version(number, text, under="datatrans/sites"):
+        folder = feature(site, "till", number, flows={"Sales": "XPDINTEG_CHECK_JMSHEADER_PROPERTY"}, under=under)
+        site.write(folder / "flows/Sales.flow", text)
+        signed(site, folder)
+        return folder
+
+    site.do("feature", "install", version("1", flow, under="sites"))
+    version("2", flow.replace("<Catch/>", "<Catch><Confirm/></Catch>"))
+    site.put("Ctrl", "")
+    site.run()
+    version("3", flow.replace(old, new))
+    site.put("Ctrl", "")
+    assert "Sales.flow:1: a feature that comes by message cannot add" in refusal(site)
+    assert installed(site)[0] == {"till": "2"}

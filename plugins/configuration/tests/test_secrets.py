@@ -2,7 +2,7 @@
 import socket
 
 import pytest
-from harness import adapter, params, step
+from harness import adapter, attributes, params, step
 
 LIST = {"ResourceCmd": "ConfigParamList"}
 TILL = {"FtpServer": "127.0.0.1", "FtpUser": "till", "FtpPassword": "CANARY"}
@@ -87,10 +87,14 @@ def test_a_reference_does_not_show_that_the_sender_knows_the_secret(managed):
     all_refused(managed, "could then go elsewhere", [managed.config().replace("127.0.0.1", "localhost")])
 
 
-@pytest.mark.parametrize("holder", ["step", "mapping", "component"])
+@pytest.mark.parametrize("holder", ["step", "short step in a Try", "mapping", "component"])
 def test_a_secret_is_not_redirected_from_another_section(managed, holder):
     if holder == "step":
         managed.flow("Put", "put", step("XPDINTEG_BROWSE_FTP_DIRECTORY", DestinationPath="a", **TILL))
+    elif holder == "short step in a Try":
+        short = managed.ask("activity", "show", "XPDINTEG_BROWSE_FTP_DIRECTORY")["short_name"]
+        managed.write("flows/Put.flow", f'<Process Name="Put" Trigger="put"><Try><{short} DestinationPath="a"'
+                                        f"{attributes(TILL)}/><Catch/></Try></Process>")
     elif holder == "mapping":
         managed.configure(mapping("Till", **TILL))
     else:

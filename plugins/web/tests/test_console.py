@@ -118,6 +118,39 @@ def test_a_file_is_found_with_its_steps_and_its_name_stays_text(console):
     assert console.browser.find_elements(By.CSS_SELECTOR, "main img") == []
 
 
+def test_nested_steps_have_their_place_in_the_diagram_and_the_waterfall(console):
+    console.home.write("flows/Part.flow", '<Process Name="Part"><Map Name="Inner">header.Seen = 1</Map></Process>')
+    console.home.do("draft", "save", "flows/Nested.flow", "-", stdin=f"""<Process Name="Nested" Trigger="nested">
+      <Map><![CDATA[header.Note = "{MARKUP}"
+return {{ 1, 2, 3 }}]]></Map>
+      <ForEach In="body"><Choice>
+        <Case Test="body > 1"><Try><Fail Reason="no"/><Catch><Call Flow="Part"/></Catch></Try></Case>
+        <Otherwise><Map>header.Seen = 0</Map></Otherwise>
+      </Choice></ForEach>
+    </Process>""")
+    console.home.do("event", "post", "nested")
+    wait_for(lambda: [run for run in console.home.ask("history") if run["flows"] == "Nested"])
+    console.visit("flows/Nested")
+    console.sees(MARKUP, "Called flow Part", "Test body > 1")
+    inside = "//ol[@aria-label='Inside ForEach']//ol[@aria-label='Inside Choice']//ol[@aria-label='Inside Try']"
+    assert "2 failed" in console.find(f"{inside}/li[1]").text
+    assert "2 runs" in console.find("//ol[@aria-label='Steps of Part']/li[2]").text
+    assert console.browser.find_elements(By.CSS_SELECTOR, "main img") == []
+    console.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride",
+                                    {"width": 360, "height": 700, "deviceScaleFactor": 1, "mobile": False})
+    assert console.browser.execute_script("return document.documentElement.scrollWidth") <= 360
+    console.browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    console.visit("search")
+    console.find("//summary[contains(., 'Nested')]").click()
+    console.sees("Fail ×2 (2 failed)", "Part / Inner ×2")
+    bars = console.browser.find_elements(By.XPATH, "//details[@open]//ol[@class='waterfall']//i")
+    holder = bars[1].rect
+    assert all(holder["x"] - 1 <= bar.rect["x"] <= holder["x"] + holder["width"] + 1 for bar in bars[2:])
+    assert 'step_runs_total{flow="Nested",step="Catch"} 2' in console.web.ask("GET", "/metrics").body.decode()
+    for name in ("Nested", "Part"):
+        console.home.do("draft", "delete", f"flows/{name}.flow")
+
+
 def test_a_failed_message_is_corrected_and_retried(console):
     entry = console.web.park("offers.csv", f"\ufeff{MARKUP}\r\n4711,1.99\r\n", Password="sesame")
     console.visit("errors")
