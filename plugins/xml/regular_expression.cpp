@@ -2,40 +2,15 @@
 
 #include <fmt/format.h>
 
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
-
-#include <array>
-#include <utility>
+#include <sluice/payload/pcre.hpp>
 
 namespace sluice::xml {
 namespace {
 
-constexpr std::uint32_t most_kibibytes_for_a_match = 32 << 10;
+using payload::pcre_message;
+using payload::pcre_units;
+
 constexpr auto compile_options = PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C | PCRE2_AUTO_CALLOUT;
-
-/// PCRE2's own limit starts afresh at each position, so ` +$` on a megabyte of blanks would run for hours.
-/// This one counts each step, and each byte that is passed in either direction.
-struct Effort {
-  std::uint64_t left;
-  std::size_t position = 0;
-
-  static int spend(pcre2_callout_block* step, void* self) {
-    auto& effort = *static_cast<Effort*>(self);
-    const std::size_t last = std::exchange(effort.position, step->current_position);
-    const std::uint64_t cost = 1 + std::max(last, effort.position) - std::min(last, effort.position);
-    effort.left -= std::min(cost, effort.left);
-    return effort.left > 0 ? 0 : PCRE2_ERROR_MATCHLIMIT;
-  }
-};
-
-PCRE2_SPTR as_units(std::string_view text) { return reinterpret_cast<PCRE2_SPTR>(text.data()); }
-
-std::string pcre_message(int code) {
-  std::array<PCRE2_UCHAR, 256> buffer{};
-  pcre2_get_error_message(code, buffer.data(), buffer.size());
-  return reinterpret_cast<const char*>(buffer.data());
-}
 
 /// In PCRE2's own notation, in which only $ means anything.
 std::string substitution(const std::vector<ValueTemplate::Piece>& pieces) {
@@ -57,7 +32,7 @@ RegularExpression::RegularExpression(const std::string& pattern) {
   pcre2_set_newline(settings.get(), PCRE2_NEWLINE_ANYCRLF);
   int error = 0;
   PCRE2_SIZE offset = 0;
-  code_.reset(pcre2_compile(as_units(pattern), pattern.size(), compile_options, &error, &offset, settings.get()),
+  code_.reset(pcre2_compile(pcre_units(pattern), pattern.size(), compile_options, &error, &offset, settings.get()),
               pcre2_code_free);
   if (!code_) {
     throw invalid(fmt::format("{} is not a regular expression: {} at offset {}", in_quotes(pattern),
@@ -74,9 +49,6 @@ std::uint32_t RegularExpression::groups() const {
 RegularExpression::Replaced RegularExpression::replace_all(std::string_view text,
                                                            const std::vector<ValueTemplate::Piece>& replacement,
                                                            std::size_t limit) const {
-  const std::unique_ptr<pcre2_match_context, void (*)(pcre2_match_context*)> limits(pcre2_match_context_create(nullptr),
-                                                                                    pcre2_match_context_free);
-  pcre2_set_heap_limit(limits.get(), most_kibibytes_for_a_match);
   const std::string with = substitution(replacement);
   std::string result;
   PCRE2_SIZE length = 0;
@@ -89,11 +61,10 @@ RegularExpression::Replaced RegularExpression::replace_all(std::string_view text
     // With a zero byte at its end.
     length = std::min(room, limit + 1);
     result.resize(length);
-    Effort effort{100'000'000 + 200 * text.size()};
-    pcre2_set_callout(limits.get(), Effort::spend, &effort);
+    payload::MatchLimits limits(100'000'000 + 200 * text.size());
     constexpr auto options = PCRE2_SUBSTITUTE_GLOBAL | PCRE2_SUBSTITUTE_UNSET_EMPTY;
-    outcome = pcre2_substitute(code_.get(), as_units(text), text.size(), 0, options, nullptr, limits.get(),
-                               as_units(with), with.size(), reinterpret_cast<PCRE2_UCHAR*>(result.data()), &length);
+    outcome = pcre2_substitute(code_.get(), pcre_units(text), text.size(), 0, options, nullptr, limits.context(),
+                               pcre_units(with), with.size(), reinterpret_cast<PCRE2_UCHAR*>(result.data()), &length);
   }
   if (outcome < 0) {
     throw invalid("cannot search and replace: " + pcre_message(outcome));

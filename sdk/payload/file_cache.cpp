@@ -34,8 +34,10 @@ bool FileVersions::current() const {
   return std::ranges::all_of(versions_, [](const auto& one) { return version_of(one.first) == one.second; });
 }
 
+bool FileVersions::note(const std::filesystem::path& path) { return versions_.emplace(path, version_of(path)).second; }
+
 void FileVersions::add(const std::filesystem::path& path) {
-  if (!versions_.emplace(path, version_of(path)).second || !std::filesystem::is_regular_file(path)) {
+  if (!note(path) || !std::filesystem::is_regular_file(path)) {
     return;
   }
   // Its faults are for whoever loads it to report.

@@ -7,21 +7,39 @@
 namespace sluice::payload {
 namespace {
 
-struct Violations {
-  static constexpr int most_shown = 3;
+/// Takes what libxml2 reports, through which no exception may pass.
+struct Listener {
+  const std::function<void(const Schema::Fault&)>& visit;
+  bool has_heard = false;
+  std::exception_ptr thrown{};
 
-  void add(const xmlError& error) {
-    if (error.level >= XML_ERR_ERROR && ++count <= most_shown) {
-      text += count > 1 ? " " : "";
-      text += with_lines ? fmt::format("line {}: ", error.line) : "";
-      text += trim(error.message != nullptr ? error.message : "").substr(0, 400);
+  void hear(const xmlError& error) noexcept {
+    if (error.level < XML_ERR_ERROR || thrown) {
+      return;
+    }
+    has_heard = true;
+    try {
+      visit({static_cast<const xmlNode*>(error.node), error.line,
+             trim(error.message != nullptr ? error.message : "").substr(0, 400)});
+    } catch (...) {
+      thrown = std::current_exception();
     }
   }
-
-  bool with_lines;
-  std::string text{};
-  int count = 0;
 };
+
+/// Its name, with its number if it has siblings of that name.
+std::string step_to(const xmlNode* element) {
+  const auto count_twins = [&](xmlNode* xmlNode::*direction) {
+    std::size_t count = 0;
+    for (const xmlNode* other = element->*direction; other != nullptr; other = other->*direction) {
+      count += other->type == XML_ELEMENT_NODE && as_text(other->name) == as_text(element->name) ? 1U : 0U;
+    }
+    return count;
+  };
+  const std::size_t before = count_twins(&xmlNode::prev);
+  const std::string name(as_text(element->name).substr(0, 100));
+  return before + count_twins(&xmlNode::next) > 0 ? fmt::format("{}[{}]", name, before + 1) : name;
+}
 
 }  // namespace
 
@@ -38,19 +56,46 @@ Schema::Schema(const std::filesystem::path& path) : name_(path.filename()) {
   }
 }
 
-void Schema::validate(const XmlDocument& document, bool with_lines) const {
+std::string Schema::Fault::path() const {
+  std::string path;
+  for (const xmlNode* at = node; at != nullptr; at = at->parent) {
+    if (at->type == XML_ELEMENT_NODE) {
+      path.insert(0, '/' + step_to(at));
+    }
+  }
+  return path.empty() ? "/" : path;
+}
+
+void Schema::each_fault(const XmlDocument& document, const std::function<void(const Fault&)>& visit) const {
   const std::unique_ptr<xmlSchemaValidCtxt, void (*)(xmlSchemaValidCtxt*)> validator(
       xmlSchemaNewValidCtxt(schema_.get()), xmlSchemaFreeValidCtxt);
   if (!validator) {
     throw std::bad_alloc();
   }
-  Violations found{with_lines};
+  Listener listener{visit};
   xmlSchemaSetValidStructuredErrors(
-      validator.get(), [](void* self, auto* error) { static_cast<Violations*>(self)->add(*error); }, &found);
-  if (xmlSchemaValidateDoc(validator.get(), document.get()) != 0) {
-    const int more = found.count - Violations::most_shown;
-    throw invalid("it is not valid against " + name_ + ": " + found.text +
-                  (more > 0 ? fmt::format(" And {} more.", more) : ""));
+      validator.get(), [](void* self, auto* error) { static_cast<Listener*>(self)->hear(*error); }, &listener);
+  const int outcome = xmlSchemaValidateDoc(validator.get(), document.get());
+  if (listener.thrown) {
+    std::rethrow_exception(listener.thrown);
+  }
+  if (outcome != 0 && !listener.has_heard) {
+    visit({.message = "it cannot be checked"});
+  }
+}
+
+void Schema::validate(const XmlDocument& document, bool with_lines) const {
+  constexpr int most_shown = 3;
+  std::string text;
+  int count = 0;
+  each_fault(document, [&](const Fault& fault) {
+    if (++count <= most_shown) {
+      text += fmt::format(" {}{}", with_lines ? fmt::format("line {}: ", fault.line) : "", fault.message);
+    }
+  });
+  if (count > 0) {
+    throw invalid("it is not valid against " + name_ + ':' + text +
+                  (count > most_shown ? fmt::format(" And {} more.", count - most_shown) : ""));
   }
 }
 

@@ -11,8 +11,11 @@ namespace sluice::payload {
 /// The versions of an XML file, and of those that it includes or imports as a schema or a stylesheet does.
 class FileVersions {
  public:
+  FileVersions() = default;
   explicit FileVersions(const std::filesystem::path& path) { add(path); }
 
+  /// Adds one file of any kind, before it is read. False if that is known already.
+  bool note(const std::filesystem::path& path);
   bool current() const;
 
  private:
