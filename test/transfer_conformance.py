@@ -4,6 +4,7 @@ Source is for any adapter. Folders adds what one that lists a folder must do, an
 """
 import os
 import random
+import socket
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +12,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import KILLED, adapter, crash_at, queue, step, visible_files, wait_for
+from harness import KILLED, adapter, attributes, crash_at, queue, step, visible_files, wait_for
 
 READ = step("ReadDataFromResourceReferenceActivity")
 CONFIRM = step("XPDINTEG_FILE_TRANSFER_CONFIRMATION")
@@ -68,6 +69,16 @@ class Site:
     def write(self, **values):
         return step(f"XPDINTEG_FILE_WRITE_TO_{self.kind}",
                     **{"DestinationPath": self.prefix + "out", **self.params, **values})
+
+    def short_write(self, **values):
+        element = {"FILE_SYSTEM": "WriteFile", "FTP": "WriteFtp", "SSH": "WriteSftp", "S3": "WriteS3"}[self.kind]
+        return f"<{element}{attributes({'DestinationPath': self.prefix + 'out', **self.params, **values})}/>"
+
+    def serve_shortly(self, home, *lines):
+        """As `serve`, with short steps, for messages in JSON."""
+        self.serve(home)
+        home.write("flows/Serve.flow",
+                   f'<Process Name="Serve" Trigger="request"><Read Format="json"/>{"".join(lines)}</Process>')
 
     def serve(self, home, *steps):
         """Has the steps run for each message of the queue Requests."""
@@ -391,3 +402,29 @@ class Target:
         home.run()
         assert [taken.get("a"), site.files("out").get("a")] in ([b"once", None], [None, b"once"])
         assert {**site.files("out"), "a": b"once"} == {"a": b"once", "log": b"once"}
+
+    def test_inserted_values_stay_inside_the_folder_and_a_try_undoes_writes_and_appends(self, home, site):
+        write = site.short_write(DestinationPath=site.prefix + "out/{{body.shop}}", DestinationName="{{body.id}}.json")
+        append = site.short_write(DestinationName="log", DestinationCreationMode="APPEND")
+        site.serve_shortly(home, f"<ForEach><Try>{append}{write}<Map>assert(not body.bad)</Map>",
+                           '<Catch><Put Queue="Collected"/></Catch></Try></ForEach>')
+        first, last = '{"shop":"n","id":1}', '{"shop":"n","id":"<Till>{{1}}"}'
+        bad = ['{"shop":"n","id":2,"bad":true}', '{"shop":"..","id":3}', '{"shop":"n","id":"../4"}', first]
+        home.put("Requests", f"[{','.join([first, *bad, last])}]", Till=7)
+        home.run()
+        assert [message["body"].decode() for message in home.take_all("Collected")] == bad
+        assert site.files() == {"out/n/1.json": first.encode(), "out/n/<Till>{{1}}.json": last.encode(),
+                                "out/log": (first + last).encode()}
+
+    def test_a_short_step_fails_over_from_a_dead_server(self, home, site):
+        ports = [name for name in site.params if name.endswith("ServerPort")]
+        if not ports:
+            pytest.skip("there is no server")
+        with socket.socket() as dead:
+            dead.bind(("127.0.0.1", 0))
+            first = site.short_write(DestinationName="first", **{ports[0]: dead.getsockname()[1]})
+            second = site.short_write(DestinationName="{{header.ErrorKind}}")
+            site.serve_shortly(home, f'<Try GiveUpAfter="100ms">{first}<Catch>{second}</Catch></Try>')
+            home.put("Requests", "1")
+            home.run()
+        assert site.files() == {"out/unavailable": b"1"}

@@ -10,7 +10,8 @@ namespace fs = std::filesystem;
 bool means(const Parameter& param, sluice_meaning meaning) { return (param.meanings & meaning) != 0; }
 
 bool chooses_destination(const Parameter& param) {
-  return means(param, SLUICE_MEANS_DESTINATION) || param.type == SLUICE_PARAM_TOPIC;
+  return (means(param, SLUICE_MEANS_DESTINATION) && param.type != SLUICE_PARAM_CHOICE) ||
+         param.type == SLUICE_PARAM_TOPIC;
 }
 
 /// True if the step might set a header of this name: a value has the name in it, or a parameter is called so.
@@ -123,7 +124,8 @@ void Traveller::pass(const Step& step) {
 
 Traveller::Known Traveller::value_of(const Step& step, std::size_t place) const {
   const Parameter& param = step.activity->declaration.params[place];
-  if (const auto header = headers_.find(lower(param.name)); header != headers_.end()) {
+  const bool is_written = step.is_short() && step.given[place];
+  if (const auto header = headers_.find(lower(param.name)); header != headers_.end() && !is_written) {
     // A step can look at the header of a parameter that is locked, and decide for itself.
     return param.locked() ? std::nullopt : header->second;
   }

@@ -22,11 +22,14 @@ void add_history(Database& database, const std::vector<HistoryEntry>& entries, s
 }
 
 std::vector<std::int64_t> find_history(Database& database, const HistoryQuery& query) {
+  // The id of an item is that of its input, "-item-" and the item's number.
   auto found = database.integers(R"(
       SELECT number FROM history
       WHERE number < ?5 AND time BETWEEN ?2 AND ?3
-        AND (?1 = '' OR name = ?1 OR name GLOB ?1 OR transaction_id = ?1 OR transaction_id IN
-             (SELECT transaction_id FROM history WHERE transaction_id <> '' AND (name = ?1 OR name GLOB ?1)))
+        AND (?1 = '' OR name = ?1 OR name GLOB ?1 OR transaction_id = ?1
+             OR substr(transaction_id, 1, instr(transaction_id || '-item-', '-item-') - 1) IN
+                (SELECT ?1 UNION ALL SELECT substr(transaction_id, 1, instr(transaction_id || '-item-', '-item-') - 1)
+                 FROM history WHERE transaction_id <> '' AND (name = ?1 OR name GLOB ?1)))
       ORDER BY number DESC LIMIT ?4)",
                                  query.text, query.since, query.until, query.limit, query.before);
   std::ranges::reverse(found);

@@ -66,6 +66,48 @@ std::optional<Value> value_from_run(const Step& step, std::size_t place, const R
   return value;
 }
 
+bool means_destination(const Parameter& param, sluice_param_type type) {
+  return param.type == type &&
+         (param.meanings & (SLUICE_MEANS_DESTINATION | SLUICE_MEANS_FOLDER)) == SLUICE_MEANS_DESTINATION;
+}
+
+/// A short step that writes out the name of its file means just that file. So it takes no other way to name it, such as
+/// a NameTemplate, from a mapping or a component, and no sender can have it add to that file in place of replacing it.
+bool is_ruled_out(const Step& step, const Value& value) {
+  const std::vector<Parameter>& params = step.activity->declaration.params;
+  const Parameter& param = params[value.param];
+  const bool concerns_name = means_destination(param, SLUICE_PARAM_TEXT) ||
+                             (means_destination(param, SLUICE_PARAM_CHOICE) && value.from_header);
+  if (!concerns_name || !step.is_short() || step.given[value.param]) {
+    return false;
+  }
+  for (std::size_t place = 0; place < params.size(); ++place) {
+    if (step.given[place] && means_destination(params[place], SLUICE_PARAM_TEXT)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// `sluice check` has shown the guarantee of a short step as it is written, and a sender must not make that untrue.
+void refuse_weaker_guarantee(const Step& step, const Values& values) {
+  const Declaration& declaration = step.activity->declaration;
+  if (!step.is_short() || declaration.raw.guarantee_of == nullptr || !step.instance) {
+    return;
+  }
+  const auto mode = std::ranges::find_if(values, [&](const Value& value) {
+    return value.from_header && !step.given[value.param] &&
+           means_destination(declaration.params[value.param], SLUICE_PARAM_CHOICE);
+  });
+  if (mode != values.end() && step.instance->guarantee() == SLUICE_EXACTLY_ONCE &&
+      Instance(step.activity.pin, declaration, values).guarantee() != SLUICE_EXACTLY_ONCE) {
+    throw invalid(
+        fmt::format("header {0}: with {1} the step would not be exactly once. To allow that, write "
+                    "{0}=\"{{{{header.{0}}}}}\" on the step",
+                    declaration.params[mode->param].name, mode->text));
+  }
+}
+
 bool names_a_place(const Parameter& param) {
   return param.has(SLUICE_PARAM_GUARDED) || param.type == SLUICE_PARAM_PATH || param.type == SLUICE_PARAM_QUEUE;
 }
@@ -169,12 +211,14 @@ std::optional<Values> values_for(const Step& step, Run& run) {
       throw invalid(fmt::format("the required parameter \"{}\" is missing", declaration.params[place].name));
     }
   }
-  if (values.empty() && computed.empty() && step.instance) {
+  const auto ruled_out = [&](const Value& value) { return is_ruled_out(step, value); };
+  std::erase_if(values, ruled_out);
+  if (values.empty() && computed.empty() && step.instance && std::ranges::none_of(step.values, ruled_out)) {
     return std::nullopt;
   }
   for (const Values* own_values : {&step.values, &std::as_const(computed)}) {
     for (const Value& own : *own_values) {
-      if (!own.suffix.empty() || !has_value(values, own.param)) {
+      if ((!own.suffix.empty() || !has_value(values, own.param)) && !ruled_out(own)) {
         values.push_back(own);
       }
     }
@@ -182,6 +226,7 @@ std::optional<Values> values_for(const Step& step, Run& run) {
   if (!computed.empty()) {
     sort_by_number(values);
   }
+  refuse_weaker_guarantee(step, values);
   return values;
 }
 

@@ -19,8 +19,8 @@ void CopyTarget::configure() {
 
 transfer::Destination CopyTarget::destination(Run& run) const {
   auto folder = run.host().shared<LocalFiles>().admit({}, folder_, location.from_header);
-  transfer::Destination copy{
-      {}, std::move(folder), rest_, mode.value_or(transfer::CreationMode::overwrite), permissions_};
+  transfer::Destination copy{.folder = std::move(folder), .name = rest_, .permissions = permissions_};
+  copy.set_mode(run, "CopyMode", mode);
   if (!name.empty()) {
     copy.name_by(run, name, mode);
   }

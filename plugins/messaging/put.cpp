@@ -85,7 +85,7 @@ struct Put {
   /// would keep only the first item, and one that joins segments would take each for the same part of a file.
   static void set_apart(const sluice::Run& run, sluice::Headers& headers) {
     if (const auto id = run.header(header::transaction_id); !id.empty()) {
-      headers.set({header::transaction_id, std::string(id).append("#").append(run.item())});
+      headers.set({header::transaction_id, std::string(id).append("-item-").append(run.item())});
     }
     if (is_segment(run)) {
       for (const char* name : segment_headers) {

@@ -99,7 +99,7 @@ SourceFile find_requested(Run& run, Transport& transport, Connection& connection
 
 void WriteSettings::write(Run& run, Staging& staging, const Access& access) const {
   Destination destination{access, folder_from(run, destination_path, "DestinationPath", staging.transport(), access)};
-  destination.mode = mode.value_or(CreationMode::overwrite);
+  destination.set_mode(run, "DestinationCreationMode", mode);
   destination.permissions = permissions;
   if (!parsed_template.empty()) {
     destination.name_by(run, parsed_template, mode);

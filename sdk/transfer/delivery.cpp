@@ -70,6 +70,7 @@ class Delivery {
     } else {
       stage_at_target(connection, retries);
     }
+    staging_.note_target(address());
   }
 
   /// An append needs no rename. From the home its bytes travel once, and need no right to read or to remove.
@@ -226,6 +227,7 @@ class Delivery {
       folder.endpoint = connection.locate(folder.path).endpoint;
     }
     aim(address());
+    refuse_to_replace_an_item();
     if (const auto origin = Origin::of(run_);
         origin && transport_.resource_name() == origin->resource &&
         transport_.address(origin->file.endpoint, origin->file.path) == address()) {
@@ -233,6 +235,15 @@ class Delivery {
     }
     staging_.check_mounted(run_, folder.path);
     connection.make_folder(folder.path);
+  }
+
+  /// Two lines of an order may have the same article. If that is the file's name, only the second would be left.
+  void refuse_to_replace_an_item() const {
+    if (task_.action == Action::overwrite && !destination_.last_item_wins && !run_.item().empty() &&
+        staging_.has_target(address())) {
+      throw invalid("this input has already written " + address() +
+                    ". Put {{header.ItemNumber}} into the name, or give the step the mode APPEND or OVERWRITE");
+    }
   }
 
   // Here and below, reserving comes before looking: an intent that completes in between is seen in one way or the
@@ -294,6 +305,12 @@ class Delivery {
 
 }  // namespace
 
+void Destination::set_mode(const Run& run, std::string_view parameter, std::optional<CreationMode> asked) {
+  mode = asked.value_or(CreationMode::overwrite);
+  // A sender who says OVERWRITE means the file of an earlier input, and knows nothing of items.
+  last_item_wins = asked == CreationMode::overwrite && !same_name(trim(run.header(parameter)), "OVERWRITE");
+}
+
 // Two runs can fall into one second, and a clock can be put back, so nobody means such a name to replace a file. A name
 // for a period, such as a day, can be meant as "the latest of that day" or "only one a day", if the flow says so.
 void Destination::name_by(const Run& run, const NameTemplate& names, std::optional<CreationMode> asked) {
@@ -323,7 +340,18 @@ Connection& Staging::connection(const Access& access) {
   return *found->second;
 }
 
+void Staging::note_target(const std::string& address) {
+  if (const auto [entry, is_new] = targets_.insert(address); is_new) {
+    files_.back().target = &*entry;
+  }
+}
+
 void Staging::undo_to(std::uint64_t mark) {
+  for (const File& file : std::span(files_).subspan(mark)) {
+    if (file.target != nullptr) {
+      targets_.erase(targets_.find(*file.target));
+    }
+  }
   discard_from(mark);
   // The transport keeps what it has learnt of volumes in the run's state, which is undone too.
   mounted_.clear();
@@ -334,6 +362,7 @@ void Staging::end_run(bool keep) {
     undo_to(kept_);
   }
   kept_ = files_.size();
+  targets_.clear();
 }
 
 void Staging::prepare() {
@@ -363,7 +392,7 @@ void Staging::end(Decision decision) noexcept {
 void Staging::discard_from(std::size_t first) noexcept {
   // A server that is down is not waited for once more for each file.
   bool outage = false;
-  for (const auto& [connection, endpoint, path] : std::span(files_).subspan(first)) {
+  for (const auto& [connection, endpoint, path, target] : std::span(files_).subspan(first)) {
     try {
       transport_.take_untouched(endpoint, path);
       if (connection == nullptr) {

@@ -89,7 +89,8 @@ def test_a_try_undoes_puts_that_are_in_the_file_and_keeps_the_others(big):
     fail = '<TEST_FAIL Kind="invalid" While="${env:FLAG}"/>'
     big.main(READ, '<TEST_SAY To="Said" Text="first"/>',
              f"<Try><ForEach>{PUT}</ForEach>{fail}<Catch/></Try>",
-             f'<ForEach><Try><Put Queue="Other"/>{fail[:-2]} When="(ItemNumber=*0)"/><Catch>{PUT}</Catch></Try></ForEach>')
+             '<ForEach><Try><Put Queue="Other"/>', fail.replace("/>", ' When="(ItemNumber=*0)"/>'),
+             f"<Catch>{PUT}</Catch></Try></ForEach>")
     send(big, MANY)
     big.run()
     assert bodies(big) == ["first", *MANY[9::10]]

@@ -85,6 +85,7 @@ struct WriteActivity : Place, WriteSettings {
         .locked()
         .help("Builds the name instead, from fixed text, <Header> and <TIMESTAMP>.");
     spec.param("DestinationCreationMode", &WriteSettings::mode)
+        .means(Meaning::destination)
         .open()
         .choices({"OVERWRITE", "APPEND", "CREATE"})
         .help(

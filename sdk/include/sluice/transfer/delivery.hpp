@@ -15,7 +15,11 @@ struct Destination {
   Permissions permissions{};
   /// If this is set, the file replaces no other, whatever `mode` says: it gets a name from here that is free.
   const NameTemplate* free_names = nullptr;
+  /// The flow has said that an item may replace what an earlier item of the same input has written.
+  bool last_item_wins = false;
 
+  /// `asked` is the value of the step's parameter of that name, if it has one.
+  void set_mode(const Run& run, std::string_view parameter, std::optional<CreationMode> asked);
   /// Names the file by a template, which must outlive this. `asked` is the mode that the flow gives, if it gives one.
   void name_by(const Run& run, const NameTemplate& names, std::optional<CreationMode> asked);
 };

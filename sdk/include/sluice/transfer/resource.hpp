@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <sluice/transfer/transport.hpp>
 
 namespace sluice::transfer {
@@ -27,6 +28,11 @@ class Staging {
   /// The same for a file that it has staged in the home, in place of a server.
   void add_outgoing(std::string name) { files_.push_back({nullptr, {}, std::move(name)}); }
 
+  /// Notes where the file that was added last is going.
+  void note_target(const std::string& address);
+  /// True if the current run has staged a file for that address.
+  bool has_target(const std::string& address) const { return targets_.contains(address); }
+
   std::uint64_t mark() const { return files_.size(); }
   void undo_to(std::uint64_t mark);
   void end_run(bool keep);
@@ -40,6 +46,7 @@ class Staging {
     Connection* connection;  ///< Null for one in the home.
     std::string endpoint;
     std::string path;
+    const std::string* target = nullptr;  ///< Its entry in `targets_`, if it is the first for that.
   };
 
   void discard_from(std::size_t first) noexcept;
@@ -48,7 +55,8 @@ class Staging {
   Links links_;
   FolderSet mounted_;
   std::vector<File> files_;
-  std::size_t kept_ = 0;  // How many of the files belong to runs that have ended.
+  std::set<std::string> targets_;  // Those of the current run.
+  std::size_t kept_ = 0;           // How many of the files belong to runs that have ended.
 };
 
 void complete(Transport& transport, Intents& intents);
