@@ -19,8 +19,9 @@ struct Read : sluice::FormatOptions {
     spec.name("SLUICE_READ").short_name("Read").summary("Loads the input of any source, and joins segments.");
     spec.details(
         "A segment that leaves its file incomplete is kept, and the flow ends here. The steps that follow run once, "
-        "for the whole file.");
-    spec.takes(Kind::event).gives(Kind::file | Kind::message | Kind::rows | Kind::text | Kind::none);
+        "for the whole file. If there is a body already, as after Unpack, it loads nothing, and only sets the format.");
+    spec.takes(Kind::event | Kind::file | Kind::message | Kind::rows | Kind::text);
+    spec.gives(Kind::file | Kind::message | Kind::rows | Kind::text | Kind::none);
     spec.reads(ContentType::header).reads(header::transfer_mode).reads(header::location_id);
     for (const char* name : segment_headers) {
       spec.reads(name);
@@ -43,11 +44,14 @@ struct Read : sluice::FormatOptions {
     check_format(host, format.empty() && has_only_charset ? "text" : format);
   }
 
-  static Kind gives(Kind /*given*/, Kind input) { return input; }
+  static Kind gives(Kind given, Kind input) { return given == Kind::event ? input : given; }
 
   void run(sluice::Run& run) const {
-    run.read_input();
-    if (run.kind() == Kind::message && is_segment(run) && !assemble(run, segment_timeout)) {
+    const bool loads = run.kind() == Kind::event;
+    if (loads) {
+      run.read_input();
+    }
+    if (run.kind() == Kind::message && run.item().empty() && is_segment(run) && !assemble(run, segment_timeout)) {
       // If this flow was called, its caller goes on, and must not take the segment for the file.
       run.body().clear();
       run.set_kind(Kind::none);
@@ -55,16 +59,16 @@ struct Read : sluice::FormatOptions {
       return;
     }
     if (!format.empty()) {
-      label(run, format_named(run.host(), format).type());
+      label(run, format_named(run.host(), format).type(), loads);
     } else if (const sluice::Headers options = format_options(); options.size() > 0) {
       const std::string media = ContentType::parse(run.header(ContentType::header)).media;
-      label(run, {media.empty() ? "text/plain" : media, options});
+      label(run, {media.empty() ? "text/plain" : media, options}, loads);
     }
   }
 
  private:
   /// Sets the header ContentType. What the step does not say of the bytes, their sender may have said.
-  static void label(sluice::Run& run, ContentType type) {
+  static void label(sluice::Run& run, ContentType type, bool is_input) {
     const ContentType sent = ContentType::parse(run.header(ContentType::header));
     for (const sluice::Header& option : sent.options) {
       if (sent.media == type.media || option.name == "charset") {
@@ -74,7 +78,7 @@ struct Read : sluice::FormatOptions {
     // The format is now stated, and no longer a guess of an earlier flow's Unpack.
     type.options.remove(ContentType::member_option);
     // Such a message is UTF-8, whatever its file was and will be.
-    if (!run.input_queue().empty() && sluice::same_name(run.header(header::transfer_mode), "ASCII")) {
+    if (is_input && !run.input_queue().empty() && sluice::same_name(run.header(header::transfer_mode), "ASCII")) {
       type.options.remove("charset");
     }
     run.set_header(ContentType::header, type.text());
