@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <sluice/payload/body_field.hpp>
 #include <sluice/services/format.hpp>
 
 #include "rows_json.hpp"
@@ -10,10 +11,7 @@ namespace database {
 namespace {
 
 using sluice::HeaderType;
-using sluice::payload::Json;
-
-/// The most bytes of a body that gets a field, and of that field.
-constexpr std::size_t longest_json = std::size_t{4} << 20U;
+using sluice::payload::longest_for_field;
 
 void set_header(sluice::Run& run, std::string_view name, const Column& column) {
   if (column.type == Column::Type::null) {
@@ -30,35 +28,6 @@ void set_header(sluice::Run& run, std::string_view name, const Column& column) {
   } else {
     run.set_header(name, *literal, sluice::to_number(*literal) ? HeaderType::int64 : HeaderType::real);
   }
-}
-
-Json json_body(sluice::Run& run) {
-  const auto format = sluice::Format::of_body(run);
-  if (format.name() != "json") {
-    throw sluice::invalid(
-        fmt::format("Into needs a body of JSON, and this one is {}; convert it first, or look up "
-                    "into headers",
-                    format.name()));
-  }
-  return Json::parse(format.decode(run, run.body(), longest_json));
-}
-
-/// Adds the last field of the path if it is missing.
-Json& field_at(Json& body, const std::vector<std::string>& path) {
-  Json* place = &body;
-  std::string name = "body";
-  for (const std::string& key : path) {
-    if (!place->is(Json::Type::object)) {
-      throw sluice::invalid(fmt::format("Into: {} is {}, and cannot have a field", name, place->type_name()));
-    }
-    name += '.' + key;
-    const auto found = std::ranges::find(place->items.rbegin(), place->items.rend(), key, &Json::key);
-    if (found == place->items.rend() && &key != &path.back()) {
-      throw sluice::invalid("Into: " + name + " is missing");
-    }
-    place = found != place->items.rend() ? &*found : &place->add(key, {});
-  }
-  return *place;
 }
 
 }  // namespace
@@ -109,9 +78,9 @@ void LookUp::set_body(sluice::Run& run, const QueryResult& result) const {
   sluice::payload::JsonWriter found;
   const auto add = [&](Row row) {
     write_record(row, found);
-    if (found.text().size() > longest_json) {
+    if (found.text().size() > longest_for_field) {
       throw sluice::invalid(
-          fmt::format("the result has more than {} MiB, which is too much for Into", longest_json >> 20U));
+          fmt::format("the result has more than {} MiB, which is too much for Into", longest_for_field >> 20U));
     }
   };
   if (expect_ == Expect::any) {
@@ -127,11 +96,7 @@ void LookUp::set_body(sluice::Run& run, const QueryResult& result) const {
     run.body().assign(found.text());
     run.set_kind(sluice::Kind::text);
   } else {
-    Json body = json_body(run);
-    Json& field = field_at(body, path_);
-    field = Json::parse(found.text());
-    field.key = path_.back();
-    run.body().assign(body.dump());
+    sluice::payload::set_body_field(run, path_, found.text());
   }
   run.set_header(sluice::ContentType::header, sluice::json_type);
 }
