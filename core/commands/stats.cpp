@@ -58,7 +58,7 @@ Json tallies_of_sources(const Call& call, Statistics::Counts& counts) {
   Json sources = Json::array();
   for (const SourceStatus& source : call.host->sources()->status()) {
     Json outcomes = Json::object();
-    for (const char* outcome : {"done", "failed", "parked", "dead-lettered", "halted"}) {
+    for (const char* outcome : {"done", "failed", "parked", "dead-lettered", "halted", "refused"}) {
       outcomes[outcome] = counts.outcomes[source.name][outcome];
     }
     sources.push_back({{"name", source.name},

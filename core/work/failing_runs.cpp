@@ -3,6 +3,10 @@
 namespace sluice::core {
 
 void FailingRuns::count(Outcome outcome, std::string_view cause) {
+  // Its sender has been told, and nothing is left for an operator to deal with.
+  if (outcome == Outcome::refused) {
+    return;
+  }
   const std::scoped_lock lock(mutex_);
   if (outcome == Outcome::done) {
     streak_ = {};

@@ -1,3 +1,4 @@
+#include "work/callers.hpp"
 #include "work/interpreter.hpp"
 #include "work/outage_watch.hpp"
 
@@ -73,6 +74,7 @@ void run_try(const Step& step, Run& run, std::string_view fault) {
   }
   const std::string reason = run.engine().log.mask(with_position(run, *failure));
   const std::string failed_step(run.step_name());
+  note_caught(run, *failure, reason);
   run.savepoints.undo_to(savepoint);
   run.transaction.require_unspoilt();
   // Nothing is wrong with this item if the queue cannot hold it together with those before it.

@@ -148,7 +148,7 @@ void submit_to(const Call& call, const std::string& queue) {
 
 std::string state_after(const Json& run) {
   const std::string outcome = run.at("outcome");
-  if (outcome == "parked" || outcome == "dead-lettered" || outcome == "halted") {
+  if (outcome == "parked" || outcome == "dead-lettered" || outcome == "halted" || outcome == "refused") {
     return "failed";
   }
   // A run without a flow has only moved it to the next queue.

@@ -9,7 +9,7 @@ const tones = {
   active: "good", done: "good", working: "good", "exactly once": "plain", "in force": "good",
   paused: "warn", waiting: "warn", stopped: "warn", held: "warn", "at least once": "warn", "last good version": "warn",
   broken: "bad", failed: "bad", parked: "bad", halted: "bad", "dead-lettered": "bad", overdue: "bad", stuck: "bad",
-  "cannot start": "bad", intent: "bad",
+  "cannot start": "bad", intent: "bad", refused: "bad",
 };
 
 /** @param {string} word */

@@ -18,6 +18,10 @@ constexpr milliseconds server_patience = 3s;
 /// How long a large reply is kept for a request without a key, should its connection not get to remove it.
 constexpr milliseconds unsent_lifetime = 1h;
 
+/// So many failures in a row are a problem. It ends after a time, since no caller may come to show that it is over.
+constexpr std::uint64_t many_failures = 5;
+constexpr milliseconds failure_memory = 1min;
+
 Refusal refusal_for(sluice::ErrorKind kind, std::string_view reason) {
   if (kind == sluice::ErrorKind::invalid) {
     return {400, std::string(reason)};
@@ -96,8 +100,33 @@ void EndpointAdapter::poll(bool /*due*/) {
   } else {
     source_->wake(500ms);
   }
-  const bool is_unserved = Clock::now() - served_at_ > server_patience;
-  source_->report(methods + ' ' + path, is_unserved ? "no SLUICE_WEB_SERVER is listening for it" : "");
+  report();
+}
+
+void EndpointAdapter::report() {
+  const auto now = Clock::now();
+  std::string problem;
+  if (directory_->servers == 0 && now - served_at_ > server_patience) {
+    problem = "no SLUICE_WEB_SERVER is listening for it";
+  } else if (failures_ >= many_failures && now < failed_at_ + failure_memory) {
+    problem = "its last requests have all failed; see `sluice history`";
+    source_->wake(std::chrono::ceil<milliseconds>(failed_at_ + failure_memory - now));
+  }
+  source_->report(methods + ' ' + path, problem);
+}
+
+/// Bad input does not count, or any caller could make the host unhealthy.
+void EndpointAdapter::count(const Verdict& verdict) {
+  const bool was_failing = failures_ >= many_failures;
+  if (!verdict.refusal) {
+    failures_ = 0;
+  } else if (verdict.refusal->status >= 500) {
+    ++failures_;
+    failed_at_ = Clock::now();
+  }
+  if (was_failing || failures_ >= many_failures) {
+    report();
+  }
 }
 
 /// Of two requests with one key, the second waits until the batch of the first is decided. Others go past it.
@@ -124,11 +153,12 @@ Line::Turn EndpointAdapter::claim_next(sluice::Run& run) {
 void EndpointAdapter::watch(sluice::Run& run, const std::shared_ptr<Attempt>& attempt) {
   Line& line = endpoint_->line;
   try {
-    after_decision(run, [&line, attempt](sluice::Decision decision) {
+    after_decision(run, [this, &line, attempt](sluice::Decision decision) {
       if (decision == sluice::Decision::rolled_back) {
         line.put_back(attempt->turn);
       } else if (decision == sluice::Decision::committed || attempt->verdict.refusal) {
-        line.decide(attempt->turn, std::move(attempt->verdict));
+        line.decide(attempt->turn, attempt->verdict);
+        count(attempt->verdict);
       } else {
         line.decide(attempt->turn, {not_known()});
       }

@@ -30,6 +30,8 @@ class EndpointAdapter : public EndpointSettings {
 
   Line::Turn claim_next(sluice::Run& run);
   void watch(sluice::Run& run, const std::shared_ptr<Attempt>& attempt);
+  void count(const Verdict& verdict);
+  void report();
   static bool answer_as_before(sluice::Run& run, Attempt& attempt);
 
   std::optional<sluice::Source> source_;
@@ -37,6 +39,8 @@ class EndpointAdapter : public EndpointSettings {
   std::shared_ptr<Endpoint> endpoint_;
   std::weak_ptr<Attempt> current_;  // Its hook owns it.
   Clock::time_point served_at_;     // When a server was last seen, or the adapter started.
+  std::uint64_t failures_ = 0;      // Answers of 500 or 503 since the last success.
+  Clock::time_point failed_at_;
 };
 
 }  // namespace web

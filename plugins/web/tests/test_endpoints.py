@@ -1,6 +1,7 @@
 """What the caller of an endpoint is told, and that it is true."""
 import contextlib
 import os
+import re
 import shutil
 import sqlite3
 import tempfile
@@ -88,6 +89,15 @@ def test_a_failure_outside_tells_nothing_of_the_server_and_is_not_run_later(shop
     assert shop.kept() == 1
     first, second = (headers["Idempotency-Key"] for _, _, headers, _ in far.heard)
     assert first == second
+
+
+def test_a_catch_that_fails_does_not_pass_on_what_a_server_has_said(shop, far):
+    far.status = 422
+    far.go.set()
+    with shop.running('<ForEach In="body"><Try>', far.step, "<Catch><Fail/></Catch></Try></ForEach>"):
+        response = shop.post("[1]")
+    assert response.status == 400 and 'the step "Http" cannot take it' in response.json["detail"]
+    assert not re.search("CANARY|127.0.0.1|flows/", response.json["detail"])
 
 
 def test_a_full_queue_or_a_paused_flow_gets_503(shop):
@@ -243,3 +253,32 @@ def test_each_answer_is_true_while_the_endpoint_ends_under_load(shop, pool, chan
     written = {body.decode() for body in shop.home.delivered().values()} - {'"last"'}
     assert set(statuses.values()) <= {200, 503, None}
     assert written == {name for name, status in statuses.items() if status == 200}
+
+
+def test_only_failures_of_the_site_make_it_unhealthy(shop):
+    with shop.running("<Map>return body</Map>", '<Put Queue="Small"/>'):
+        assert shop.post().status == 200
+        assert {shop.post("{").status for _ in range(10)} == {400}
+        assert shop.ask("GET", "/healthz").status == 200
+        assert {shop.post().status for _ in range(5)} == {503}
+        wait_for(lambda: "have all failed" in str(shop.home.status()))
+        assert sum(one["outcomes"]["refused"] for one in shop.home.ask("stats")["sources"]) == 15
+        shop.home.take_all("Small")
+        assert shop.post().status == 200
+        wait_for(lambda: shop.ask("GET", "/healthz").status == 200)
+
+
+def test_a_try_gives_up_on_an_outage_that_several_callers_have_met(shop, far):
+    far.status = 503
+    far.go.set()
+    with shop.running('<Try GiveUpAfter="300ms">', far.step, f'<Catch>{OUT}<Reply Status="202"/></Catch></Try>'):
+        assert shop.post().status == 503
+        wait_for(lambda: shop.post().status == 202)
+    assert shop.kept() == 1
+
+
+def test_a_trace_shows_the_reply(shop):
+    shop.set_up('<Reply Status="201" Header.Location="/orders/{{body.id}}"/>')
+    shop.home.edit("flows/Main.flow", "<Read/>", '<Read Format="json"/>')
+    shown = shop.home.do("trace", "Main", "-", stdin='{"id": 7}')
+    assert re.search(r"ReplyStatus\W+201", shown) and "/orders/7" in shown
