@@ -71,7 +71,8 @@ class Site:
                     **{"DestinationPath": self.prefix + "out", **self.params, **values})
 
     def short_write(self, **values):
-        element = {"FILE_SYSTEM": "WriteFile", "FTP": "WriteFtp", "SSH": "WriteSftp", "S3": "WriteS3"}[self.kind]
+        shipped = {"FILE_SYSTEM": "WriteFile", "FTP": "WriteFtp", "SSH": "WriteSftp", "S3": "WriteS3"}
+        element = shipped.get(self.kind, f"XPDINTEG_FILE_WRITE_TO_{self.kind}")
         return f"<{element}{attributes({'DestinationPath': self.prefix + 'out', **self.params, **values})}/>"
 
     def serve_shortly(self, home, *lines):
