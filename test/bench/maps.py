@@ -64,7 +64,8 @@ def seconds_for_files(count: int, peer: bool, scratch: Path) -> float:
     """From the start of the process until all files are delivered and their sources are gone."""
     config = """<adapter type="XPDINTEG_FILE_SYSTEM_ADAPTER" name="Inbox">
         <polling><interval>1000</interval><topic>In</topic></polling><configuration>
-        <param name="SourcePath" value="datatrans/in"/><param name="Ready" value="RENAMED"/></configuration></adapter>"""
+        <param name="SourcePath" value="datatrans/in"/><param name="Ready" value="RENAMED"/>
+        </configuration></adapter>"""
     steps = f'<Read Format="json"/>{MAP}<WriteFile DestinationPath="datatrans/out"/><Confirm/>'
     home = make_home(scratch, config, {"In": steps})
     inbox, outbox = home / "datatrans/in", home / "datatrans/out"
