@@ -5,6 +5,7 @@
 #include <array>
 #include <sluice/error.hpp>
 #include <sluice/text.hpp>
+#include <span>
 
 #include "loader.hpp"
 
