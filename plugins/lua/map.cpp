@@ -21,6 +21,10 @@ std::string read_chunk_file(const std::filesystem::path& path) {
       throw invalid(path.native() + " has more than the 1 MiB that a chunk may have");
     }
   });
+  // As a chunk, a file that a failed copy has left empty would pass every body on unmapped.
+  if (trim(text).empty()) {
+    throw invalid(path.native() + " is empty");
+  }
   return text;
 }
 

@@ -109,6 +109,7 @@ def test_check_finds_each_mistake_at_its_line(site):
         f"<Map>return 1{' + 1' * 300}</Map>": "too deeply",
         "<Map/>": "either a chunk",
         '<Map File="etc/none.lua"/>': "there is no file",
+        '<Map File="etc/empty.lua"/>': "is empty",
         '<Map As="cvs">return 1</Map>': '"cvs"',
         '<Map As="csv">header.A = 1</Map>': "returns nothing",
         '<Choice><Case Test="body.a = 1"><Stop/></Case></Choice>': "write ==",
@@ -119,6 +120,7 @@ def test_check_finds_each_mistake_at_its_line(site):
         "local a = 1 < 2": "",
         "return b]]></Map>": 'unknown name "b"',
     }
+    site.write("etc/empty.lua", "")
     site.through(*mistakes)
     said = site.refuse("check")
     for line, part in enumerate(mistakes.values(), 3):
