@@ -2,7 +2,7 @@ find_path(RNP_HEADERS rnp/rnp.h REQUIRED)
 find_package(ZLIB REQUIRED)
 
 sluice_ship_plugin(openpgp
-  SOURCES framing.cpp keyring.cpp library.cpp opening.cpp plugin.cpp sealing.cpp signatures.cpp streams.cpp
+  SOURCES armour.cpp framing.cpp keyring.cpp library.cpp opening.cpp plugin.cpp sealing.cpp signatures.cpp streams.cpp
   LIBRARIES Sluice::json ZLIB::ZLIB ${CMAKE_DL_LIBS})
 # RNP is not linked: library.cpp loads it at its first use.
 target_include_directories(openpgp SYSTEM PRIVATE ${RNP_HEADERS})

@@ -9,6 +9,7 @@
 #include <sluice/body_reader.hpp>
 #include <sluice/payload/expansion.hpp>
 
+#include "armour.hpp"
 #include "streams.hpp"
 
 namespace openpgp {
@@ -29,8 +30,6 @@ enum class Tag : std::uint8_t {
   encrypted = 18,
   encrypted_aead = 20,
 };
-
-constexpr std::string_view armour_start = "-----BEGIN PGP ";
 
 sluice::Error no_message() { return invalid("the body is no OpenPGP message"); }
 sluice::Error cut_short() { return invalid("the OpenPGP message is cut short"); }
@@ -219,7 +218,6 @@ std::optional<std::size_t> start_of_armour(std::string_view head) {
 /// The first line that ends an armour must be the last of the body. A clear-signed text cannot have such a line, since
 /// "- " is put before each of its lines that begins with a dash.
 void require_one_armour(sluice::Run& run, const Body& body) {
-  constexpr std::string_view last_line = "\n-----END PGP ";
   sluice::BodyReader reader(body);
   std::string window;
   std::size_t found = std::string::npos;
@@ -229,11 +227,11 @@ void require_one_armour(sluice::Run& run, const Body& body) {
     if (piece.empty()) {
       throw cut_short();
     }
-    window.erase(0, window.size() - std::min(window.size(), last_line.size()));
-    found = window.append(piece).find(last_line);
+    window.erase(0, window.size() - std::min(window.size(), armour_end.size()));
+    found = window.append(piece).find(armour_end);
   }
   constexpr std::uint64_t most = 4096;
-  const std::uint64_t place = reader.offset() - window.size() + found + last_line.size();
+  const std::uint64_t place = reader.offset() - window.size() + found + armour_end.size();
   const std::string rest = sluice::bytes_at(body, place, most);
   const std::string_view words = sluice::trim(rest);
   if (body.size() - place > most || (words != "MESSAGE-----" && words != "SIGNATURE-----")) {
@@ -291,8 +289,7 @@ Message one_message(sluice::Run& run, const Body& body, std::uint64_t max_size) 
   if (!start) {
     return {body, form_of_packets(run, body, max_size)};
   }
-  Body armoured = run.new_body();
-  armoured.append(body, *start);
+  const Body armoured = without_trailing_blanks(run, body, *start);
   require_one_armour(run, armoured);
   if (head.substr(*start + armour_start.size()).starts_with("SIGNED MESSAGE")) {
     return {armoured, Message::Form::clear_signed};

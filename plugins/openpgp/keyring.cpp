@@ -9,6 +9,8 @@
 #include <sluice/posix.hpp>
 #include <sluice/time.hpp>
 
+#include "armour.hpp"
+
 namespace openpgp {
 namespace {
 
@@ -77,14 +79,16 @@ void import_into(rnp_ffi_t ffi, const Keyring::Sources::File& file, bool is_priv
   if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
     throw invalid(name + " is saved as UTF-16, as PowerShell's > does; export it with `gpg --output`");
   }
-  rnp_input_t made = nullptr;
-  const bool is_readable = rnp().input_from_memory(&made, reinterpret_cast<const std::uint8_t*>(bytes.data()),
-                                                   bytes.size(), false) == RNP_SUCCESS;
-  const Owned<rnp_input_t> input(made, rnp().input_destroy);
-  const std::uint32_t kinds = RNP_LOAD_SAVE_PUBLIC_KEYS | (is_private ? RNP_LOAD_SAVE_SECRET_KEYS : 0);
-  if (!is_readable || rnp().import_keys(ffi, input.get(), kinds, nullptr) != RNP_SUCCESS) {
-    throw invalid(fmt::format("{} is no file of OpenPGP keys, as `gpg --export{}` writes one", name,
-                              is_private ? "-secret-keys" : ""));
+  for (const std::string& block : blocks_of(bytes)) {
+    rnp_input_t made = nullptr;
+    const bool is_readable = rnp().input_from_memory(&made, reinterpret_cast<const std::uint8_t*>(block.data()),
+                                                     block.size(), false) == RNP_SUCCESS;
+    const Owned<rnp_input_t> input(made, rnp().input_destroy);
+    const std::uint32_t kinds = RNP_LOAD_SAVE_PUBLIC_KEYS | (is_private ? RNP_LOAD_SAVE_SECRET_KEYS : 0);
+    if (!is_readable || rnp().import_keys(ffi, input.get(), kinds, nullptr) != RNP_SUCCESS) {
+      throw invalid(fmt::format("{} is no file of OpenPGP keys, as `gpg --export{}` writes one", name,
+                                is_private ? "-secret-keys" : ""));
+    }
   }
 }
 

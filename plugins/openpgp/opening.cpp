@@ -9,6 +9,7 @@
 #include <sluice/services/content_format.hpp>
 #include <sluice/steps.hpp>
 
+#include "armour.hpp"
 #include "components.hpp"
 #include "framing.hpp"
 #include "signatures.hpp"
@@ -249,6 +250,11 @@ struct Verify : Opening {
     if (bytes.size() > limit) {
       throw invalid("the detached signature is larger than the limit of 64 KiB");
     }
+    const std::vector<std::string> blocks = blocks_of(bytes.text(limit));
+    if (blocks.size() > 1) {
+      throw invalid("the detached signature has several armours; give only one");
+    }
+    bytes.assign(blocks.front());
     return bytes;
   }
 

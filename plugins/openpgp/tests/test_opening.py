@@ -146,6 +146,20 @@ def test_a_detached_signature_can_come_in_a_header(site, gpg):
     assert site.feed({"a": TEXT, "b": b"other"}).written() == {"a": TEXT}
 
 
+def test_armour_that_has_been_through_a_mail_program_is_read(site, gpg):
+    def mailed(text):
+        return text.replace(b"\n", b" \t\r\n") + b"\r\n \r\n" * 3
+
+    site.write("etc/site.key", mailed(gpg.files["site.key"]))
+    site.write("etc/partner.pub", mailed(b"Our keys:\n" + gpg.files["expired.pub"] + b"and\n" + gpg.files["partner.pub"]
+                                         + "Grüße\n".encode()))
+    site.steps('<Decrypt Key="etc/site.key" SignedBy="etc/partner.pub"/>', WRITE)
+    site.feed({"a": mailed(gpg("--armor", *BY_PARTNER, *TO_SITE, stdin=BYTES))})
+    site.steps('<Verify SignedBy="etc/partner.pub"/>', WRITE)
+    site.feed({"b": mailed(gpg("-u", "partner@test", "--clear-sign", stdin=b"a b\nc\n"))})
+    assert site.written() == {"a": BYTES, "b": b"a b\r\nc\r\n"}
+
+
 def test_a_key_file_that_is_replaced_counts_at_once(site, gpg):
     signed = gpg(*BY_PARTNER, stdin=TEXT)
     with site.steps('<Verify SignedBy="etc/partner.pub"/>', WRITE).running():
