@@ -100,6 +100,8 @@ class MySql final : public Odbc {
       ColumnNames names = Odbc::query(statement, values, access, sink);
       if (access == Access::write && statement.is({"insert", "replace", "call", "{"})) {
         refuse_changed_values({});
+      } else if (std::ranges::any_of(values, [](const Column& value) { return value.form != Column::Form::unknown; })) {
+        refuse_misread_values();
       }
       return names;
     } catch (const sluice::Error& failure) {
@@ -191,6 +193,16 @@ class MySql final : public Odbc {
     for (const Warning& warning : warnings()) {
       if (tells_of_changed_value(warning.number)) {
         throw error(ErrorKind::invalid, label, warning.text);
+      }
+    }
+  }
+
+  /// A query for the number "12abc" finds the row of 12, and only warns.
+  void refuse_misread_values() {
+    constexpr int truncated_wrong_value = 1292;
+    for (const Warning& warning : warnings()) {
+      if (warning.number == truncated_wrong_value) {
+        throw error(ErrorKind::invalid, {}, warning.text);
       }
     }
   }

@@ -37,6 +37,13 @@ std::string_view decode_hex(std::string_view text, std::string& bytes) {
   return bytes;
 }
 
+/// The server would take 01.02.2026 for the second of January. This is for typed values, and not for those from XML.
+bool is_doubtful_date(const Column& value, Oid type) {
+  constexpr std::array<Oid, 3> date_types{1082, 1114, 1184};
+  const auto digits = value.value.find_first_not_of("0123456789");
+  return value.form == Column::Form::text && std::ranges::count(date_types, type) > 0 && (digits == 1 || digits == 2);
+}
+
 Column read_column(const PGresult* result, int place, std::string& buffer) {
   const std::string_view name = PQfname(result, place);
   const std::string_view text(PQgetvalue(result, 0, place), static_cast<std::size_t>(PQgetlength(result, 0, place)));
@@ -305,6 +312,9 @@ class Postgres final : public Connection {
       if (!binary && copy.find('\0') != std::string::npos) {
         throw error(ErrorKind::invalid, label,
                     fmt::format("value {} has a zero byte, which only the type bytea can hold", place + 1));
+      }
+      if (is_doubtful_date(values[place], statement.types[place])) {
+        throw error(ErrorKind::invalid, label, fmt::format("\"{:.100}\" is not a date such as 2026-12-31", copy));
       }
       pointers.push_back(values[place].type == Column::Type::null ? nullptr : copy.c_str());
       lengths.push_back(static_cast<int>(copy.size()));

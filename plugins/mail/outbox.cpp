@@ -86,9 +86,20 @@ void Outbox::add(sluice::Run& run, const Letter& letter, const sluice::Body& con
 }
 
 void Outbox::complete(sluice::Host& host, sluice::Intents& intents) {
-  SmtpClient client(account_of_site(host), [&] { return host.stopping(); });
+  // To break off a letter that the server is just taking would have it sent twice, so a stop allows it a moment.
+  auto last_running = std::chrono::steady_clock::now();
+  SmtpClient client(account_of_site(host), [&] {
+    const auto now = std::chrono::steady_clock::now();
+    if (!host.stopping()) {
+      last_running = now;
+    }
+    return now - last_running > std::chrono::seconds(3);
+  });
   std::optional<sluice::Error> outage;
   intents.each([&](const sluice::Intent& intent) {
+    if (!outage && host.stopping()) {
+      outage = sluice::unavailable("the host is stopping");
+    }
     if (!outage) {
       send_letter(host, client, intent.staged, outage);
     }

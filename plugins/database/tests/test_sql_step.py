@@ -75,6 +75,16 @@ def test_a_senders_header_never_passes_for_a_value_that_was_not_found(sql, artic
 
 
 @on(*THREE)
+def test_a_look_up_finds_no_row_by_a_value_that_it_misreads(sql, db):
+    db("CREATE TABLE sale (n INT, day DATE)")
+    db("INSERT INTO sale VALUES (12, '2026-01-02')")
+    sql.steps(*each_tried('<Sql Value.n="body[1]" Value.day="body[2]" Into="body">',
+                          "SELECT n FROM sale WHERE n = :n AND day = :day</Sql>"))
+    found, number, day = sql.feed('[["12", "2026-01-02"], ["12abc", "2026-01-02"], [12, "01.02.2026"]]')
+    assert found == '{"n":12}' and "12abc" in number and "01.02.2026" in day
+
+
+@on(*THREE)
 def test_a_write_gives_what_it_returns(sql, db, articles):
     sql.steps('<Sql Value.sku="body.sku" Into="body">DELETE FROM article WHERE sku = :sku RETURNING kind</Sql>', SAY)
     assert sql.feed('{"sku": "7"}', '{"sku": "7"}') == ['{"kind":"tea"}']
@@ -179,6 +189,6 @@ def test_all_the_items_of_a_run_share_their_prepared_statements(sql, db):
     sql.steps('<Sql>DELETE FROM sale</Sql><ForEach><Try><Sql Upsert="sale" Key="n"/>',
               '<Sql Value.n="body.n" Into="header">SELECT n FROM sale WHERE n = :n</Sql><Catch><Stop/></Catch></Try>',
               '</ForEach><Sql Into="body">SELECT count(*) AS statements, max(generic_plans + custom_plans) AS uses',
-              "FROM pg_prepared_statements</Sql>", SAY)
+              "FROM pg_prepared_statements WHERE statement ~ '(INTO|FROM) [s]ale'</Sql>", SAY)
     [said] = sql.feed(json.dumps([{"n": n} for n in range(1, 201)]))
-    assert json.loads(said)["statements"] <= 4 and json.loads(said)["uses"] >= 180
+    assert json.loads(said) == {"statements": 2, "uses": 200}
