@@ -1,0 +1,2 @@
+CREATE TABLE article (sku TEXT PRIMARY KEY, bin TEXT NOT NULL);
+INSERT INTO article VALUES ('MILK', 'C-04'), ('RYE', 'A-17');
