@@ -14,6 +14,7 @@
 #include "work/calling_plugin.hpp"
 #include "work/header_limit.hpp"
 #include "work/lane_call.hpp"
+#include "work/later.hpp"
 #include "work/occasions.hpp"
 #include "work/receipts.hpp"
 #include "work/rehearsal.hpp"
@@ -75,6 +76,8 @@ constexpr sluice_tasks_api tasks_api{
     .wake = [](sluice_host* host, std::uint64_t id,
                std::int64_t milliseconds) { self(host).tasks()->wake(id, Milliseconds(milliseconds)); },
     .remove = [](sluice_host* host, std::uint64_t id) { self(host).tasks()->remove(id); },
+    .expect = [](sluice_host* host, std::uint64_t id,
+                 std::int64_t milliseconds) { self(host).tasks()->expect(id, Milliseconds(milliseconds)); },
 };
 
 const void* extension(sluice_host* /*host*/, sluice_str name) {
@@ -100,6 +103,7 @@ const void* extension(sluice_host* /*host*/, sluice_str name) {
       {SLUICE_TRACING, &tracing_api},
       {SLUICE_OCCASIONS, &occasions_api},
       {SLUICE_CALLERS, &callers_api},
+      {SLUICE_LATER, &later_api},
       {SLUICE_STORAGE, &storage_api},
   };
   const auto* found = std::ranges::find(extensions, view(name), &std::pair<std::string_view, const void*>::first);
