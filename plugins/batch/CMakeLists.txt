@@ -2,7 +2,14 @@ find_package(OpenSSL REQUIRED)
 
 sluice_ship_plugin(batch
   SOURCES
+    batch.cpp
+    copies.cpp
+    dispatcher.cpp
     endings.cpp
+    groups.cpp
+    joining.cpp
+    keep.cpp
     plugin.cpp
+    resend.cpp
     unique.cpp
   LIBRARIES Sluice::json OpenSSL::Crypto)

@@ -4,9 +4,9 @@
 
 #include <sluice/clocks.hpp>
 #include <sluice/deadline.hpp>
+#include <sluice/later.hpp>
 #include <sluice/record_codec.hpp>
 #include <sluice/schedule.hpp>
-#include <sluice/steps.hpp>
 #include <sluice/task.hpp>
 #include <sluice/time.hpp>
 
@@ -26,11 +26,21 @@ struct Sighting {
   std::int64_t time = 0;   ///< By the running clock.
   std::int64_t until = 0;  ///< The same. It is forgotten then.
   std::int64_t dated = 0;  ///< By the wall clock, for people.
+  std::string resend{};    ///< What tells the run apart, if its input was resent.
 
-  void fields(auto& each) { each(time, until, dated); }
+  void fields(auto& each) { each(time, until, dated, resend); }
 };
 
 std::string state_key(std::string_view digest) { return "batch/seen/" + std::string(digest); }
+
+/// Empty unless the input was resent.
+std::string resend_token(Run& run) {
+  constexpr std::string_view note = "batch/resend";
+  if (sluice::is_resent(run) && run.note(note).empty()) {
+    run.set_note(note, sluice::random_token());
+  }
+  return std::string(run.note(note));
+}
 
 /// The names of its entries are the digests of the keys.
 Schedule expiries() { return Schedule("batch/forget/"); }
@@ -102,8 +112,8 @@ struct Unique {
   }
 
   void configure() const {
-    if (*window < 1ms || *window > std::chrono::years(100)) {
-      throw sluice::invalid("For must be a time such as 10min or 7d, of 100 years at most");
+    if (*window < 1ms) {
+      throw sluice::invalid("For must be a time such as 10min or 7d");
     }
     check_key(key);
   }
@@ -116,12 +126,15 @@ struct Unique {
     const std::string digest = digest_for(value, run);
     const std::int64_t now = sluice::running_time(run.host());
     const auto seen = sluice::decode_if_any<Sighting>(run.state(state_key(digest)));
-    if (seen && now < std::min(seen->until, seen->time + window->count())) {
+    // An operator who resends an input wants it run. Only the duplicates among its own items are still dropped.
+    const std::string resend = resend_token(run);
+    if (seen && (resend.empty() || seen->resend == resend) &&
+        now < std::min(seen->until, seen->time + window->count())) {
       run.trace(fmt::format("duplicate: the key \"{}\" was seen at {}", shortened(value),
                             sluice::format_time(seen->dated, sluice::iso_seconds)));
       return sluice::end_early(run);
     }
-    const Sighting first{now, now + window->count(), sluice::wall_time()};
+    const Sighting first{now, now + window->count(), sluice::wall_time(), resend};
     run.set_state(state_key(digest), sluice::encode_record(first));
     expiries().set(run, {first.until, digest, "1"});
     run.host().shared<Forgetter>().look_within(*window + 1s);

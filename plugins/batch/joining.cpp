@@ -1,0 +1,172 @@
+#include "joining.hpp"
+
+#include <algorithm>
+#include <array>
+#include <sluice/services/format.hpp>
+
+namespace batch {
+namespace {
+
+using sluice::Body;
+using sluice::ContentType;
+
+constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
+constexpr std::string_view json_lines_type = "application/jsonl";
+
+/// These tell of one input, and would be wrong for a group, even for a group of one.
+constexpr std::array<std::string_view, 8> own_headers{"SourceName", "DestinationName", "TransactionId", "FileSize",
+                                                      "Checksum",   "ErrorReason",     "ErrorStep",     "ErrorKind"};
+
+/// Few enough that the host can never refuse the headers of a group.
+sluice::Headers headers_to_share(const sluice::Run& run) {
+  constexpr std::size_t most = 200;
+  constexpr std::size_t longest = 1024;
+  sluice::Headers headers;
+  for (const sluice::Header& header : run.headers()) {
+    const auto is_it = [&](std::string_view name) { return sluice::same_name(name, header.name); };
+    if (headers.size() < most && header.name.size() + header.value.size() <= longest &&
+        std::ranges::none_of(own_headers, is_it)) {
+      headers.add(header);
+    }
+  }
+  return headers;
+}
+
+std::string start_of(const Body& body, std::uint64_t length) {
+  std::string start;
+  body.read([&](std::string_view piece) { start += piece; }, 0, length);
+  return start;
+}
+
+struct IgnoredJson final : sluice::payload::JsonHandler {
+  void null() override {}
+  void boolean(bool /*value*/) override {}
+  void number(std::string_view /*digits*/) override {}
+  void string(std::string_view /*text*/) override {}
+  void begin_object() override {}
+  void key(std::string_view /*name*/) override {}
+  void end_object() override {}
+  void begin_list() override {}
+  void end_list() override {}
+};
+
+void require_json(sluice::Run& run, const Body& body) {
+  const auto source = sluice::json_source(body);
+  std::uint64_t done = 0;
+  IgnoredJson ignored;
+  sluice::payload::read_json(
+      [&] {
+        const std::string_view piece = source();
+        run.progress(done += piece.size(), body.size());
+        return piece;
+      },
+      ignored);
+}
+
+/// For a body without a ContentType.
+bool holds_one_json_value(sluice::Run& run, const Body& body) {
+  const std::string start(sluice::trim(start_of(body, 64)));
+  if (!start.starts_with('{') && !start.starts_with('[')) {
+    return false;
+  }
+  try {
+    require_json(run, body);
+    return true;
+  } catch (const sluice::Error& error) {
+    if (error.kind() != sluice::ErrorKind::invalid) {
+      throw;
+    }
+    return false;
+  }
+}
+
+/// JSON has line ends only between its tokens. So to drop them, with the indentation, changes no digit and no escape.
+Body on_one_line(const sluice::Run& run, const Body& json) {
+  Body line = run.new_body();
+  bool is_indenting = true;
+  std::string kept;
+  json.read([&](std::string_view piece) {
+    kept.clear();
+    for (const char letter : piece) {
+      is_indenting = letter == '\n' || letter == '\r' || (is_indenting && (letter == ' ' || letter == '\t'));
+      if (!is_indenting) {
+        kept += letter;
+      }
+    }
+    line.append(kept);
+  });
+  return line;
+}
+
+bool is_json_type(const ContentType& type) {
+  return type.media == sluice::json_type || type.media == "text/json" || type.media.ends_with("+json");
+}
+
+}  // namespace
+
+Member member_from(sluice::Run& run, Join join) {
+  const auto type = ContentType::parse(run.header(ContentType::header));
+  const std::string start = start_of(run.body(), utf8_mark.size());
+  if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF") ||
+      sluice::lower(type.option("charset")).starts_with("utf-16")) {
+    throw sluice::invalid("a text in UTF-16 cannot be joined with others; convert it to UTF-8 first");
+  }
+  // A byte-order mark must not end up in the middle of the group.
+  Member member{headers_to_share(run), run.new_body()};
+  member.body.append(run.body(), start == utf8_mark ? utf8_mark.size() : 0);
+  if (join == Join::json || is_json_type(type)) {
+    require_json(run, member.body);
+  } else if (!type.media.empty() || !holds_one_json_value(run, member.body)) {
+    return member;
+  }
+  member.body = on_one_line(run, member.body);
+  member.headers.set({std::string(ContentType::header), std::string(json_lines_type)});
+  return member;
+}
+
+void Joiner::add(sluice::Headers headers, const Body& body) {
+  sluice::Headers agreed;
+  for (const sluice::Header& header : shared_) {
+    if (const sluice::Header* other = headers.find(header.name); other != nullptr && other->value == header.value) {
+      agreed.add(header);
+    }
+  }
+  shared_ = count_ == 0 ? std::move(headers) : std::move(agreed);
+  if (join_ == Join::json) {
+    body_.append(count_ == 0 ? "[" : ",");
+  }
+  // The bytes are copied. To refer to them would keep a file open for each large member.
+  char last = '\0';
+  body.read([&](std::string_view piece) {
+    body_.append(piece);
+    last = piece.empty() ? last : piece.back();
+  });
+  if (join_ == Join::lines && last != '\n') {
+    body_.append("\n");
+  }
+  ++count_;
+}
+
+Member Joiner::finish() {
+  if (join_ == Join::json) {
+    body_.append("]");
+    shared_.set({std::string(ContentType::header), std::string(sluice::json_type)});
+  } else if (const auto type = ContentType::parse(shared_.get(ContentType::header)); type.media.ends_with("xml")) {
+    // Several documents in a row are not one.
+    shared_.remove(ContentType::header);
+  }
+  return {std::move(shared_), body_};
+}
+
+std::string_view file_extension(const Member& joined) {
+  const std::string media = ContentType::parse(joined.headers.get(ContentType::header)).media;
+  if (media == sluice::json_type) {
+    return ".json";
+  }
+  if (media == json_lines_type) {
+    return ".jsonl";
+  }
+  return media == "text/csv" ? ".csv" : ".txt";
+}
+
+}  // namespace batch
