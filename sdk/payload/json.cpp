@@ -51,6 +51,11 @@ class Building final : public JsonHandler {
 
  private:
   Json& add(Json::Type type) {
+    // Two bytes of text, as in [1,1,1], become a hundred in memory.
+    constexpr std::size_t most_values = 1'000'000;
+    if (++values_ > most_values) {
+      throw invalid("the JSON has more than 1,000,000 values, which is too many to hold at once");
+    }
     Json& value = open_.empty() ? root_ : open_.back()->items.emplace_back();
     value.type = type;
     value.key = std::exchange(key_, {});
@@ -60,6 +65,7 @@ class Building final : public JsonHandler {
   Json root_;
   std::vector<Json*> open_;  // Only the innermost grows, so none of them moves.
   std::string key_;
+  std::size_t values_ = 0;
 };
 
 }  // namespace

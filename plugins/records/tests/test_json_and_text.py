@@ -53,3 +53,10 @@ def test_a_type_is_found_by_its_suffix_and_one_that_no_format_reads_is_invalid(r
     assert records.bodies("[1, 2]", ContentType="Application/Problem+JSON; v=2") == [b"1\n2\n"]
     assert records.bodies("[1, 2]", ContentType="image/png") == records.bodies("[1, 2]") == []
     assert all('<Read Format="csv"/>' in reason for reason in records.parked()) and len(records.parked()) == 2
+
+
+def test_a_record_past_the_limits_is_parked(records):
+    assert records.converted('Format="json"', 'To="xml"', '{"a": [' + "1," * 1_000_000 + "1]}") == []
+    assert records.converted('Format="jsonl"', 'To="json"', "1\n" + " " * (17 << 20)) == []
+    reasons = " | ".join(records.parked())
+    assert "more than 1,000,000 values" in reasons and "line 2 is longer than 16 MiB" in reasons
