@@ -123,6 +123,18 @@ class Reading {
     }
   }
 
+  /// The line of a first record such as ",,EUR", which has no digit, and has words above rows that all have numbers.
+  /// Otherwise 0.
+  std::uint64_t line_of_units() const {
+    const std::vector<CsvRow> records = records_below(0);
+    if (records.size() < 3 || records.front().raw.find_first_of("0123456789") != std::string::npos) {
+      return 0;
+    }
+    const RowSpan below = RowSpan(records).subspan(1);
+    const bool is_like_units = std::ranges::all_of(below, has_figure) && is_like_second_header(records.front(), below);
+    return is_like_units ? records.front().line : 0;
+  }
+
   /// True for "sku, name, price".
   bool is_padded() const {
     const std::string_view text = trim(first().raw);
@@ -299,6 +311,9 @@ CsvDialect find_dialect(std::string_view sample, bool whole, const CsvSettings& 
   // If the declared fields are missing, that is the fault to tell of, and the reader does so.
   if (!is_told && dialect.has_header && (best.is_named() || !must_be_named(declared))) {
     best.require_sure_header(settings);
+    if (settings.is_for_steps && !settings.skip_after_header) {
+      dialect.line_of_units = best.line_of_units();
+    }
     dialect.header_is_inferred = !settings.is_for_steps && !best.is_named() && !has_sure_name(best.first());
   }
   dialect.delimiter = best.delimiter();

@@ -79,6 +79,9 @@ void CsvReader::take(CsvRow& row) {
   if (!has_names_) {
     name_columns(row);
   }
+  if (row.line == dialect_.line_of_units && row.fault.empty()) {
+    row.fault = "it could be a row of units; set SkipAfterHeader to 1, or to 0 if it is a record";
+  }
   if (skipped_after_header_ < settings_.skip_after_header.value_or(0)) {
     ++skipped_after_header_;
     skip({row.line, row.last_line, "SkipAfterHeader"});

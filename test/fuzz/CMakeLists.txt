@@ -59,5 +59,7 @@ set(csv_sources column_names column_words columns dialect escapes evidence reade
 list(TRANSFORM csv_sources REPLACE ".+" "sdk/csv/\\0.cpp")
 find_library(CSV_LIBRARY csv REQUIRED)
 fuzz_target(csv SOURCES ${csv_sources} LIBRARIES payload ${CSV_LIBRARY})
+# RapidJSON 1.1 adds to a null pointer to learn that its empty buffer has no room.
+set_source_files_properties(${root}/sdk/payload/json_reader.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
 fuzz_target(json SOURCES sdk/payload/json.cpp sdk/payload/json_reader.cpp)
 fuzz_target(lines SOURCES plugins/records/lines.cpp)

@@ -18,7 +18,7 @@ void require_round_trip(const Cells& cells, char delimiter, Quoting quoting) {
                    [&](CsvRow& row) { rows.push_back(row.cells); });
   parser.feed(csv_row(cells, delimiter, quoting) + "\r\n");
   parser.finish();
-  REQUIRE(rows == std::vector{cells});
+  REQUIRE(rows.size() == 1 && rows.front() == cells);
 }
 
 }  // namespace

@@ -28,6 +28,14 @@ def test_a_first_row_of_words_is_the_header_and_one_with_a_number_is_in_doubt(re
     assert "HasHeader" in records.parked()[0]
 
 
+def test_a_row_of_units_is_not_taken_for_a_record(records):
+    text = "name,price\n,EUR\nMilk,1.50\nBread,2\n"
+    assert records.decoded(CSV, text) == []
+    assert "line 2: it could be a row of units" in records.parked()[0]
+    assert records.decoded(CSV + ' SkipAfterHeader="1"', text) == [
+        [{"name": "Milk", "price": "1.50"}, {"name": "Bread", "price": "2"}]]
+
+
 def test_columns_name_a_file_without_a_header_and_find_those_of_one_that_has(records):
     options = CSV + ' Columns="sku, price"'
     assert records.decoded(options, "7,1.50\n", "PRICE,Sku\n1.50,7\n", "sku,cost\n7,1\n") == [

@@ -34,6 +34,7 @@ struct CsvDialect {
   bool has_header = true;
   bool header_is_inferred = false;   ///< No setting, declared field or sure name marks the header.
   bool keeps_quoted_blanks = false;  ///< A row such as "","" is not blank.
+  std::uint64_t line_of_units = 0;   ///< That of a first record which may be a second row of the header, or 0.
 };
 
 /// Splits UTF-8 text into rows, from the dialect's first line on, and leaves out the blank ones.
