@@ -17,7 +17,7 @@ CONFIG = """<sluice location-id="bench">
 FLOW = """<Process Name="Value" Trigger="stock">
   <Read Format="csv"/>
   <ForEach Collect="csv" LineEnd="LF">
-    <Map>return { sku = body.SKU, value = decimal(body.Price) * tonumber(body.Stock) }</Map>
+    <Map>return { sku = body.SKU, value = body.Price * body.Stock }</Map>
   </ForEach>
   <WriteFile DestinationPath="datatrans/out" DestinationName="values.csv"/>
   <Confirm/>
