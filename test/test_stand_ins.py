@@ -125,3 +125,17 @@ def test_an_input_needs_no_adapter_and_what_a_step_computes_and_passes_on_is_che
     flows.do("test")
     write_test(flows, (given + stand_in(step="Show"), expect.replace("3.30}", "3.31}")))
     assert 'result 1 of step "Map" is "{"total":3.30}"' in flows.refuse("test")
+
+
+def test_time_passes_for_a_group_and_a_key_and_each_group_is_a_request_of_its_own(flows):
+    flows.main("<Read/>", '<Unique Key="{{header.Id}}" For="7d"/>',
+               f'<Batch Count="2" Every="1min" Join="lines">{ASK}{TELL}</Batch>')
+
+    def orders(ids):
+        return "".join(f'<message queue="In" text="{one}"><headers Id="{one}"/></message>' for one in ids)
+
+    write_test(flows, (stand_in(reply(1), reply(2), reply(3)) + orders("abcdea"),
+                       '<request step="Ask" contains="b"/><request step="Ask" contains="d"/>' + said(1, 2)),
+               ('<wait for="1min"/>', '<request step="Ask" contains="e"/>' + said(3)),
+               ('<wait for="7d"/>' + orders("ab"), '<request step="Ask" contains="a"/>' + said(3)))
+    flows.do("test")

@@ -55,6 +55,10 @@ class TextTrace {
     add_held(0, trace.whole);
     if (trace.failure) {
       line(0, fmt::format("{}: {}", word_for(trace.kind_of_failure), trace.failure->text()));
+      if (!held_back_.empty()) {
+        line(0,
+             fmt::format("step \"{}\" was not carried out; if its result is needed, use --reply or --act", held_back_));
+      }
     } else {
       add_effects(trace);
     }
@@ -114,6 +118,9 @@ class TextTrace {
     const bool has_failed = step.outcome == TracedStep::Outcome::failed && step.steps.empty();
     line(depth, fmt::format("{} ({}{}{}:{}){}{}{}", step.name, element, element.empty() ? "" : ", ", step.file,
                             step.line, step.note.empty() ? "" : ": ", has_failed ? "FAILED: " : "", step.note));
+    if (step.outcome == TracedStep::Outcome::held_back) {
+      held_back_ = step.name;
+    }
     add_values(depth + 1, "with", step.params);
     add_held(depth + 1, step);
     if (step.frame) {
@@ -152,7 +159,8 @@ class TextTrace {
     }
   }
 
-  FrameShot last_;  // As the reader knows it so far.
+  std::string held_back_;  // The last step that was.
+  FrameShot last_;         // As the reader knows it so far.
 };
 
 Json describe(const BodyExcerpt& body) {
