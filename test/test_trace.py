@@ -166,8 +166,9 @@ def test_a_mail_and_a_group_are_shown_and_a_missing_reply_is_explained(flows):
     flows.main('<Read Format="json"/>', f'<Batch Count="1">{say("later")}</Batch>')
     assert "its steps run later" in flows.do("trace", "Main", "-", stdin="{}")
     assert flows.outcome("{}") == ["later"]
+    flows.configure(f'<component name="mail">{params(SmtpServer="127.0.0.1", SmtpServerPort=1)}</component>')
     flows.main('<Read Format="json"/>',
-               '<Mail SmtpServer="127.0.0.1" From="a@example.com" To="b@example.com" Subject="Order {{body.id}}"/>',
-               '<Http Url="http://127.0.0.1:1/{{body.id}}"/>', "<Map>return { price = body.price }</Map>")
+               '<Mail From="a@example.com" To="b@example.com" Subject="Order {{body.id}}"/>',
+               '<Http Method="GET" Url="http://127.0.0.1:1/{{body.id}}"/>', "<Map>return { price = body.price }</Map>")
     said = flows.refuse("trace", "Main", "-", stdin='{"id": 7}')
     assert "with Subject = Order 7" in said and 'step "Http" was not carried out; if its result' in said
