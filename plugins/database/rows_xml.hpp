@@ -26,7 +26,7 @@ class RowsWriter {
  public:
   RowsWriter(sluice::payload::Sink sink, Document document);
   RowsWriter(sluice::Body body, Document document)
-      : RowsWriter([body](std::string_view xml) mutable { body.append(xml); }, document) {}
+      : RowsWriter([body = std::move(body)](std::string_view xml) mutable { body.append(xml); }, document) {}
 
   /// For dbxml: the rows that follow are this statement's.
   void statement(std::string_view sql);

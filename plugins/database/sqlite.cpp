@@ -87,9 +87,9 @@ class Sqlite final : public Connection {
       }
       sink(row);
     }
-    ColumnNames names;
-    for (int place = 0; place < sqlite3_column_count(query.get()); ++place) {
-      names.emplace_back(sqlite3_column_name(query.get(), place));
+    ColumnNames names(static_cast<std::size_t>(sqlite3_column_count(query.get())));
+    for (std::size_t place = 0; place < names.size(); ++place) {
+      names[place] = sqlite3_column_name(query.get(), static_cast<int>(place));
     }
     return names;
   }

@@ -32,7 +32,9 @@ std::string checked_text(std::string_view parameter, std::string text, std::size
 }
 
 std::string checked_file_name(std::string_view parameter, const std::string& name) {
-  const auto is_unfit = [](char letter) { return (letter >= 0 && letter < ' ') || letter == '/' || letter == '\\'; };
+  const auto is_unfit = [](char letter) {
+    return static_cast<unsigned char>(letter) < ' ' || letter == '/' || letter == '\\';
+  };
   if (sluice::trim(name).empty() || std::ranges::any_of(name, is_unfit)) {
     throw sluice::invalid(
         fmt::format("{}: {} is no name for a file", parameter, sluice::in_quotes(name.substr(0, longest_file_name))));
