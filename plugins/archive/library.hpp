@@ -14,8 +14,10 @@ namespace archives {
 struct Library {
   sluice::LateLibrary file{"libarchive.so.13"};
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is the name of a member.
 #define SLUICE_ARCHIVE(name) \
   decltype(&::archive_##name) name = file.function<decltype(::archive_##name)>("archive_" #name)
+  // NOLINTEND(bugprone-macro-parentheses)
   SLUICE_ARCHIVE(entry_filetype);
   SLUICE_ARCHIVE(entry_free);
   SLUICE_ARCHIVE(entry_hardlink);

@@ -16,6 +16,7 @@ namespace openpgp {
 struct Library {
   sluice::LateLibrary file{"librnp.so.0"};
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is the name of a member.
 #define SLUICE_RNP(name) decltype(&::rnp_##name) name = file.function<decltype(::rnp_##name)>("rnp_" #name)
   SLUICE_RNP(buffer_destroy);
   SLUICE_RNP(dearmor);

@@ -28,9 +28,9 @@ std::string variable_for(std::string_view header) {
   return name;
 }
 
-/// The host masks headers with such names wherever it shows them.
+/// Headers with such names are not passed on in messages either.
 bool sounds_secret(std::string_view header) {
-  return std::ranges::any_of(std::array{"password", "passphrase", "secret", "token"},
+  return std::ranges::any_of(std::array{"password", "passphrase", "secret", "token", "authorization"},
                              [&](std::string_view word) { return sluice::lower(header).ends_with(word); });
 }
 

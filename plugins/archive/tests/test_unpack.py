@@ -173,6 +173,11 @@ def test_content_past_the_limits_is_refused(site):
     assert site.feed({"b.gz": gzip.compress(most), "c.tar": tar_of(("c", most))}).written() == {"b": most, "c": most}
 
 
+def test_a_bomb_meets_the_default_limit(site):
+    bomb = through("zstd", bytes(64 << 20)) * 100
+    site.steps("<Unpack/>", WRITE).refuses({"a.zst": (bomb, "larger than MaxSize, 2147483648 bytes")})
+
+
 def test_archives_within_an_archive_share_the_limit(site):
     inner = gzip.compress(bytes(600))
     site.steps("<Unpack/>", f'<ForEach><Unpack MaxSize="1000"/>{WRITE}</ForEach>')

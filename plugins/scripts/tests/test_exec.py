@@ -73,7 +73,7 @@ def test_headers_are_variables_under_a_prefix_and_choose_nothing(site):
     through(site, 'echo "$#"; env', after=PUT)
     site.put("In", "", **{"PATH": "/evil", "LD_PRELOAD": "/evil.so", "Shop-Id": "forged", "Shop_Id": "7 $(id)",
                           "Till.No": "2", "ApiToken": "CANARY", "ScriptArguments": "x", "Arguments": "x",
-                          "Script": "y"})
+                          "Script": "y", "Authorization": "CANARY"})
     site.run()
     count, *lines = site.messages()[0]["body"].decode().splitlines()
     variables = dict(line.split("=", 1) for line in lines)

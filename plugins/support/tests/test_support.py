@@ -139,11 +139,13 @@ def test_added_files_are_found_by_pattern_and_what_cannot_be_added_is_explained(
     home.write("till/b.txt", "not asked for")
     home.write("till/huge.log", "old\n" + "a line\n" * 1_300_000 + "newest\n")
     home.write("till/keys/id", "-----BEGIN OPENSSH PRIVATE KEY-----\n")
+    home.write("till/keys/pgp", "-----BEGIN PGP PRIVATE KEY BLOCK-----\n")
     home.write("till/keys/wide.txt", CANARY.encode("utf-16"))
     found = contents(ask_for_archive(home)["body"])
     added = {name[6:]: text for name, text in found.items() if name.startswith("files/")}
     assert added.keys() == {"till/a.log", "till/huge.log", "till/huge.log.cut", "till/none.txt.missing",
-                            "till/keys/id.missing", "till/keys/wide.txt.missing", "var/sluice.db.missing"}
+                            "till/keys/id.missing", "till/keys/pgp.missing", "till/keys/wide.txt.missing",
+                            "var/sluice.db.missing"}
     assert added["till/a.log"] == "first" and "No such file" in added["till/none.txt.missing"]
     assert added["till/huge.log"].startswith("a line\n") and added["till/huge.log"].endswith("newest\n")
 
