@@ -52,9 +52,7 @@ bool QueueReader::look_after_files(sluice::Run& run) {
   }
   const auto again = park_overdue_files(run, queue.name);
   review_due_.reset();
-  if (again) {
-    review_within(*again);
-  }
+  review_within(again);
   return true;
 }
 

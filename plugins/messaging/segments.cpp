@@ -1,13 +1,16 @@
-// The segments of an incomplete file wait in a queue of their own, and a state key records which they are. Both change
-// in the run that took the segment, so a crash finds them in step.
+// The segments of an incomplete file lie in a waiting room, a state key records which they are, and a schedule says
+// when to give up. All three change in the run that took the segment, so a crash finds them in step.
 #include "segments.hpp"
 
 #include <fmt/format.h>
 
+#include <sluice/batch.hpp>
 #include <sluice/bridge_mark.hpp>
 #include <sluice/clocks.hpp>
 #include <sluice/record_codec.hpp>
+#include <sluice/schedule.hpp>
 #include <sluice/sha256.hpp>
+#include <sluice/waiting_room.hpp>
 
 #include "segment_set.hpp"
 #include "signed_message.hpp"
@@ -56,6 +59,17 @@ struct Abandoned {
   void fields(auto& each) { each(purpose, transaction_id, reason); }
 };
 
+constexpr std::string_view file_keys = "messaging/file/";
+
+std::string key_prefix(std::string_view queue) { return std::string(file_keys) + sluice::make_record(queue); }
+
+/// Each queue has one schedule for the files that lack segments, and one for those that are only remembered. The names
+/// of the entries are the files' keys. `key` is any that begins with the queue's prefix.
+sluice::Schedule schedule_of(std::string_view key, bool is_complete) {
+  const std::string_view queue = sluice::RecordReader(key.substr(file_keys.size())).text();
+  return sluice::Schedule((is_complete ? "messaging/complete/" : "messaging/incomplete/") + sluice::make_record(queue));
+}
+
 /// The state of one file.
 struct Assembly {
   static constexpr int format = 1;
@@ -83,8 +97,16 @@ struct Assembly {
   static std::optional<Assembly> load(Run& run, std::string_view key) {
     return sluice::decode_if_any<Assembly>(run.state(key));
   }
-  void save(Run& run, std::string_view key) const { run.set_state(key, sluice::encode_record(*this)); }
+  void save(Run& run, const std::string& key) const {
+    run.set_state(key, sluice::encode_record(*this));
+    schedule_of(key, missing == 0).set(run, {deadline, key, "1"});
+  }
+  /// Takes out what `save` has put into a schedule.
+  void unschedule(Run& run, const std::string& key) const {
+    schedule_of(key, missing == 0).remove(run, {deadline, key});
+  }
 
+  std::uint64_t waiting() const { return manifest.count - missing; }
   bool has(std::uint64_t index) const { return missing == 0 || (received[index / 8] >> (index % 8) & 1) != 0; }
 
   void add(std::uint64_t index) {
@@ -92,10 +114,6 @@ struct Assembly {
     --missing;
   }
 };
-
-std::string key_prefix(std::string_view queue) { return "messaging/file/" + sluice::make_record(queue); }
-
-std::string waiting_room(std::string_view key) { return '$' + std::string(key); }
 
 std::string_view required_header(const Run& run, std::string_view name) {
   const auto value = run.header(name);
@@ -160,12 +178,12 @@ sluice::Envelope envelope_for(const Run& run, std::uint64_t index) {
 }
 
 /// Takes the segments that wait, and gives the envelope of one.
-sluice::Envelope collect(Run& run, std::string_view key, SegmentSet& segments) {
+sluice::Envelope collect(Run& run, std::string_view key, std::uint64_t count, SegmentSet& segments) {
   sluice::Envelope any;
-  run.take(waiting_room(key), most_segments, [&](sluice::Envelope envelope, const Body& body) {
-    const auto index = sluice::to_number<std::uint64_t>(envelope.headers.get(header::segment_index));
+  sluice::WaitingRoom(key).collect(run, count, [&](sluice::Headers headers, const Body& body) {
+    const auto index = sluice::to_number<std::uint64_t>(headers.get(header::segment_index));
     segments.add(index.value_or(0), body);
-    any.headers = std::move(envelope.headers);
+    any.headers = std::move(headers);
   });
   return any;
 }
@@ -190,7 +208,7 @@ void abandon(Run& run, std::string_view queue, const sluice::Envelope& envelope,
 }
 
 bool complete(Run& run, const std::string& key, const Assembly& assembly, SegmentSet& segments) {
-  collect(run, key, segments);
+  collect(run, key, assembly.manifest.count - segments.indexes().size(), segments);
   const Body whole = segments.joined();
   if (const std::string fault = discrepancy(run, whole, assembly.manifest); !fault.empty()) {
     if (assembly.manifest.count == 1) {
@@ -215,7 +233,7 @@ bool complete(Run& run, const std::string& key, const Assembly& assembly, Segmen
 
 void park_incomplete(Run& run, std::string_view queue, const std::string& key, const Assembly& assembly) {
   SegmentSet segments(run);
-  sluice::Envelope envelope = collect(run, key, segments);
+  sluice::Envelope envelope = collect(run, key, assembly.waiting(), segments);
   envelope.headers.remove(header::segment_index);
   envelope.headers.set({header::segment_ranges, segments.ranges()});
   std::uint64_t first = 1;
@@ -228,6 +246,45 @@ void park_incomplete(Run& run, std::string_view queue, const std::string& key, c
   run.identify(envelope.headers.get(header::destination_name));
   abandon(run, queue, envelope, segments.joined(), reason);
   run.trace(reason);
+}
+
+/// A home of format 1 has files that stand in no schedule. True if it has just put them there.
+bool schedule_earlier_files(Run& run, std::string_view queue) {
+  const std::string done = "messaging/scheduled/" + sluice::make_record(queue);
+  if (!sluice::scan_state(run, done, 1).empty()) {
+    return false;
+  }
+  const auto keys = run.state_keys(key_prefix(queue));
+  for (const std::string& key : keys) {
+    if (const auto assembly = Assembly::load(run, key)) {
+      assembly->save(run, key);
+    }
+  }
+  if (!keys.empty()) {
+    run.set_state(done, "yes");
+  }
+  return !keys.empty();
+}
+
+/// Ends the files of a schedule whose time is over. Says when more is due, if anything ever is.
+std::optional<milliseconds> end_overdue(Run& run, std::string_view queue, const sluice::Schedule& schedule) {
+  constexpr std::uint32_t most_at_once = 200;
+  const std::int64_t now = sluice::running_time(run.host());
+  const auto entries = schedule.first(run, most_at_once);
+  for (const sluice::Schedule::Entry& entry : entries) {
+    if (entry.time > now) {
+      return milliseconds(entry.time - now);
+    }
+    // Another consumer may just have added a segment, and so have put the deadline off.
+    if (const auto assembly = Assembly::load(run, entry.name); assembly && assembly->deadline <= now) {
+      if (assembly->missing != 0) {
+        park_incomplete(run, queue, entry.name, *assembly);
+      }
+      run.set_state(entry.name, "");
+    }
+    schedule.remove(run, entry);
+  }
+  return entries.size() == most_at_once ? std::optional(milliseconds()) : std::nullopt;
 }
 
 }  // namespace
@@ -265,7 +322,8 @@ bool assemble(Run& run, milliseconds timeout) {
   run.set_note(incomplete_note, "yes");
   const Manifest manifest = read_manifest(run);
   const std::string key = file_key(run);
-  Assembly assembly = Assembly::load(run, key).value_or(Assembly::begin(manifest));
+  const auto stored = Assembly::load(run, key);
+  Assembly assembly = stored.value_or(Assembly::begin(manifest));
   if (assembly.manifest != manifest) {
     if (assembly.missing != 0) {
       throw bad_header(header::file_id, run.header(header::file_id),
@@ -286,13 +344,16 @@ bool assemble(Run& run, milliseconds timeout) {
     run.trace("a repeated segment");
     return false;
   }
+  if (stored) {
+    stored->unschedule(run, key);
+  }
   assembly.deadline = sluice::running_time(run.host()) + timeout.count();
   run.set_note(timeout_note, to_string(timeout.count()));
   if (assembly.missing == 0) {
     return complete(run, key, assembly, segments);
   }
   for (const std::uint64_t index : segments.indexes()) {
-    run.put(waiting_room(key), envelope_for(run, index), segments.at(index));
+    sluice::WaitingRoom(key).keep(run, envelope_for(run, index).headers, segments.at(index));
   }
   assembly.save(run, key);
   run.trace(fmt::format("waits for {} of {} segments", assembly.missing, manifest.count));
@@ -317,27 +378,20 @@ std::optional<milliseconds> assembly_timeout(const Run& run) {
   return noted ? std::optional(milliseconds(*noted)) : std::nullopt;
 }
 
-std::optional<milliseconds> park_overdue_files(Run& run, std::string_view queue) {
-  // Complete files are forgotten in bulk: that is not urgent, and each look reads the state of all of them.
-  constexpr milliseconds leisure = std::chrono::hours(1);
-  std::optional<milliseconds> again;
-  for (const std::string& key : run.state_keys(key_prefix(queue))) {
-    const auto assembly = Assembly::load(run, key);
-    if (!assembly) {
-      continue;
-    }
-    const milliseconds left(assembly->deadline - sluice::running_time(run.host()));
-    if (left.count() <= 0) {
-      if (assembly->missing != 0) {
-        park_incomplete(run, queue, key, *assembly);
-      }
-      run.set_state(key, "");
-    }
-    // What was just staged is looked at once more, since the run may fail to commit.
-    const milliseconds wait = left.count() > 0 && assembly->missing != 0 ? left : std::max(left, leisure);
-    again = std::min(again.value_or(wait), wait);
+milliseconds park_overdue_files(Run& run, std::string_view queue) {
+  // A schedule shows only what has committed, so the segments that this batch has taken must commit first.
+  sluice::begin_batch(run);
+  if (schedule_earlier_files(run, queue)) {
+    return milliseconds();
   }
-  return again;
+  // Complete files are forgotten in bulk, since that is not urgent. And the look is repeated in any case, since this
+  // run may fail to commit.
+  constexpr milliseconds leisure = std::chrono::hours(1);
+  const auto overdue = end_overdue(run, queue, schedule_of(key_prefix(queue), false));
+  if (end_overdue(run, queue, schedule_of(key_prefix(queue), true)) == milliseconds()) {
+    return milliseconds();
+  }
+  return std::min(overdue.value_or(leisure), leisure);
 }
 
 }  // namespace messaging

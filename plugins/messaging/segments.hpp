@@ -35,6 +35,6 @@ std::vector<AbandonedFile> abandoned_files(const sluice::Run& run);
 std::optional<std::chrono::milliseconds> assembly_timeout(const sluice::Run& run);
 
 /// Parks the files from a queue that have waited too long, and forgets old complete ones. Says when it is due again.
-std::optional<std::chrono::milliseconds> park_overdue_files(sluice::Run& run, std::string_view queue);
+std::chrono::milliseconds park_overdue_files(sluice::Run& run, std::string_view queue);
 
 }  // namespace messaging

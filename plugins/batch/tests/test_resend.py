@@ -103,7 +103,8 @@ def test_a_group_can_be_kept_and_resent(flows):
 
 
 def test_a_file_that_came_in_segments_is_kept_whole(flows):
-    flows.configure(adapter("XPDINTEG_FILE_SYSTEM_ADAPTER", "Inbox", "file", SourcePath="datatrans/in", Ready="RENAMED"))
+    inbox = adapter("XPDINTEG_FILE_SYSTEM_ADAPTER", "Inbox", "file", SourcePath="datatrans/in", Ready="RENAMED")
+    flows.configure(inbox)
     flows.flow("Send", "file", step("XPDINTEG_FILE_READ_FILE_SYSTEM"),
                step("XPDINTEG_FILE_TO_MESSAGE_WRITE", JndiDestinationKey="In", MessageSegmentSize=1024),
                step("XPDINTEG_FILE_TRANSFER_CONFIRMATION"))
@@ -130,6 +131,18 @@ def test_copies_go_at_their_age_also_if_the_flow_has_gone(flows):
     assert "kept as" in flows.ask("history")[0]["detail"]
     flows.main(say("done"))
     wait_for(lambda: flows.run() is not None and kept(flows) == [])
+
+
+def test_copies_give_way_when_the_disk_is_nearly_full(home, mounts):
+    mounts.add(home.path / "var", "-t", "tmpfs", "-o", "size=100m", "tmpfs")
+    home.configure(adapter("XPDINTEG_FILE_SYSTEM_ADAPTER", "Inbox", "in", SourcePath="datatrans/in", Ready="RENAMED"))
+    home.write("flows/Main.flow", f'<Process Name="Main" Trigger="in"><Read/>{KEEP}{WRITE}<Confirm/></Process>')
+    deliver(home, "a", "1")
+    assert len(kept(home)) == 1
+    home.write("var/ballast", bytes(82 << 20))
+    deliver(home, "b", "2")
+    assert (kept(home), home.delivered()) == ([], {"a": b"1", "b": b"2"})
+    assert "not kept: the disk is nearly full" in home.ask("history", "b")[0]["detail"]
 
 
 def test_a_backup_has_the_copies(files, tmp_path):

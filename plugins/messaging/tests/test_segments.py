@@ -1,7 +1,9 @@
+import contextlib
 import filecmp
 import hashlib
 import os
 import shutil
+import sqlite3
 from pathlib import Path
 
 import pytest
@@ -145,6 +147,22 @@ def test_a_clock_that_leaps_ahead_ends_no_wait_for_segments(site):
     put(site, 3, 4)
     site.run()
     assert site.delivered() == {"a": WHOLE}
+
+
+def test_files_that_an_earlier_release_began_are_completed_or_given_up(site):
+    receiver(site)
+    put(site, 1, 2, 3)
+    site.run()
+    receiver(site, SegmentTimeout="5s")
+    put(site, 1, name="b")
+    site.attempt("run", "--until-idle")
+    # Format 1 has the state of each file, and no schedule.
+    with contextlib.closing(sqlite3.connect(site.path / "var/sluice.db")) as store, store:
+        assert store.execute("DELETE FROM state WHERE key GLOB 'messaging/[is]*'").rowcount > 0
+    put(site, 4)
+    with site.running():
+        assert wait_for(lambda: site.ask("errors", "list"))[0]["name"] == "b"
+        assert wait_for(site.delivered) == {"a": WHOLE}
 
 
 def test_the_time_limit_holds_across_a_restart(site):
