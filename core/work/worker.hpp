@@ -10,9 +10,10 @@
 
 namespace sluice::core {
 
-/// Pulls triggers from one instance of an adapter, and runs them in batches. worker.cpp has the passes, batches and
-/// runs; worker_waiting.cpp what becomes of input that cannot be run now; and worker_errands.cpp the tries that are
-/// made on other threads. `alarm` and `add_status` are for any thread, and the rest for the worker's own.
+/// Pulls triggers from one instance of an adapter, and runs them in batches. worker.cpp has the passes and
+/// batches; worker_runs.cpp the runs; worker_waiting.cpp what becomes of input that cannot be run now; and
+/// worker_errands.cpp the tries that are made on other threads. `alarm` and `add_status` are for any thread, and the
+/// rest for the worker's own.
 class Worker final : sluice_source, Origin {
  public:
   static const sluice_source_facts_api facts_api;
@@ -81,6 +82,12 @@ class Worker final : sluice_source, Origin {
   void commit(Batch& batch);
   std::exception_ptr call_hooks() noexcept;
   void count_outcomes();
+  void publish();
+  template <class Function, class... Arguments>
+  void call(Function function, const InputLabel* input, Arguments... arguments);
+
+  // worker_runs.cpp
+
   Next serve(Batch& batch);
   bool pull(Run& run, std::optional<Error>& failure);
   bool find_route(Run& run) const;
@@ -90,9 +97,6 @@ class Worker final : sluice_source, Origin {
   Next fail(const Batch& batch, Run& run, const Error& error, Trail trail);
   Next refuse(Run& run, const Error& error, Trail trail);
   void settle(Run& run, bool set_aside);
-  void publish();
-  template <class Function, class... Arguments>
-  void call(Function function, const InputLabel* input, Arguments... arguments);
 
   // worker_waiting.cpp
 
@@ -163,5 +167,21 @@ class Worker final : sluice_source, Origin {
   std::set<Key> unoffered_;          // Input of this source that has failed before, and that it has not come to.
   bool reached_end_ = false;         // The adapter has ended it.
 };
+
+template <class Function, class... Arguments>
+void Worker::call(Function function, const InputLabel* input, Arguments... arguments) {
+  if (function != nullptr) {
+    const Blame blame(plan_.adapter.pin->plugin, plan_.config.type, input);
+    // `read` is called inside another call of the adapter if that asks for the input.
+    const bool before = std::exchange(in_adapter_, true);
+    try {
+      abi::call(function, instance_->get(), arguments...);
+    } catch (...) {
+      in_adapter_ = before;
+      throw;
+    }
+    in_adapter_ = before;
+  }
+}
 
 }  // namespace sluice::core
