@@ -63,6 +63,19 @@ void require_json(sluice::Run& run, const Body& body) {
       ignored);
 }
 
+/// Senders do give JSON a type such as text/plain. But if it is no JSON, the type explains more than the syntax does.
+void require_json_despite(sluice::Run& run, const Body& body, const ContentType& type) {
+  try {
+    require_json(run, body);
+  } catch (const sluice::Error& error) {
+    if (error.kind() != sluice::ErrorKind::invalid) {
+      throw;
+    }
+    throw sluice::invalid(std::string(error.what()) + "; the input is " + type.media +
+                          ", so put <Convert To=\"json\"/> before the Batch, or join lines");
+  }
+}
+
 /// For a body without a ContentType.
 bool holds_one_json_value(sluice::Run& run, const Body& body) {
   const std::string start(sluice::trim(start_of(body, 64)));
@@ -114,7 +127,9 @@ Member member_from(sluice::Run& run, Join join) {
   // A byte-order mark must not end up in the middle of the group.
   Member member{headers_to_share(run), run.new_body()};
   member.body.append(run.body(), start == utf8_mark ? utf8_mark.size() : 0);
-  if (join == Join::json || is_json_type(type)) {
+  if (join == Join::json && !type.media.empty() && !is_json_type(type)) {
+    require_json_despite(run, member.body, type);
+  } else if (join == Join::json || is_json_type(type)) {
     require_json(run, member.body);
   } else if (!type.media.empty() || !holds_one_json_value(run, member.body)) {
     return member;

@@ -30,6 +30,15 @@ Action action_of(const Destination& destination) {
   return destination.mode == CreationMode::create ? Action::create : Action::overwrite;
 }
 
+/// A Batch's group holds other inputs than the group before it, so it is no newer version of that one's file. A group
+/// has its id in two headers, so a sender's own BatchId does not make one. A name with that id is no other group's.
+bool must_spare_a_group(const Run& run, const Destination& destination) {
+  const auto id = run.header("BatchId");
+  const bool is_group = !id.empty() && id == run.header("TransactionId") && !run.header("BatchStarted").empty();
+  return is_group && run.item().empty() && action_of(destination) == Action::overwrite && !destination.last_item_wins &&
+         join(destination.folder, destination.name).find(id) == std::string::npos;
+}
+
 /// One file on its way from a run's body to an intent.
 class Delivery {
  public:
@@ -38,6 +47,7 @@ class Delivery {
         staging_(staging),
         transport_(staging.transport()),
         destination_(destination),
+        spares_group_(must_spare_a_group(run, destination)),
         task_{action_of(destination)} {}
 
   void stage(const Retries& retries) {
@@ -201,13 +211,15 @@ class Delivery {
     return first == OwnFile::shown ? first : std::max(first, attempt(Way::visible, visible_staging_path(hidden)));
   }
 
+  bool replaces() const { return task_.action == Action::overwrite && !spares_group_; }
+
   std::string address() const { return transport_.address(upload_.folder.endpoint, task_.path); }
 
   /// Has the host keep the order of the writes to a target. A free name is no other run's target.
   void aim(std::string target) {
     if (task_.action != Action::create_beside && target != aimed_) {
       abi::call(extension<sluice_targets_api>(run_.host(), SLUICE_TARGETS).aim, run_.handle(), abi::str(target),
-                task_.action == Action::overwrite);
+                replaces());
       aimed_ = std::move(target);
     }
   }
@@ -261,12 +273,11 @@ class Delivery {
 
   /// Refuses a write that could never be completed, while its input can still be set aside.
   void check_target(Connection& connection) {
-    const bool replaces = task_.action == Action::overwrite;
-    if (task_.action == Action::create_beside || (replaces && transport_.remote())) {
+    if (task_.action == Action::create_beside || (replaces() && transport_.remote())) {
       return;
     }
     const bool renamed = transport_.had_another_name(upload_.folder.endpoint);
-    const auto record = replaces && !renamed ? std::string() : run_.reserve_target(address());
+    const auto record = replaces() && !renamed ? std::string() : run_.reserve_target(address());
     const auto earlier = record.empty() ? std::nullopt : std::optional(Task::from(record));
     if (renamed && earlier && earlier->of_format_1) {
       connection.note_refusal(Refusal::path);
@@ -279,6 +290,10 @@ class Delivery {
     }
     if (found && found->type == EntryType::folder) {
       throw invalid(address() + " is a folder");
+    }
+    if (spares_group_ && exists) {
+      throw invalid(address() + " exists, and may hold an earlier group. Put {{header.BatchId}} into the name, " +
+                    "or give the step the mode APPEND or OVERWRITE");
     }
     if (task_.action != Action::append) {
       return;
@@ -298,6 +313,7 @@ class Delivery {
   Staging& staging_;
   Transport& transport_;
   const Destination& destination_;
+  const bool spares_group_;
   Task task_;
   NewFile upload_;
   std::string aimed_;

@@ -74,6 +74,46 @@ def test_steps_after_it_go_on_with_the_input_and_files_get_names(flows):
     assert sorted(flows.delivered().values()) == [b"c\n" + large + b"\n", large + b"\nb\n"]
 
 
+@pytest.mark.parametrize("mode, written, parked", [
+    ("", b"a\nb\n", [b"c\nd\n"]), ('DestinationCreationMode="APPEND"', b"a\nb\nc\nd\n", []),
+    ('DestinationCreationMode="OVERWRITE"', b"c\nd\n", [])])
+def test_a_group_replaces_the_file_of_another_only_if_the_flow_says_so(flows, mode, written, parked):
+    write = f'<WriteFile DestinationPath="datatrans/out" DestinationName="all" {mode}/>'
+    flows.main("<Read/>", batch('Count="2"', write))
+    feed(flows, *"abcd")
+    assert flows.delivered() == {"all": written}
+    assert ["may hold an earlier group" in reason for reason in flows.parked()] == [True] * len(parked)
+    for body in parked:
+        (flows.path / "datatrans/out/all").unlink()
+        feed(flows, "e", "f")
+        assert flows.delivered() == {"all": b"e\nf\n"}
+        (flows.path / "datatrans/out/all").unlink()
+        flows.do("errors", "retry", "--all")
+        flows.run()
+        assert flows.delivered() == {"all": body}
+
+
+def test_a_fixed_name_for_groups_survives_crashes(flows):
+    flows.main("<Read/>", batch('Count="1"', '<WriteFile DestinationPath="datatrans/out" DestinationName="all"/>'))
+    flows.write("flows/Main.flowtest", """<flow-tests><test name="crashes"><given><adapter name="Reader"/>
+        <message queue="In" text="a"/><message queue="In" text="b"/></given>
+        <expect><file path="datatrans/out/all" text="a&#10;"/><parked reason="an earlier group"/></expect>
+        </test></flow-tests>""")
+    assert "exactly once through" in flows.do("test", "--crash")
+
+
+def test_a_senders_own_batch_id_does_not_make_a_group(flows):
+    flows.main("<Read/>", '<WriteFile DestinationPath="datatrans/out" DestinationName="all"/>')
+    feed(flows, "a", "b", BatchId="7", BatchStarted="today")
+    assert flows.delivered() == {"all": b"b"}
+
+
+def test_joining_csv_as_json_says_what_to_do(flows):
+    flows.main('<Read Format="csv"/>', batch('Count="2" Join="json"'))
+    feed(flows, "a,b\n1,2\n")
+    assert 'the input is text/csv, so put <Convert To="json"/>' in flows.parked()[0]
+
+
 @pytest.mark.parametrize("read, join, bodies, result, content_type", [
     ("", "lines", ["a\n", "b\r\nc", "\ufeffd", ""], "a\nb\r\nc\nd\n\n", None),
     ("", "lines", ['{\n  "a": 1\n}\n', "[not\njson"], '{"a": 1}\n[not\njson\n', None),

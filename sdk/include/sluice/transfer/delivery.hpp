@@ -15,7 +15,8 @@ struct Destination {
   Permissions permissions{};
   /// If this is set, the file replaces no other, whatever `mode` says: it gets a name from here that is free.
   const NameTemplate* free_names = nullptr;
-  /// The flow has said that an item may replace what an earlier item of the same input has written.
+  /// The flow has said that an item may replace the file of an earlier item, and a Batch's group that of an earlier
+  /// one.
   bool last_item_wins = false;
 
   /// `asked` is the value of the step's parameter of that name, if it has one.
