@@ -42,6 +42,9 @@ std::string hint_at_syntax(std::string_view text, Form form, int line) {
     if (token.text == "!" || (token.text == previous && (token.text == "&" || token.text == "|"))) {
       return "; Lua writes ~= for !=, and the words not, and, or for !, &&, ||";
     }
+    if (token.text == "{" && previous.empty() && form == Form::chunk) {
+      return "; to make a table the body, write return before it";
+    }
     if (token.text == "=" && form != Form::chunk) {
       return "; to compare, write ==";
     }

@@ -132,6 +132,9 @@ class Reading : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Reading> 
 
   void read() {
     constexpr unsigned flags = rapidjson::kParseValidateEncodingFlag | rapidjson::kParseNumbersAsStringsFlag;
+    if (input_.Peek() == '\xFF' || input_.Peek() == '\xFE') {
+      throw fault("the text begins as UTF-16 does; save it as UTF-8");
+    }
     if (!input_.skip_byte_order_mark()) {
       throw fault("a value is expected");
     }

@@ -65,6 +65,11 @@ int set_header(lua_State* lua) {
   return 0;
 }
 
+/// Each byte-order mark of UTF-16 and UTF-32 begins with one of these bytes, and no JSON in UTF-8 does.
+bool has_wide_mark(std::string_view json) {
+  return json.starts_with('\xFF') || json.starts_with('\xFE') || json.starts_with('\0');
+}
+
 }  // namespace
 
 void push_body(lua_State* lua) {
@@ -82,9 +87,11 @@ void push_body(lua_State* lua) {
     throw invalid("the body has " + std::to_string(run.body().size()) + " bytes, and a chunk can hold " +
                   std::to_string(limit) + "; take its records one by one, with ForEach");
   }
-  // Each item of a ForEach has this very type, which needs no plugin.
-  if (run.kind() != Kind::rows && run.header(ContentType::header) == json_type) {
-    push_json(lua, run.body().text(limit), "body");
+  // Each item of a ForEach has this very type, which needs no plugin. But a file of that type may have been saved in
+  // UTF-16, as PowerShell does, and only the format can read that.
+  const bool is_json = run.kind() != Kind::rows && run.header(ContentType::header) == json_type;
+  if (const std::string json = is_json ? run.body().text(limit) : ""; is_json && !has_wide_mark(json)) {
+    push_json(lua, json, "body");
   } else if (const auto format = Format::find(run)) {
     push_json(lua, format->decode(run, run.body(), limit), "body");
   } else {

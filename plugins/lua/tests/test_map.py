@@ -98,12 +98,20 @@ def test_a_failure_names_the_line_of_the_flow_or_of_the_file(site):
     assert other.outcomes("1", "2", "3") == [Parked("work.flow:3: etc/map.lua:6: "), Parked("etc/map.lua:9: no"), "3"]
 
 
+def test_json_is_read_as_its_byte_order_mark_says(site):
+    site.through(chunk("return {name = body.name, n = body.n}"), write=PUT)
+    for encoding in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"):
+        saved = '\ufeff{"name": "Müller", "n": 1.10}\r\n'.encode(encoding)
+        assert sent(site, saved)["body"].decode() == '{"name":"Müller","n":1.10}'
+
+
 def test_check_finds_each_mistake_at_its_line(site):
     mistakes = {
         "<Map>return boddy.id</Map>": 'unknown name "boddy"',
         "<Map>return string.fromat('')</Map>": 'string has no function "fromat"',
         "<Map>return {a = 1, ['a'] = 2}</Map>": 'the key "a" twice',
         "<Map>return 1 +</Map>": "unexpected symbol",
+        "<Map>{id = body.id}</Map>": "write return before it",
         "<Map>if body != 1 then end</Map>": "Lua writes ~=",
         f"<Map>return {'(' * 300}1{')' * 300}</Map>": "too deeply",
         f"<Map>return 1{' + 1' * 300}</Map>": "too deeply",

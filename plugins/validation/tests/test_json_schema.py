@@ -70,6 +70,7 @@ def test_records_of_csv_are_checked_with_their_texts_as_numbers(site):
 
 @pytest.mark.parametrize("schema, fault", [
     ("{", "s.json: not valid JSON at line 1"),
+    ("{}".encode("utf-16"), "begins as UTF-16 does; save it as UTF-8"),
     ({"properties": {"a": {"requird": ["b"]}}}, 's.json#/properties/a/requird: "requird" cannot be checked'),
     ({"$dynamicRef": "#a"}, '"$dynamicRef" cannot be checked'),
     ({"format": "iban"}, 'give the step Ignore="iban"'),
