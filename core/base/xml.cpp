@@ -47,6 +47,40 @@ std::string explain(const tinyxml2::XMLDocument& document) {
   }
 }
 
+/// The place after the tag, comment or CDATA section that begins at `start`, or npos if that has no end.
+std::size_t end_of_markup(std::string_view text, std::size_t start) {
+  for (const auto& [opening, closing] : {std::pair{"<!--", "-->"}, {"<![CDATA[", "]]>"}}) {
+    if (text.substr(start).starts_with(opening)) {
+      return text.find(closing, start);
+    }
+  }
+  std::size_t place = text.find_first_of(">\"'", start);
+  while (place != std::string_view::npos && text[place] != '>') {
+    place = text.find(text[place], place + 1);
+    place = place == std::string_view::npos ? place : text.find_first_of(">\"'", place + 1);
+  }
+  return place;
+}
+
+/// tinyxml2 takes the < of `if a < b` for the start of a tag, and then complains of something else, on another line.
+std::optional<int> line_of_less_than_sign(std::string_view text) {
+  for (auto place = text.find('<'); place != std::string_view::npos;
+       place = text.find('<', end_of_markup(text, place))) {
+    if (text.substr(place + 1, 1).find_first_of(" \t\r\n=>0123456789-(#") == 0) {
+      return last_line(text.substr(0, place));
+    }
+  }
+  return std::nullopt;
+}
+
+void report_malformed(std::string_view text, const tinyxml2::XMLDocument& document, FaultList& faults) {
+  if (const auto line = line_of_less_than_sign(text)) {
+    faults.add(*line, "not well-formed XML: in a text, write &lt; for <, or put the text in <![CDATA[...]]>");
+  } else {
+    faults.add(std::max(document.ErrorLineNum(), 1), "not well-formed XML: " + explain(document));
+  }
+}
+
 void add_content(Attribute& content, const tinyxml2::XMLText& piece) {
   const std::string_view text = piece.Value();
   const std::string_view blanks = text.substr(0, text.find_first_not_of(" \t\r\n"));
@@ -145,7 +179,7 @@ std::optional<Element> parse_xml(std::string_view bytes, std::string_view root, 
   constexpr std::string_view last = "end-of-file";
   tinyxml2::XMLDocument document;
   if (document.Parse(fmt::format("{}<{}/>", *text, last).c_str()) != tinyxml2::XML_SUCCESS) {
-    faults.add(std::max(document.ErrorLineNum(), 1), "not well-formed XML: " + explain(document));
+    report_malformed(*text, document, faults);
     return std::nullopt;
   }
   const auto* first = document.FirstChildElement();

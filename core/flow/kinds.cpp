@@ -54,6 +54,16 @@ struct Passing {
   std::string origin{};  ///< Such as `"Read" gives`.
 };
 
+std::string_view advice_on(const Step& step, sluice_kind misfit) {
+  if (!step.is_short()) {
+    return "";
+  }
+  if (misfit == SLUICE_KIND_ROWS) {
+    return "; convert the rows to a format first";
+  }
+  return misfit == SLUICE_KIND_EVENT ? "; read the input first" : "";
+}
+
 class KindFollower {
  public:
   KindFollower(sluice_kind input, FaultList& faults) : input_(input), faults_(faults) {}
@@ -78,9 +88,7 @@ class KindFollower {
         return held.empty() ? before.kinds : kinds;
       }
       case StepForm::attempt:
-        // The Catch begins with what the Try began with.
-        return held.empty() ? before.kinds
-                            : follow(held.first(held.size() - 1), before).kinds | kinds_after(held.back(), before);
+        return held.empty() ? before.kinds : after_try(held, before);
       case StepForm::call:
         return after_call(step, before);
       case StepForm::long_step:
@@ -91,14 +99,18 @@ class KindFollower {
     }
   }
 
+  sluice_kind after_try(std::span<const Step> held, const Passing& before) {
+    const sluice_kind tried = follow(held.first(held.size() - 1), before).kinds;
+    return tried | kinds_after(held.back(), {before.kinds, "the Catch begins as its Try did, with"});
+  }
+
   sluice_kind after_activity(const Step& step, const Passing& before) {
     const Declaration& declaration = step.activity->declaration;
     const sluice_kind takes = declaration.takes(step.is_short());
     sluice_kind given = before.kinds & takes;
     if (given == 0) {
-      report(step,
-             fmt::format("takes {}, but {} {}{}", describe_kinds(takes), before.origin, describe_kinds(before.kinds),
-                         step.is_short() && before.kinds == SLUICE_KIND_EVENT ? "; read the input first" : ""));
+      report(step, fmt::format("takes {}, but {} {}{}", describe_kinds(takes), before.origin,
+                               describe_kinds(before.kinds), advice_on(step, before.kinds)));
       // The later steps are checked as if this one had been mended.
       given = takes & SLUICE_KIND_ANY;
     }

@@ -173,6 +173,7 @@ struct Unpack : sluice::ContentFormat, Limits {
       run.trace(fmt::format("passed over {} of {} members", found.passed_over, found.passed_over + found.files));
     }
     if (found.files > 1) {
+      run.trace(fmt::format("left the archive's {} files to a ForEach", found.files));
       return leave_for_each(run, packing, type);
     }
     run.body().assign(first);

@@ -224,3 +224,24 @@ def test_the_statistics_count_each_run_of_a_nested_step(flows):
     assert [(step["name"], step["runs"], step["failures"]) for step in main["steps"]] == [
         ("EachWord", 1, 0), ("Try", 3, 0), ("TEST_FAIL", 1, 1), ("Call", 2, 0), ("Catch", 1, 0)]
     assert (main["runs"], inner["runs"], inner["steps"][0]["runs"]) == (1, 2, 2)
+
+
+@pytest.mark.parametrize("text", ["if a < b then end", "if a <= b then end", "a <> b", "if a <3 and b > 1 then end"])
+def test_a_bare_less_than_sign_is_named_at_its_line(flows, text):
+    flows.main("<!-- it's < that -->", '<Read When="(A<=1)"/>', "<Map><![CDATA[x = 1 < 2]]>", text, "</Map>")
+    assert "Main.flow:5: not well-formed XML: in a text, write &lt; for <" in flows.refuse("check")
+
+
+def test_a_less_than_sign_in_its_place_is_not_blamed_for_another_fault(flows):
+    flows.main("<!-- it's < that -->", '<Read When="(A<=1)"/>', "<Map><![CDATA[x = 1 < 2]]></Mop>")
+    assert "closed by another's end tag" in flows.refuse("check")
+
+
+def test_check_explains_why_a_catch_lacks_what_its_try_has_read(flows):
+    flows.main('<Try><Read/><Catch><Put Queue="Said"/></Catch></Try>')
+    assert "the Catch begins as its Try did, with an event; read the input first" in flows.refuse("check")
+
+
+def test_check_says_that_rows_need_a_format_to_be_sent(flows):
+    flows.main("<Sql>SELECT 1</Sql>", '<Put Queue="Said"/>')
+    assert "gives rows; convert the rows to a format first" in flows.refuse("check")

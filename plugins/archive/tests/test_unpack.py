@@ -198,3 +198,10 @@ def test_a_timeout_ends_the_step(site):
 
 def test_check_explains_what_format_means(site):
     assert "Format is that of the content" in site.steps('<Unpack Format="zip"/>').refuse("check")
+
+
+def test_the_history_tells_that_several_members_are_still_packed(site):
+    packed = zip_of(("a", TEXT), ("b", TEXT))
+    site.steps("<Unpack/>", WRITE).feed({"two.zip": packed})
+    assert site.written() == {"two.zip": packed}
+    assert "left the archive's 2 files to a ForEach" in site.ask("history")[0]["detail"]

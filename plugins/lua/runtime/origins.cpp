@@ -179,7 +179,10 @@ Error wrong_value(lua_State* lua, int index, std::string_view wanted) {
   const std::string what = describe(lua, index);
   const auto path = origin_of(lua, index);
   if (path && !is_nil) {
-    return invalid(*path + " is " + what + ", not " + std::string(wanted));
+    const bool has_comma = wanted == "a number" && type_of(lua, index) == Type::text &&
+                           view(lua, index).find(',') != std::string_view::npos;
+    return invalid(*path + " is " + what + ", not " + std::string(wanted) +
+                   (has_comma ? "; decimal.parse reads a number with a comma" : ""));
   }
   return invalid(std::string(wanted) + " is needed, not " + what + (path ? "; " + *path + " is missing" : ""));
 }

@@ -34,7 +34,7 @@ def test_arithmetic_is_exact(site):
         "body.price / body.zero": Parked("division by zero"),
         "1 // 0": Parked("division by zero"),
         "body.word * 2": Parked('body.word is the text "ten", not a number'),
-        "body.german * 2": Parked('body.german is the text "1,50", not a number'),
+        "body.german * 2": Parked('body.german is the text "1,50", not a number; decimal.parse reads'),
         "1 + body.none": Parked("body.none is null, not a number"),
         "{x = math.sqrt(-1)}": Parked("result.x is infinite or NaN"),
     }, NUMBERS)
