@@ -10,5 +10,5 @@ sluice_ship_plugin(http
           http_step.cpp idempotency.cpp link_header.cpp paging.cpp plugin.cpp redirect.cpp request_activity.cpp
           request_service.cpp response_place.cpp retry_after.cpp shelf.cpp spare_replies.cpp step_client.cpp
           tokens.cpp url_adapter.cpp
-  LIBRARIES Sluice::transfer Sluice::json CURL::libcurl OpenSSL::Crypto Poco::Foundation
+  LIBRARIES Sluice::transfer Sluice::json Sluice::payload CURL::libcurl OpenSSL::Crypto Poco::Foundation
             ZLIB::ZLIB ${BROTLI_DECODER} ${ZSTD_LIBRARY})

@@ -7,6 +7,7 @@
 #include <sluice/clocks.hpp>
 #include <sluice/record_codec.hpp>
 #include <sluice/sha256.hpp>
+#include <vector>
 
 namespace sluice::http {
 namespace {
@@ -56,16 +57,42 @@ std::string as_uuid(const std::string& digits) {
                      digits.substr(15, 3), digits.substr(18, 12));
 }
 
-}  // namespace
-
-std::string idempotency_key(Run& run, std::uint64_t page) {
-  const auto& occasions = extension<sluice_occasions_api>(run.host(), SLUICE_OCCASIONS);
+struct Occasion {
   std::string input;
   std::string place;
   bool may_recur = false;
-  abi::call(occasions.input, run.handle(), abi::into(input), &may_recur);
-  abi::call(occasions.place, run.handle(), abi::into(place));
-  return as_uuid(sha256_hex(make_record(input, may_recur ? round_of(run, input) : "1", place, page)));
+
+  explicit Occasion(const Run& run) {
+    const auto& occasions = extension<sluice_occasions_api>(run.host(), SLUICE_OCCASIONS);
+    abi::call(occasions.input, run.handle(), abi::into(input), &may_recur);
+    abi::call(occasions.place, run.handle(), abi::into(place));
+  }
+};
+
+/// A query can give other rows at the next attempt, so that the first item is another one. Under the old key the server
+/// would drop it, and the run would call it done. So a request that says something else is no repeat.
+std::string digest_of(const Request& request) {
+  Sha256 hash;
+  hash.add(make_record(request.method, request.target));
+  const std::uint64_t size = request.body != nullptr ? request.body->size() : 0;
+  std::vector<char> buffer(std::min<std::uint64_t>(size, 1U << 18U));
+  for (std::uint64_t done = 0; done < size; done += buffer.size()) {
+    hash.add(request.body->read(done, buffer));
+  }
+  return hash.finish();
+}
+
+}  // namespace
+
+std::string occasion_of(const Run& run) {
+  const Occasion occasion(run);
+  return make_record(occasion.input, occasion.place);
+}
+
+std::string idempotency_key(Run& run, const Request& request, std::uint64_t page) {
+  const Occasion occasion(run);
+  const std::string round = occasion.may_recur ? round_of(run, occasion.input) : "1";
+  return as_uuid(sha256_hex(make_record(occasion.input, round, occasion.place, page, digest_of(request))));
 }
 
 }  // namespace sluice::http

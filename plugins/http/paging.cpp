@@ -44,6 +44,7 @@ class Pager {
       const std::uint64_t before = items_;
       take_items();
       limit.check(all_.size());
+      note_total();
       target = next_target(items_ > before);
     }
     check_total();
@@ -80,6 +81,12 @@ class Pager {
     response_ = client_.ask(request_, Wanted::body, page, pages_);
     if (!response_.good()) {
       throw failed(fmt::format("page {} could not be fetched from where status 303 has pointed", pages_));
+    }
+    if (response_.status == 202) {
+      throw failed(fmt::format("page {} is not ready: status 202", pages_));
+    }
+    if (response_.status == 204 && is_promised_) {
+      throw failed(fmt::format("page {} has status 204, though More was true on the one before", pages_));
     }
     if (page.size() > longest_page) {
       throw fault("it is longer than 16 MiB");
@@ -142,8 +149,9 @@ class Pager {
     return more->text == "true";
   }
 
-  std::optional<std::string> next_target(bool had_items) const {
+  std::optional<std::string> next_target(bool had_items) {
     const std::optional<bool> more = says_more();
+    is_promised_ = more.value_or(false);
     if (more == false) {
       return std::nullopt;
     }
@@ -167,12 +175,18 @@ class Pager {
     }
   }
 
+  /// Some servers tell it only on the first page, and a page with status 204 tells nothing. The latest word counts.
+  void note_total() {
+    if (auto total = value_of(paging_.total)) {
+      total_ = std::move(total->text);
+    }
+  }
+
   void check_total() const {
-    if (!paging_.total.is_computed || (response_.status == 204 && items_ == 0)) {
+    if (!paging_.total.is_computed || (response_.status == 204 && pages_ == 1)) {
       return;
     }
-    const auto total = value_of(paging_.total);
-    const auto count = total ? to_number<std::uint64_t>(total->text) : std::nullopt;
+    const auto count = to_number<std::uint64_t>(total_);
     if (!count) {
       throw fault("Total is no whole number");
     }
@@ -190,6 +204,8 @@ class Pager {
   Response response_;
   std::uint64_t pages_ = 0;
   std::uint64_t items_ = 0;
+  std::string total_;
+  bool is_promised_ = false;    // The last page has said that more follows.
   std::set<std::string> seen_;  // Digests of the pages' targets, and of the items of pages that are counted.
 };
 

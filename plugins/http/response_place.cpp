@@ -1,21 +1,24 @@
 #include "response_place.hpp"
 
 #include <sluice/payload/body_field.hpp>
+#include <sluice/payload/charset.hpp>
+#include <sluice/payload/reply_charset.hpp>
 
 namespace sluice::http {
 namespace {
 
 constexpr std::uint64_t longest_in_header = std::uint64_t{256} << 10U;
 
-std::string text_in(const Body& answer, std::uint64_t limit) {
+std::string text_in(const Response& response, const Body& answer, std::uint64_t limit) {
   if (answer.size() > limit) {
     throw invalid("the response is longer than " + std::to_string(limit >> 10U) + " KiB, which is too much for Into");
   }
-  std::string text = answer.text(limit);
-  if (!payload::is_utf8(text)) {
-    throw invalid("the response is no text in UTF-8, so Into cannot take it");
-  }
-  return text.starts_with("\xEF\xBB\xBF") ? text.substr(3) : text;
+  const std::string charset = payload::charset_in_type(response.headers.get("Content-Type"));
+  std::string text;
+  payload::decode_text([&](const payload::Sink& sink) { answer.read(sink); },
+                       [&](std::string_view) { return charset.empty() ? payload::utf8 : charset; },
+                       "Into takes only a response that is a text", [&](std::string_view piece) { text += piece; });
+  return text;
 }
 
 /// A response of no known format is a text, and an empty one is null.
@@ -26,7 +29,7 @@ std::string json_in(Run& run, const Response& response, const Body& answer) {
   if (const auto format = Format::find(run.host(), response.headers.get("Content-Type"))) {
     return format->decode(run, answer, payload::longest_for_field);
   }
-  return payload::Json::of(text_in(answer, payload::longest_for_field)).dump();
+  return payload::Json::of(text_in(response, answer, payload::longest_for_field)).dump();
 }
 
 }  // namespace
@@ -42,7 +45,7 @@ ResponsePlace::ResponsePlace(std::string_view into) : path_(split(into, ".")) {
 
 void ResponsePlace::fill(Run& run, const Response& response, const Body& answer) const {
   if (is_header_) {
-    run.set_header(path_.front(), response.without_secrets(text_in(answer, longest_in_header)));
+    run.set_header(path_.front(), response.without_secrets(text_in(response, answer, longest_in_header)));
   } else {
     payload::set_body_field(run, path_, response.without_secrets(json_in(run, response, answer)));
   }

@@ -7,7 +7,8 @@
 #include <sluice/extension.hpp>
 #include <sluice/record.hpp>
 #include <sluice/sha256.hpp>
-#include <sluice/transfer/confirmation.hpp>
+
+#include "idempotency.hpp"
 
 namespace sluice::http {
 namespace {
@@ -37,15 +38,6 @@ class Expiry {
   std::atomic<std::int64_t> swept_on_ = -1;
 };
 
-/// What stays the same from one attempt at an input to the next.
-std::string input_of(const Run& run) {
-  if (const auto message = run.input_message()) {
-    return message->id;
-  }
-  const auto origin = transfer::Origin::of(run);
-  return origin ? make_record(origin->file.endpoint, origin->file.path, origin->file.version) : "";
-}
-
 std::string digest_of(const Body& body) {
   Sha256 hash;
   body.read([&](std::string_view piece) { hash.add(piece); });
@@ -55,8 +47,7 @@ std::string digest_of(const Body& body) {
 }  // namespace
 
 fs::path SpareReplies::file_for(const Run& run, std::string_view url) const {
-  return host_.home() / "var/http/replies" /
-         sha256_hex(make_record(run.source(), input_of(run), run.flow(), run.step(), run.item(), url));
+  return host_.home() / "var/http/replies" / sha256_hex(make_record(occasion_of(run), url));
 }
 
 /// It is not synced, since nearly every GET can be made again: a copy that a power cut has torn is passed over. Nor

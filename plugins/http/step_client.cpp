@@ -20,6 +20,16 @@ transfer::Link connect_to(Run& run, const transfer::Access& site) {
   return run.host().shared<transfer::Remote<HttpAccount>>().connect(site);
 }
 
+/// Whether the status is 206 with something like "bytes 0-999/5000", though no range was asked for. Some APIs use that
+/// status for a whole page of a list, and then count in another unit.
+bool is_unasked_part(const Request& request, const Response& response) {
+  const auto words = split(lower(response.headers.get("Content-Range")), " -/");
+  if (response.status != 206 || request.headers.find("Range") != nullptr || words.size() != 4 || words[0] != "bytes") {
+    return false;
+  }
+  return words[1] != "0" || to_number<std::uint64_t>(words[3]) != to_number<std::uint64_t>(words[2]).value_or(0) + 1;
+}
+
 }  // namespace
 
 StepClient::StepClient(Run& run, const transfer::Access& site, const SendSettings& settings)
@@ -49,7 +59,7 @@ void StepClient::add_idempotency_key(Request& request, std::uint64_t page) {
   const std::string& name = settings_.idempotency_header;
   const bool needs_key = request.method == "POST" || request.method == "PATCH";
   if (needs_key && !same_name(name, "NONE") && request.headers.find(name) == nullptr) {
-    request.headers.set({name, idempotency_key(run_, page)});
+    request.headers.set({name, idempotency_key(run_, request, page)});
   }
 }
 
@@ -139,6 +149,10 @@ Response StepClient::ask(Request request, Wanted wanted, Body& answer, std::uint
   }
   if (!response.good()) {
     response = fetch_result(request, response);
+  }
+  if (is_unasked_part(request, response)) {
+    throw client_.error(request, request.only_reads() ? ErrorKind::failed : ErrorKind::invalid,
+                        "status 206: the server has given only a part of its response");
   }
   decode_answer(request, response, answer);
   if (wanted == Wanted::body_or_spare && !response.recalled) {

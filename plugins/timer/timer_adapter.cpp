@@ -108,7 +108,8 @@ class TimerAdapter {
       pass(run);
       return true;
     }
-    run.identify(source_->name(), tick_.record());
+    // The first tick of an interval after a crash does the work of the one that was cut short, so it is the same input.
+    run.identify(source_->name(), timetable_ ? tick_.record() : "after " + last);
     run.set_header("TimerTime", spell(tick_.local));
     run.set_header("TimerInstant", spell(Time(tick_.moment.time_since_epoch())) + 'Z');
     run.body().assign(text_);

@@ -3,6 +3,7 @@ import json
 
 import pytest
 from api_site import OUT, give_json, http
+from endpoint_site import Shop
 from harness import adapter, params, wait_for
 from transfer_conformance import crash
 
@@ -39,7 +40,8 @@ def test_a_look_up_keeps_the_body(caller, api):
 
 @pytest.mark.parametrize("answer, content_type, field", [
     (b'{"price": 1.10}', "application/json", b'{"price":1.10}'),
-    (b'<b>"', "text/html", b'"<b>\\""'), (b"", None, b"null")])
+    (b'<b>"', "text/html", b'"<b>\\""'), (b"", None, b"null"),
+    ("ab".encode("utf-16le"), "text/html; charset=utf-16le", b'"ab"')])
 def test_a_response_can_become_a_field_of_the_body(caller, api, answer, content_type, field):
     api.quirks["GET"] = lambda visit: visit.reply(200, answer, Content_Type=content_type)
     caller.flow(http(api, Method="GET", Into="body.line.article"), OUT)
@@ -142,6 +144,49 @@ def test_the_key_is_the_same_after_a_crash_an_outage_and_a_retry(caller, api, so
     home.run()
     *attempts, later = keys(api)
     assert len(attempts) >= 4 and len(set(attempts)) == 1 and later not in attempts
+
+
+def test_an_item_that_has_taken_anothers_place_does_not_get_its_key(caller, api):
+    api.quirks["GET"] = give_json(["B"])
+    caller.flow(http(api, Method="GET"), "<ForEach>", http(api), "</ForEach>")
+    caller.put()
+    crash(caller.home, "ran:1")
+    api.quirks["GET"] = give_json(["A", "B"])
+    caller.home.run()
+    sent = [(body, headers["Idempotency-Key"]) for method, _, headers, body in api.heard if method == "POST"]
+    assert [body for body, _ in sent] == [b'"B"', b'"A"', b'"B"'] and sent[0][1] != sent[1][1]
+
+
+def test_a_caller_does_not_get_the_spare_reply_of_another(home, api):
+    shop = Shop(home)
+    api.quirks["GET"] = give_json("for the first")
+    with shop.running(http(api, Method="GET"), '<Fail When="(query_fail=1)" Reason="no"/><Reply/>'):
+        assert shop.post(path="/orders?fail=1", key="first").status == 400
+        api.quirks["GET"] = give_json({}, 404)
+        assert shop.post().status == 400
+
+
+@pytest.mark.parametrize("mishap, bodies", [("crash", [b'"once"']), ("parked", [b""])])
+def test_a_spare_reply_is_for_its_own_tick_only(caller, api, mishap, bodies):
+    home = caller.home
+    home.configure(adapter("SLUICE_TIMER_ADAPTER", "Clock", "in", interval=3_600_000))
+    api.quirks["GET"] = give_json("once")
+    caller.flow(http(api, Method="GET"), '<Fail When="(HttpStatus=200)" Reason="no"/>' * (mishap == "parked"), OUT)
+    if mishap == "crash":
+        crash(home, "ran:1")
+    else:
+        home.refuse("run", "--until-idle")
+    api.quirks["GET"] = lambda visit: visit.reply(204)
+    home.attempt("run", "--until-idle")
+    assert [message["body"] for message in home.take_all("Out")] == bodies
+
+
+def test_a_part_of_a_response_does_not_pass_for_the_whole(caller, api):
+    caller.flow(http(api, Method="GET"), OUT)
+    api.quirks["GET"] = lambda visit: visit.reply(206, b"abc", Content_Range="bytes 0-2/3")
+    assert [message["body"] for message in caller.send()] == [b"abc"]
+    api.quirks["GET"] = lambda visit: visit.reply(206, b"abc", Content_Range="bytes 0-2/100")
+    assert "only a part" in caller.parked()
 
 
 def test_a_document_that_comes_back_gets_a_new_key(caller, api):

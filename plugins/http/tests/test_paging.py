@@ -25,6 +25,9 @@ def serve(api, pages):
         "/a?q=x&after=9007199254740993": {"data": [3], "at": "c", "more": False}}),
     ({"Paging": "NUMBER", "PageParameter": "page"}, {
         "/a?q=x&page=1": [1, 2], "/a?q=x&page=2": [3], "/a?q=x&page=3": lambda visit: visit.reply(204)}),
+    ({"Paging": "NUMBER", "PageParameter": "page", "Items": "body.data", "Total": "body.count"}, {
+        "/a?q=x&page=1": {"data": [1, 2], "count": 3}, "/a?q=x&page=2": give_json({"data": [3]}, 206),
+        "/a?q=x&page=3": lambda visit: visit.reply(204)}),
     ({"Paging": "OFFSET", "PageParameter": "skip"}, {
         "/a?q=x&skip=0": [1, 2], "/a?q=x&skip=2": [3], "/a?q=x&skip=3": []}),
 ], ids=lambda value: value.get("Paging", ""))
@@ -58,6 +61,8 @@ FIRST = {"data": [1], "next": "/b"}
     (BY_URL | {"MaxPages": 1}, {"/a": FIRST}, "MaxPages"),
     (BY_URL | {"More": "true"}, {"/a": {"data": [1]}}, "names no next page"),
     (BY_URL | {"Total": "body.n"}, {"/a": {"data": [1], "n": 2}}, "have 1 items, but Total is 2"),
+    (BY_URL | {"More": "true"}, {"/a": FIRST, "/b": lambda visit: visit.reply(204)}, "though More was true"),
+    ({"Paging": "NUMBER", "PageParameter": "p"}, {"/a?p=1": [1], "/a?p=2": give_json([], 202)}, "is not ready"),
     ({"Paging": "LINK"}, {"/a": give_json([1], Link="/b; rel=next")}, "Link header"),
     ({"Paging": "NUMBER", "PageParameter": "p"}, {"/a?p=1": [1], "/a?p=2": [1]}, "does the server know p?"),
     ({"Paging": "NUMBER", "PageParameter": "p", "MaxResponseBytes": 14},
