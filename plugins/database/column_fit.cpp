@@ -141,7 +141,53 @@ std::string_view fault_of_text(const Value& value, const ColumnType& type, Diale
   return dialect != Dialect::sqlite && letters > type.size().value_or(letters) ? "is too short for {}" : "";
 }
 
+/// SQLite takes a type whose name it does not know for one of numbers, and so makes 7 of the text "007".
+std::string_view fault_in_sqlite(const Value& value, const ColumnType& type) {
+  const auto whole = sluice::to_number(value.text);
+  const bool comes_back = !is_number(value.text) || (whole && std::to_string(*whole) == value.text);
+  const bool is_for_texts = type.is({"string", "uuid", "guid", "json", "jsonb", "xml", "enum"});
+  return is_for_texts && !comes_back ? "would make a number of {}; keep it in a TEXT column" : "";
+}
+
+std::string_view fault_in_mysql(const Value& value, const ColumnType& type) {
+  if (type.is({"enum", "set"}) && is_number(value.text) && type.text().find('\'' + value.text + '\'') == npos) {
+    return "would take {} for a place in its list";
+  }
+  if (type.is({"bit"}) && !sluice::to_number<std::uint64_t>(value.text)) {
+    return "needs a whole number, and not {}";
+  }
+  std::string_view rest = value.text;
+  const bool is_year = take_shape(rest, "9999") && rest.empty();
+  return type.is({"year"}) && !is_year ? "needs a year such as 2026, and not {}" : "";
+}
+
+std::string_view fault_in_postgres(const Value& value, const ColumnType& type) {
+  constexpr std::size_t longest_name = 63;
+  if ((type.is({"name"}) && value.text.size() > longest_name) || (type.is({"\"char\""}) && value.text.size() > 1)) {
+    return "is too short for {}";
+  }
+  if (!type.text().ends_with("[]")) {
+    return "";
+  }
+  const std::string of_elements = type.text().substr(0, type.text().find('['));
+  const auto is_kept = [&](const std::string& one) { return holds_exactly(Dialect::postgres, of_elements, one, true); };
+  return std::ranges::all_of(sluice::split(value.text, "{}\", "), is_kept) ? "" : "would round a number of {}";
+}
+
+std::string_view fault_in_dialect(const Value& value, const ColumnType& type, Dialect dialect) {
+  if (dialect == Dialect::sqlite) {
+    return fault_in_sqlite(value, type);
+  }
+  if (dialect == Dialect::postgres) {
+    return fault_in_postgres(value, type);
+  }
+  return is_mysql(dialect) ? fault_in_mysql(value, type) : "";
+}
+
 std::string_view fault_of(const Value& value, const ColumnType& type, Dialect dialect) {
+  if (const std::string_view fault = fault_in_dialect(value, type, dialect); !fault.empty()) {
+    return fault;
+  }
   if (!holds_exactly(dialect, type.text(), value.text, true)) {
     return dialect == Dialect::sqlite ? "would round {}; keep it in a TEXT column" : "would round {}";
   }
@@ -160,6 +206,15 @@ void drop_zero_fraction(std::string& digits) {
   if (point != npos && point > 0 && digits.find_first_not_of('0', point + 1) == npos) {
     digits.erase(point);
   }
+}
+
+/// MySQL fills a BIT with the bytes that it is given, so the text "1" would become 49.
+Value as_bits(std::uint64_t number) {
+  std::string bytes;
+  for (; number > 0 || bytes.empty(); number >>= 8U) {
+    bytes.insert(bytes.begin(), static_cast<char>(number & 0xffU));
+  }
+  return {Column::Type::binary, std::move(bytes), Form::text};
 }
 
 }  // namespace
@@ -192,6 +247,9 @@ void fit_to_column(Value& value, const TableColumn& column, Dialect dialect) {
   }
   if (type.is_integer()) {
     drop_zero_fraction(value.text);
+  }
+  if (is_mysql(dialect) && type.is({"bit"}) && value.type == Column::Type::text) {
+    value = as_bits(sluice::to_number<std::uint64_t>(value.text).value_or(0));
   }
   // Such a column turns no text into a number.
   if (dialect == Dialect::sqlite && (column.type.empty() || type.is({"blob", "any"}))) {

@@ -3,6 +3,7 @@
 #include <sluice/payload/stream.hpp>
 
 #include "column_fit.hpp"
+#include "numbers.hpp"
 #include "rounding_check.hpp"
 #include "script.hpp"
 
@@ -72,7 +73,8 @@ void NamedStatement::find_uses() {
     if (*token != "?") {
       continue;
     }
-    if (is_operator(token[-1]) || is_operator(token[1])) {
+    const bool before_arrow = token[1] == "-" && token[2] == ">";
+    if (is_operator(token[-1]) || (is_operator(token[1]) && !before_arrow)) {
       uses_.push_back(Use::arithmetic);
     } else if (is_equality_with_name(std::reverse_iterator(token), all.rend(), std::nullopt) ||
                is_equality_with_name(token + 1, all.end(), "(")) {
@@ -123,6 +125,11 @@ Statement NamedStatement::bind(std::vector<Value>& values, Transaction* transact
         return fit_to_column(value, *column, dialect);
       }
       fit_to_dialect(value, dialect);
+      // SQLite computes with as much of a text as looks like a number: "1,5" is 1, and "abc" is 0.
+      const bool is_operand = uses_[place] == Use::arithmetic && value.type != Column::Type::null;
+      if (dialect == Dialect::sqlite && is_operand && !is_number(value.text)) {
+        throw sluice::invalid(fmt::format("the statement computes with it, and \"{:.100}\" is no number", value.text));
+      }
       // A column turns the digits into what it holds itself, so "0.10" is found both in a TEXT and in a REAL.
       if (dialect == Dialect::sqlite && uses_[place] != Use::equal_to_column && stored == stored_.end()) {
         make_real(value);

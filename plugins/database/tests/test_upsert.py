@@ -76,3 +76,41 @@ def test_no_value_is_rounded_cut_or_misread(sql, db):
             assert words in reason
         assert (of_good, db("SELECT id, n, f, t FROM a")) == ("", [(2, 2, 0.1, "äöü")])
         db("DELETE FROM a")
+
+
+CHANGED = {
+    "sqlite": [("STRING", "007", "make a number"), ("UUID", "1234e5", "make a number"), ("STRING", "12", ""),
+               ("JSON", "[1.10]", "")],
+    "postgres": [("numeric(5,2)[]", "{1.2,1.239}", "would round"), ("name", "x" * 64, "too short"),
+                 ('"char"', "ab", "too short"), ("numeric(5,2)[]", "{1.23,NULL}", ""), ("text[]", "{1.239}", "")],
+    "mariadb": [("ENUM('5','x')", 2, "a place in its list"), ("SET('a','b')", 3, "a place in its list"),
+                ("YEAR", 26, "needs a year"), ("BIT(8)", "x", "whole number"), ("BIT(2)", 4, "too long"),
+                ("ENUM('5','x')", 5, ""), ("YEAR", 2026, "")],
+}
+
+
+@on(*THREE)
+def test_a_rarer_type_changes_no_value_either(sql, db):
+    cases = CHANGED[db.kind]
+    db(f"CREATE TABLE a (id INT PRIMARY KEY, {', '.join(f'c{n} {case[0]}' for n, case in enumerate(cases))})")
+    records = [json.dumps({"id": n, f"c{n}": value}) for n, (_, value, _) in enumerate(cases)]
+    for reason, (_, _, words) in zip(refusals(sql, '<Sql Upsert="a" Key="id"/>', records), cases, strict=True):
+        assert words in reason if words else reason == ""
+
+
+@on("mariadb")
+def test_a_bit_column_gets_the_number_and_not_its_digits(sql, db):
+    db("CREATE TABLE a (id INT PRIMARY KEY, flag BIT(1), mask BIT(16))")
+    records = ['{"id": 1, "flag": true, "mask": 5}', '{"id": 2, "flag": false, "mask": 258}']
+    assert refusals(sql, '<Sql Upsert="a" Key="id"/>', records) == ["", ""]
+    assert db("SELECT flag + 0, mask + 0 FROM a ORDER BY id") == [(1, 5), (0, 258)]
+
+
+@on("sqlite")
+def test_sqlite_does_not_compute_with_a_text_that_is_no_number(sql, db):
+    db("CREATE TABLE a (n REAL, t TEXT)")
+    db("INSERT INTO a VALUES (0, '')")
+    step = """<Sql Value.n="body" Json.j="{t = 'x'}">UPDATE a SET n = n + :n, t = :j ->> '$.t'</Sql>"""
+    comma, word, good = refusals(sql, step, ['"1,5"', '"many"', '"2.5"'])
+    assert "is no number" in comma and "is no number" in word and good == ""
+    assert db("SELECT * FROM a") == [(2.5, "x")]
