@@ -14,7 +14,7 @@ from servers.mail_server import PASSWORD, USER, MailServer, make_certificate
 HEADER = "Artikel;Name;Preis;Gültig ab\r\n"
 MONDAY = HEADER + "007;Kräutertee;1.234,50;01.02.2026\r\n008;Käse;0,10;01.02.2026\r\n"
 TUESDAY = HEADER + ("007;Kräutertee für 2 €;1,99;31.12.2026\r\n008;Käse;gratis;31.12.2026\r\n"
-                    "009;Öl;3,00;30.02.2026\r\n;Salz;0,50;31.12.2026\r\n")
+                    "009;Öl;3,00;30.02.2026\r\n;Salz;0,50;31.12.2026\r\n010;Reis;1;20;31.12.2026\r\n")
 
 
 def params(**values: object) -> str:
@@ -64,7 +64,9 @@ with openssh() as supplier, gpg_home() as gpg, scratch_copy(__file__) as home:
     [letter] = mail.letters
     report = next(letter.iter_attachments()).get_payload(decode=True).decode("utf-8-sig")
     expect(letter.recipients, ["buyer@example.com"])
-    expect([row["row"] for row in csv.DictReader(report.splitlines())], ["line 3", "line 4", "line 5"])
+    refused = list(csv.DictReader(report.splitlines()))
+    expect([row["row"] for row in refused], ["line 3", "line 4", "line 5", "line 6"])
+    expect([name for name in ("Käse", "Öl", "Salz", "Reis") if name not in report], [])
     print(f"Tuesday's was encrypted. The buyer has got:\n\n{letter['Subject']}\n{letter.get_body().get_content()}\n")
     print(report)
     home.show("db", "query", "SELECT * FROM price")
