@@ -42,8 +42,8 @@ constexpr const char* ttl = "TTL";
 }  // namespace header
 
 /// Those that make a message a segment of a file.
-constexpr std::array segment_headers{header::file_id,        header::segment_index, header::segment_count,
-                                     header::segment_ranges, header::file_size,     header::checksum};
+inline constexpr std::array segment_headers{header::file_id,        header::segment_index, header::segment_count,
+                                            header::segment_ranges, header::file_size,     header::checksum};
 
 /// Whether the name of a header says that it is a password or the like.
 inline bool is_secret(std::string_view name) {

@@ -72,7 +72,8 @@ def seconds_for_files(count: int, peer: bool, scratch: Path) -> float:
     expected = {f"f{number:06}": mapped(number) for number in range(count)}
     for number, name in enumerate(expected):
         (inbox / name).write_text(json.dumps(order(number)))
-    chain = [*node_red.CHAIN[:3], {"type": "function", "func": FUNCTION}, *node_red.CHAIN[3:]]
+    function: dict[str, object] = {"type": "function", "func": FUNCTION}
+    chain = [*node_red.CHAIN[:3], function, *node_red.CHAIN[3:]]
     command = node_red.prepare(home, chain) if peer else [SLUICE, "run"]
     os.sync()
     began = time.monotonic()
