@@ -2,8 +2,10 @@
 #include "framing.hpp"
 
 #define ZLIB_CONST
+#include <bzlib.h>
 #include <zlib.h>
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <sluice/body_reader.hpp>
@@ -43,6 +45,7 @@ class Packets {
   Packets(sluice::Run& run, const Body& body) : run_(run), reader_(body) {}
 
   bool at_end() { return piece_.empty() && reader_.offset() == reader_.size(); }
+  std::uint64_t offset() const { return reader_.offset(); }
 
   /// Reads the head of the next one. None if it has no such head.
   std::optional<Tag> begin() {
@@ -120,36 +123,91 @@ class Packets {
   bool is_open_ended_ = false;
 };
 
-/// gpg writes a signed message as one compressed packet without a length. Only inflating it shows where it ends.
-void require_end_of_compression(sluice::Run& run, Packets& packets, std::uint64_t max_size) {
+sluice::Error no_memory() { return sluice::unavailable("there is no memory for the compression"); }
+sluice::Error undecodable() { return invalid("the OpenPGP message is damaged: it cannot be decompressed"); }
+
+/// Takes bytes from the start of `input`, fills some of `output`, and says how much. None at the end of the stream.
+using Expand = std::function<std::optional<std::size_t>(std::string_view& input, std::string& output)>;
+
+Expand expand_deflate(int window_bits) {
+  const std::shared_ptr<z_stream> stream(new z_stream{}, [](z_stream* one) {
+    inflateEnd(one);
+    delete one;
+  });
+  if (inflateInit2(stream.get(), window_bits) != Z_OK) {
+    throw no_memory();
+  }
+  return [stream](std::string_view& input, std::string& output) {
+    stream->next_in = reinterpret_cast<const Bytef*>(input.data());
+    stream->avail_in = static_cast<uInt>(input.size());
+    stream->next_out = reinterpret_cast<Bytef*>(output.data());
+    stream->avail_out = static_cast<uInt>(output.size());
+    const int status = inflate(stream.get(), Z_NO_FLUSH);
+    if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR) {
+      throw undecodable();
+    }
+    input.remove_prefix(input.size() - stream->avail_in);
+    return status == Z_STREAM_END ? std::nullopt : std::optional(output.size() - stream->avail_out);
+  };
+}
+
+Expand expand_bzip2() {
+  const std::shared_ptr<bz_stream> stream(new bz_stream{}, [](bz_stream* one) {
+    BZ2_bzDecompressEnd(one);
+    delete one;
+  });
+  if (BZ2_bzDecompressInit(stream.get(), 0, 0) != BZ_OK) {
+    throw no_memory();
+  }
+  return [stream](std::string_view& input, std::string& output) {
+    stream->next_in = const_cast<char*>(input.data());  // libbz2 only reads it.
+    stream->avail_in = static_cast<unsigned>(input.size());
+    stream->next_out = output.data();
+    stream->avail_out = static_cast<unsigned>(output.size());
+    const int status = BZ2_bzDecompress(stream.get());
+    if (status != BZ_OK && status != BZ_STREAM_END) {
+      throw status == BZ_MEM_ERROR ? no_memory() : undecodable();
+    }
+    input.remove_prefix(input.size() - stream->avail_in);
+    return status == BZ_STREAM_END ? std::nullopt : std::optional(output.size() - stream->avail_out);
+  };
+}
+
+/// By the first byte of a compressed packet. Empty for an algorithm that is not known, or for none.
+Expand expander_for(std::string_view packet) {
   constexpr char raw_deflate = 1;
   constexpr char with_zlib_header = 2;
+  constexpr char bzip2 = 3;
+  if (packet.starts_with(raw_deflate) || packet.starts_with(with_zlib_header)) {
+    return expand_deflate(packet.starts_with(raw_deflate) ? -MAX_WBITS : MAX_WBITS);
+  }
+  return packet.starts_with(bzip2) ? expand_bzip2() : nullptr;
+}
+
+/// gpg writes a signed message as one compressed packet without a length. Only expanding it shows where it ends.
+void require_end_of_compression(sluice::Run& run, Packets& packets, std::uint64_t max_size) {
   std::string_view piece = packets.read();
-  if (!piece.starts_with(raw_deflate) && !piece.starts_with(with_zlib_header)) {
+  const Expand expand = expander_for(piece);
+  if (!expand) {
     return;
   }
-  z_stream stream{};
-  if (inflateInit2(&stream, piece.starts_with(raw_deflate) ? -MAX_WBITS : MAX_WBITS) != Z_OK) {
-    throw sluice::unavailable("there is no memory for the compression");
-  }
-  const std::unique_ptr<z_stream, decltype(&inflateEnd)> owner(&stream, inflateEnd);
   piece.remove_prefix(1);
   std::string output(std::size_t{128} << 10U, '\0');
   // The packets inside have heads and signatures besides the content.
   const std::uint64_t slack = max_size / 100 + (std::uint64_t{1} << 20U);
-  for (int status = Z_OK; status != Z_STREAM_END;) {
+  for (std::uint64_t total = 0;;) {
     piece = piece.empty() ? packets.read() : piece;
-    stream.next_in = reinterpret_cast<const Bytef*>(piece.data());
-    stream.avail_in = static_cast<uInt>(piece.size());
-    stream.next_out = reinterpret_cast<Bytef*>(output.data());
-    stream.avail_out = static_cast<uInt>(output.size());
-    status = inflate(&stream, Z_NO_FLUSH);
-    if (status != Z_OK && status != Z_STREAM_END) {
-      throw status == Z_BUF_ERROR ? cut_short() : invalid("the OpenPGP message is damaged: it cannot be decompressed");
+    const bool has_input = !piece.empty();
+    const auto made = expand(piece, output);
+    if (!made) {
+      break;
     }
-    piece.remove_prefix(piece.size() - stream.avail_in);
-    sluice::payload::SizeLimit(max_size).expect(stream.total_out - std::min<std::uint64_t>(stream.total_out, slack));
-    run.progress(stream.total_in, run.body().size());
+    if (!has_input && *made == 0) {
+      throw cut_short();
+    }
+    total += *made;
+    sluice::payload::SizeLimit(max_size).expect(total - std::min(total, slack));
+    run.progress(packets.offset(), run.body().size());
   }
   if (!piece.empty() || !packets.read().empty()) {
     throw followed();

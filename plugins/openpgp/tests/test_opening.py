@@ -11,6 +11,7 @@ TEXT = b"sku;price\n-----END PGP MESSAGE-----\nK\xe4se;1,10\n"
 BYTES = random.Random(3).randbytes(400_000)
 TO_SITE = ("-r", "site@test", "--encrypt")
 BY_PARTNER = ("-u", "partner@test", "--sign")
+BZIP2 = ("--compress-algo", "bzip2")
 DECRYPT = '<Decrypt Key="etc/site.key"/>'
 
 
@@ -18,7 +19,7 @@ def test_each_form_of_message_is_decrypted(site, gpg):
     site.write("etc/both.key", gpg.files["site.key"] + gpg.private_key("--armor", "rsa@test", passphrase="sésame 1"))
     forms = {"plain": TO_SITE, "armour": ("--armor", *TO_SITE), "rsa": ("-r", "rsa@test", "--encrypt"),
              "several": ("-r", "stranger@test", "-r", "partner@test", *TO_SITE), "stored": ("-z", 0, *TO_SITE),
-             "bzip2": ("--compress-algo", "bzip2", *TO_SITE), "old": ("--cipher-algo", "3des", *TO_SITE),
+             "bzip2": (*BZIP2, *TO_SITE), "old": ("--cipher-algo", "3des", *TO_SITE),
              "stranger": ("-u", "stranger@test", "--sign", *TO_SITE),
              "shared": ("--passphrase", "between us", "--s2k-count", 65536, "--symmetric")}
     files = {f"{name}.gpg": gpg(*words, stdin=BYTES) for name, words in forms.items()}
@@ -72,7 +73,7 @@ def test_no_cut_and_no_changed_bit_gives_another_content(site, gpg, step, words)
 def test_a_compression_bomb_is_refused(site, gpg):
     bomb = bytes(5 << 20)
     site.steps('<Decrypt Key="etc/site.key" MaxSize="1000000"/>', WRITE)
-    site.refuses({"a": (gpg("--compress-algo", "bzip2", *TO_SITE, stdin=bomb), "larger than MaxSize")})
+    site.refuses({"a": (gpg(*BZIP2, *TO_SITE, stdin=bomb), "larger than MaxSize")})
     site.steps('<Verify SignedBy="etc/partner.pub" MaxSize="1000000"/>', WRITE)
     site.refuses({"b": (gpg(*BY_PARTNER, stdin=bomb), "larger than MaxSize")})
 
@@ -99,11 +100,12 @@ def test_signed_and_clear_signed_messages_give_their_content(site, gpg):
         "a.gpg": gpg(*BY_PARTNER, stdin=BYTES), "b.asc": gpg("--armor", *by_rsa, "--sign", stdin=BYTES),
         "c.asc": gpg("-u", "partner@test", "--clear-sign", stdin=TEXT),
         "d.gpg": gpg("-z", 0, "-u", "stranger@test", *BY_PARTNER, stdin=BYTES),
+        "g.gpg": gpg(*BZIP2, *BY_PARTNER, stdin=BYTES),
         "e.asc": gpg(*by_rsa, "--clear-sign", stdin=b"a\r\n\r\nb\r\n"),
         "f.asc": gpg("-u", "partner@test", "--clear-sign", stdin=b"x" * 15000 + b"\n-y\n")})
     assert site.reasons() == {}
     assert site.written() == {"a": BYTES, "b": BYTES, "c": TEXT, "d": BYTES, "e": b"a\r\n\r\nb\r\n",
-                              "f": b"x" * 15000 + b"\n-y\n"}
+                              "f": b"x" * 15000 + b"\n-y\n", "g": BYTES}
 
 
 def test_a_signature_that_proves_nothing_is_refused(site, gpg):
@@ -116,6 +118,9 @@ def test_a_signature_that_proves_nothing_is_refused(site, gpg):
         "added-below": (clear + b"Milk;0,01\n", "other data after its end"),
         "added-above": (b"Milk;0,01\n" + clear, "other text before it"),
         "joined": (signed + signed, "other data after its end"),
+        "joined-bzip2": (gpg(*BZIP2, *BY_PARTNER, stdin=TEXT) + signed, "other data after its end"),
+        "cut-bzip2": (gpg(*BZIP2, *BY_PARTNER, stdin=TEXT)[:-3], "cut short"),
+        "cut": (signed[:-3], "cut short"),
         "unsigned": (gpg("--store", stdin=TEXT), "has no signature"),
         "stranger": (gpg("-u", "stranger@test", "--sign", stdin=TEXT), "not in SignedBy"),
         "expired": (gpg(*in_2020, "-u", "expired@test", "--sign", stdin=TEXT), "expired on 2020-12-31"),
