@@ -1,12 +1,17 @@
-// RapidJSON does the parsing. This adds what it lacks: limits, lines and columns, and the path of a fault.
+// RapidJSON does the parsing. This adds what it lacks: limits, lines and columns, the path of a fault, and numbers that
+// no double can hold.
 #include <rapidjson/reader.h>
 
 #include <sluice/payload/json.hpp>
+#include <sluice/text.hpp>
 
 namespace sluice::payload {
 namespace {
 
 constexpr std::size_t longest_part = std::size_t{16} << 20U;
+constexpr std::int64_t greatest_exponent = 9999;
+constexpr unsigned flags = rapidjson::kParseValidateEncodingFlag;
+constexpr std::string_view ends_early = "the text ends too early";
 
 struct Place {
   std::uint64_t line = 1;
@@ -115,11 +120,6 @@ std::string_view words_for(rapidjson::ParseErrorCode code) {
       return "a string has a line end, a control character, or a backslash that escapes nothing";
     case rapidjson::kParseErrorStringInvalidEncoding:
       return "a string is not UTF-8; set Encoding, such as windows-1252";
-    case rapidjson::kParseErrorNumberTooBig:
-      return "a number is greater than 1e308";
-    case rapidjson::kParseErrorNumberMissFraction:
-    case rapidjson::kParseErrorNumberMissExponent:
-      return "a digit is expected";
     default:
       return "a value is expected";
   }
@@ -130,26 +130,28 @@ class Reading : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Reading> 
  public:
   Reading(Input& input, JsonHandler& handler) : input_(input), handler_(handler) {}
 
-  void read() {
-    constexpr unsigned flags = rapidjson::kParseValidateEncodingFlag | rapidjson::kParseNumbersAsStringsFlag;
-    if (input_.Peek() == '\xFF' || input_.Peek() == '\xFE') {
-      throw fault("the text begins as UTF-16 does; save it as UTF-8");
+  void read();
+
+  /// Reads what stands where a value must, and is no other kind of value.
+  void read_number() {
+    digits_.clear();
+    const bool has_sign = take("-");
+    if (!take("0")) {
+      take_digits(has_sign ? "a digit is expected" : "a value is expected");
     }
-    if (!input_.skip_byte_order_mark()) {
-      throw fault("a value is expected");
+    if (take(".")) {
+      take_digits("a digit is expected");
     }
-    const rapidjson::ParseResult result = rapidjson::Reader().Parse<flags>(input_, *this);
-    if (result.Code() == rapidjson::kParseErrorDocumentEmpty && input_.at_end()) {
-      throw invalid("not valid JSON: the text is empty");
+    if (take("eE")) {
+      const bool is_small = take("+-") && digits_.back() == '-';
+      const std::size_t start = digits_.size();
+      take_digits("a digit is expected");
+      if (!is_small && to_number(std::string_view(digits_).substr(start)).value_or(INT64_MAX) > greatest_exponent) {
+        throw fault("a number's exponent is greater than " + std::to_string(greatest_exponent));
+      }
     }
-    if (result.IsError()) {
-      const bool is_cut = input_.at_end() && result.Code() != rapidjson::kParseErrorNumberTooBig &&
-                          result.Code() != rapidjson::kParseErrorStringInvalidEncoding;
-      throw fault(is_cut ? "the text ends too early" : words_for(result.Code()));
-    }
-    if (!input_.at_end()) {
-      throw fault("a zero byte follows the value");
-    }
+    handler_.number(digits_);
+    end_value();
   }
 
   bool Null() {
@@ -159,11 +161,6 @@ class Reading : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Reading> 
 
   bool Bool(bool value) {
     handler_.boolean(value);
-    return end_value();
-  }
-
-  bool RawNumber(const char* digits, rapidjson::SizeType size, bool /*copy*/) {
-    handler_.number({digits, size});
     return end_value();
   }
 
@@ -211,6 +208,24 @@ class Reading : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Reading> 
     std::string key{};
   };
 
+  bool take(std::string_view one_of) {
+    const bool fits = one_of.find(input_.Peek()) != std::string_view::npos;
+    if (fits) {
+      digits_ += input_.Take();
+    }
+    return fits;
+  }
+
+  void take_digits(std::string_view if_none) {
+    const std::size_t before = digits_.size();
+    while (input_.Peek() >= '0' && input_.Peek() <= '9') {
+      digits_ += input_.Take();
+    }
+    if (digits_.size() == before) {
+      throw fault(input_.at_end() ? ends_early : if_none);
+    }
+  }
+
   void enter(bool is_list) {
     if (levels_.size() == deepest_json) {
       // The beginning of the path is enough to find the place.
@@ -253,7 +268,43 @@ class Reading : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Reading> 
   Input& input_;
   JsonHandler& handler_;
   std::vector<Level> levels_;
+  std::string digits_;
 };
+
+}  // namespace
+}  // namespace sluice::payload
+
+// Even when it hands numbers over as text, RapidJSON computes each as a double, and refuses 1e400 or 400 digits. It has
+// no switch for that, so this takes the place of that one function, for this stream and handler only.
+template <>
+template <>
+void rapidjson::Reader::ParseNumber<sluice::payload::flags>(sluice::payload::Input& /*is*/,
+                                                            sluice::payload::Reading& handler) {
+  handler.read_number();
+}
+
+namespace sluice::payload {
+namespace {
+
+void Reading::read() {
+  if (input_.Peek() == '\xFF' || input_.Peek() == '\xFE') {
+    throw fault("the text begins as UTF-16 does; save it as UTF-8");
+  }
+  if (!input_.skip_byte_order_mark()) {
+    throw fault("a value is expected");
+  }
+  const rapidjson::ParseResult result = rapidjson::Reader().Parse<flags>(input_, *this);
+  if (result.Code() == rapidjson::kParseErrorDocumentEmpty && input_.at_end()) {
+    throw invalid("not valid JSON: the text is empty");
+  }
+  if (result.IsError()) {
+    const bool is_cut = input_.at_end() && result.Code() != rapidjson::kParseErrorStringInvalidEncoding;
+    throw fault(is_cut ? ends_early : words_for(result.Code()));
+  }
+  if (!input_.at_end()) {
+    throw fault("a zero byte follows the value");
+  }
+}
 
 class Ignoring final : public JsonHandler {
  public:

@@ -98,6 +98,12 @@ def test_a_failure_names_the_line_of_the_flow_or_of_the_file(site):
     assert other.outcomes("1", "2", "3") == [Parked("work.flow:3: etc/map.lua:6: "), Parked("etc/map.lua:9: no"), "3"]
 
 
+def test_numbers_that_no_double_holds_keep_their_digits(site):
+    site.through(chunk("return {body, body[1] > body[2], body[2] + 1}"), write=PUT)
+    numbers = f"[1E+400,1{'0' * 320}7,-2.50e9999,0e400,1e-400]"
+    assert sent(site, numbers)["body"].decode() == f"[{numbers},true,1{'0' * 320}8]"
+
+
 def test_json_is_read_as_its_byte_order_mark_says(site):
     site.through(chunk("return {name = body.name, n = body.n}"), write=PUT)
     for encoding in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"):

@@ -15,6 +15,11 @@ def test_broken_json_is_parked_with_its_place_and_its_path(records):
     reasons = {
         '{"lines": [{},\n {"é": x}]}': "not valid JSON at line 2, column 8, in lines[2].é: a value is expected",
         '{"a": [1, 2': "the text ends too early",
+        "[1.]": "column 4, in [1]: a digit is expected",
+        "[-]": "column 3, in [1]: a digit is expected",
+        "[1e+]": "column 5, in [1]: a digit is expected",
+        "[01]": "a comma or ] is expected",
+        "[1e10000]": "exponent is greater than 9999",
         "": "the text is empty",
         "{}\n{}": "the format is jsonl",
         "{}\0": "a zero byte follows",
