@@ -18,6 +18,27 @@ const Attribute* template_of(const Step& step, const Value& value) {
   return declaration.params[value.param].has(SLUICE_PARAM_CONTENT) ? &step.text->content : nullptr;
 }
 
+/// Takes away the blanks by which an element's text is indented in the flow's file. Its first line has lost its own.
+/// This comes before {{...}} is replaced, so that what is inserted keeps its blanks.
+std::string without_indentation(std::string_view text) {
+  constexpr auto npos = std::string_view::npos;
+  std::optional<std::string> least;
+  const std::vector<std::string> lines = split(text, "\r\n");
+  for (std::size_t place = 1; place < lines.size(); ++place) {
+    const auto width = lines[place].find_first_not_of(" \t");
+    if (width != npos && (!least || width < least->size())) {
+      least = lines[place].substr(0, width);
+    }
+  }
+  const std::string line_start = '\n' + least.value_or("");
+  std::string result;
+  for (auto found = text.find(line_start); found != npos; found = text.find(line_start)) {
+    result += text.substr(0, found + 1);
+    text.remove_prefix(found + line_start.size());
+  }
+  return result.append(text);
+}
+
 void resolve_references(Template& pieces, const Config& config) {
   // One that is faulty was reported when the file was read.
   Faults reported;
@@ -169,7 +190,7 @@ Settings StepChecker::own_settings(const Step& step) {
                 fmt::format("stray text \"{:.40}\": give parameters as attributes", text.content.value));
     } else {
       settings.push_back({.name = param->name,
-                          .value = text.content.value,
+                          .value = param->inserts() ? without_indentation(text.content.value) : text.content.value,
                           .line = text.content.line,
                           .is_template = param->inserts() && text.content.value.find("{{") != std::string::npos});
     }
@@ -218,11 +239,15 @@ void StepChecker::compile_values(Step& step) {
     if (!value.is_computed || !(is_expression || param.inserts())) {
       continue;
     }
-    const Attribute written{param.spelled(value.suffix), is_expression ? value.text : template_of(step, value)->value,
-                            value.line};
+    Attribute written{param.spelled(value.suffix), is_expression ? value.text : template_of(step, value)->value,
+                      value.line};
+    const bool is_content = !is_expression && template_of(step, value) == &step.text->content;
+    if (is_content) {
+      written.value = without_indentation(written.value);
+    }
     if (auto pieces = compile(written, is_expression)) {
       // An element's text is shown and passed on as it stands, so only an attribute can bring in a secret.
-      if (!is_expression && template_of(step, value) != &step.text->content) {
+      if (!is_expression && !is_content) {
         resolve_references(*pieces, checker_.config_);
       }
       if ((param.meanings & SLUICE_MEANS_URL) != 0) {

@@ -18,7 +18,6 @@ namespace payload = sluice::payload;
 using sluice::Kind;
 using sluice::LateText;
 
-constexpr auto npos = std::string_view::npos;
 constexpr std::size_t most_recipients = 100;
 constexpr std::size_t longest_subject = 2000;
 constexpr std::size_t longest_file_name = 255;
@@ -40,29 +39,6 @@ std::string checked_file_name(std::string_view parameter, const std::string& nam
         fmt::format("{}: {} is no name for a file", parameter, sluice::in_quotes(name.substr(0, longest_file_name))));
   }
   return checked_text(parameter, name, longest_file_name);
-}
-
-/// The blanks by which the lines of an element's text are indented in the flow's file. The first line has lost its own.
-std::string indentation_of(std::string_view written) {
-  std::optional<std::string> least;
-  const std::vector<std::string> lines = sluice::split(written, "\r\n");
-  for (std::size_t place = 1; place < lines.size(); ++place) {
-    const auto width = lines[place].find_first_not_of(" \t");
-    if (width != npos && (!least || width < least->size())) {
-      least = lines[place].substr(0, width);
-    }
-  }
-  return least.value_or("");
-}
-
-std::string without_indentation(std::string_view text, const std::string& indentation) {
-  const std::string line_start = '\n' + indentation;
-  std::string result;
-  for (auto found = text.find(line_start); found != npos; found = text.find(line_start)) {
-    result += text.substr(0, found + 1);
-    text.remove_prefix(found + line_start.size());
-  }
-  return result.append(text);
 }
 
 /// Appends a text to a body, with CRLF for each kind of line end.
@@ -128,7 +104,6 @@ class Mail {
     if (!attach_.is_computed && !attach_.written.empty()) {
       checked_file_name("Attach", attach_.written);
     }
-    indentation_ = indentation_of(text_.written);
   }
 
   Kind gives(Kind given, Kind input) const { return uses_body() ? payload::kind_once_loaded(given, input) : given; }
@@ -201,7 +176,7 @@ class Mail {
   void write_text(sluice::Run& run, const sluice::Body& content) const {
     CrlfWriter writer(content);
     if (!body_is_text()) {
-      return writer(checked_text("Text", without_indentation(sluice::text_of(text_, run), indentation_), SIZE_MAX));
+      return writer(checked_text("Text", sluice::text_of(text_, run), SIZE_MAX));
     }
     const std::string charset(sluice::ContentType::parse(run.header("ContentType")).option("charset"));
     payload::decode_text([&](const payload::Sink& sink) { run.body().read(sink); },
@@ -222,7 +197,6 @@ class Mail {
 
   Mailbox sender_;
   AllowedAddresses allowed_;
-  std::string indentation_;
 };
 
 }  // namespace

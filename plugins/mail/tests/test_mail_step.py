@@ -58,6 +58,13 @@ def test_a_letter_has_its_text_and_its_attachments_whatever_their_names(site, se
     assert site.take_all("Said")[0]["body"] == content and letters_in_store(site) == []
 
 
+@pytest.mark.parametrize("value, shown", [("{{body.note}}", "a\n      b"), ("plain", "plain")])
+def test_only_the_flows_own_lines_lose_their_indentation(site, server, value, shown):
+    site.main('<Read Format="json"/><Mail To="a@example.com" Subject="Note">', "    Hi", f"    {value}", "</Mail>")
+    [letter] = send(site, server, json.dumps({"note": "a\n      b"}))
+    assert text_of(letter) == f"Hi\n{shown}"
+
+
 def test_the_body_is_the_text_if_it_is_one(site, server):
     site.main(MAIL)
     site.put("In", b"\xff\x00")
