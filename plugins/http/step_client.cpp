@@ -1,5 +1,6 @@
 #include "step_client.hpp"
 
+#include <fmt/format.h>
 #include <sluice/extensions/targets.h>
 
 #include <sluice/endpoint.hpp>
@@ -82,11 +83,27 @@ void StepClient::insist(const std::function<void()>& attempt) {
   }
 }
 
+/// A response without a length ends with its connection, and so a broken one looks whole. If it has an ETag, it is a
+/// file whose length HEAD may tell.
+void StepClient::check_length(const Request& request, const Response& response, const Body& answer) {
+  if (request.method != "GET" || response.status != 200 || response.framed || response.strong_tag().empty() ||
+      is_encoded(response.codings())) {
+    return;
+  }
+  const Response head = client_.send(
+      {.method = "HEAD", .target = request.target, .headers = request.headers, .unshown = request.unshown});
+  if (head.good() && head.strong_tag() == response.strong_tag() && head.length().value_or(0) > answer.size()) {
+    throw client_.error(request, ErrorKind::unavailable,
+                        fmt::format("the reply ended after {} of {} bytes", answer.size(), *head.length()));
+  }
+}
+
 Response StepClient::send(const Request& request, Wanted wanted, Body& answer) {
   Response response;
   insist([&] {
     const transfer::Watching sending(client_.owner(), run_, 0, request.body != nullptr ? request.body->size() : 0);
     response = client_.send(request);
+    check_length(request, response, answer);
     if (wanted == Wanted::body_or_spare && client_.shows_absence(request, response)) {
       if (auto earlier = run_.join<SpareReplies>().recall(run_, site().endpoint + request.target, answer)) {
         run_.trace("the reply of an earlier attempt, since the URL gives none any more");

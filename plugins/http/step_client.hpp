@@ -48,6 +48,7 @@ class StepClient {
 
  private:
   void aim_at(const Request& request);
+  void check_length(const Request& request, const Response& response, const Body& answer);
   void add_idempotency_key(Request& request, std::uint64_t page);
   void insist(const std::function<void()>& attempt);
   Response send(const Request& request, Wanted wanted, Body& answer);

@@ -189,6 +189,20 @@ def test_a_part_of_a_response_does_not_pass_for_the_whole(caller, api):
     assert "only a part" in caller.parked()
 
 
+def test_a_file_without_a_length_that_breaks_off_is_not_taken_for_whole(caller, api):
+    def break_off(visit):
+        visit.reply(200, b"abc", ETag='"1"', Content_Length=None)
+        visit.close_connection = True
+
+    caller.flow(http(api, Method="GET"), OUT)
+    api.quirks = {"GET": break_off, "HEAD": lambda visit: visit.reply(200, b"abcdef", ETag='"1"')}
+    caller.put()
+    assert "ended after 3 of 6 bytes" in caller.home.refuse("run", "--until-idle")
+    api.quirks["HEAD"] = lambda visit: visit.reply(200, b"abc", ETag='"1"')
+    caller.home.run()
+    assert [message["body"] for message in caller.home.take_all("Out")] == [b"abc"]
+
+
 def test_a_document_that_comes_back_gets_a_new_key(caller, api):
     caller.home.configure(adapter("XPDINTEG_HTTP_ADAPTER", "Door", "in", interval=20, Url=api.url + "/door"))
     caller.flow(http(api), "<Confirm/>")
