@@ -1,6 +1,7 @@
 #include "work/outages.hpp"
 
 #include <sluice/record.hpp>
+#include <utility>
 
 #include "store/state_table.hpp"
 
