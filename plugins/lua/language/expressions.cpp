@@ -249,7 +249,14 @@ Parser::Suffixed Parser::invocation(const Suffixed& callee) {
     return {nullable(code + arguments(false))};
   }
   const bool is_of_library = !callee.library.empty() && !assigned_.contains(callee.library);
-  return {nullable(callee.read.needed + arguments(is_of_library && std::ranges::count(tolerant, callee.library) == 0))};
+  Translated result =
+      nullable(callee.read.needed + arguments(is_of_library && std::ranges::count(tolerant, callee.library) == 0));
+  // `{price = tonumber(body.price)}` would otherwise drop the field of a record whose price is "1,50".
+  if (is_of_library && callee.library == "tonumber") {
+    result.needed = call("numeric", result.needed);
+    result.reads_field = true;
+  }
+  return {std::move(result)};
 }
 
 std::string Parser::arguments(bool are_needed) {

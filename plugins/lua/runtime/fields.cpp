@@ -45,6 +45,13 @@ int present(lua_State* lua) {
   return 1;
 }
 
+int numeric(lua_State* lua) {
+  if (lua_isnil(lua, 1)) {
+    throw invalid("tonumber was given no number; use decimal.parse, or give a default, as in tonumber(x) or 0");
+  }
+  return 1;
+}
+
 int test(lua_State* lua) {
   lua_settop(lua, 1);
   if (type_of(lua, 1) == Type::null) {
@@ -76,6 +83,7 @@ void open_fields(lua_State* lua) {
   add_functions(lua, {{"get", guarded<get>},
                       {"need", guarded<need>},
                       {"present", guarded<present>},
+                      {"numeric", guarded<numeric>},
                       {"test", test},
                       {"assignable", guarded<assignable>},
                       {"receiver", guarded<receiver>}});

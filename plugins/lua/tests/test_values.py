@@ -94,3 +94,14 @@ def test_input_that_would_lose_a_value_is_parked(site):
     bodies = ['{"a": [{"b": 1, "b": 2}]}', '{"a": 1,}', b'{"a": "\xff"}', "[" * 100_000, '{"a": NaN}', "", "[1]"]
     broken = Parked("JSON")
     assert site.outcomes(*bodies) == [Parked("body.a[1].b is given twice"), *[broken] * 5, "[1]"]
+
+
+def test_a_field_does_not_vanish_because_tonumber_finds_no_number(site):
+    no_number = Parked("tonumber was given no number")
+    site.expect({
+        "return {id = 1, price = tonumber('1,50')}": no_number,
+        "return {id = 1, price = tonumber(body.no)}": no_number,
+        "header.Price = tonumber('')": no_number,
+        "local price = tonumber(body.lines[3].price) return {id = 1, price = price}": Parked("is missing"),
+        "local n = tonumber('x') return {n == nil, not tonumber('x'), tonumber('x') or nil}": "[true,true]",
+    }, ORDER)
