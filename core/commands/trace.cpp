@@ -160,7 +160,7 @@ void trace(Call& call) {
   const TracedInput input{std::filesystem::path(call.text("file")).filename(), kind_of_input(call, source),
                           call.headers(), call.has("file") ? read_body(call, call.text("file")) : Body(engine.bodies),
                           source};
-  const Trace found = trace_run(engine, *flow, input, rules, lens);
+  const Trace found = trace_run(engine, flow, input, rules, lens);
   call.status = found.failure ? 1 : 0;
   call.console.print(call.json ? trace_as_json(found) : trace_as_text(found));
 }

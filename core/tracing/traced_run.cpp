@@ -97,7 +97,9 @@ Fault fault_at(const Position& at, const Error& error, const Lens& lens) {
 
 }  // namespace
 
-Trace trace_run(Engine& engine, const Flow& flow, const TracedInput& input, const TraceRules& rules, const Lens& lens) {
+Trace trace_run(Engine& engine, const std::shared_ptr<const Flow>& traced, const TracedInput& input,
+                const TraceRules& rules, const Lens& lens) {
+  const Flow& flow = *traced;
   const auto alarm = std::make_shared<Alarm>();
   const auto deadline = Clock::now() + std::chrono::seconds(30);
   for (;; alarm->wait(Clock::now() + std::chrono::seconds(1))) {
@@ -107,6 +109,7 @@ Trace trace_run(Engine& engine, const Flow& flow, const TracedInput& input, cons
     origin.watch().begin_batch(&batch, engine.plan.config()->host.step_timeout);
     Transaction transaction(batch, origin.config().name);
     Run run(transaction, &origin);
+    run.route.flows = {traced};
     run.onlooker = &tracer;
     run.rehearsal = &tracer;
     raise(run, flow, input);

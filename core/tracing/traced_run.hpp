@@ -14,6 +14,7 @@ struct TracedInput {
   const SourcePlan* source = nullptr;  ///< The adapter that it stands for, whose extra parameters it gets.
 };
 
-Trace trace_run(Engine& engine, const Flow& flow, const TracedInput& input, const TraceRules& rules, const Lens& lens);
+Trace trace_run(Engine& engine, const std::shared_ptr<const Flow>& traced, const TracedInput& input,
+                const TraceRules& rules, const Lens& lens);
 
 }  // namespace sluice::core

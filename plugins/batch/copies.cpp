@@ -36,10 +36,11 @@ std::uint64_t missing_room(const sluice::Host& host, std::uint64_t more) {
   return wanted > volume.available ? wanted - volume.available : 0;
 }
 
-void Pruner::mind(const std::string& queue, const CopyLimits& limits) {
+void Pruner::mind(LimitsByQueue newer) noexcept {
   {
     const std::scoped_lock lock(mutex_);
-    limits_[queue] = limits;
+    newer.merge(limits_);
+    limits_ = std::move(newer);
   }
   task_.wake(1s);
 }

@@ -35,6 +35,8 @@ struct CopyLimits {
   std::uint64_t bytes = 0;
 };
 
+using LimitsByQueue = std::map<std::string, CopyLimits>;
+
 /// How many bytes the home's volume lacks to take `more`, and still have the room that copies leave to other work.
 std::uint64_t missing_room(const sluice::Host& host, std::uint64_t more);
 
@@ -45,8 +47,8 @@ class Pruner {
 
   static bool has_work(sluice::Run& run) { return !sluice::scan_queues(run, copy_queues).empty(); }
   void resume() const { task_.expect(); }
-  /// A step is about to add to the queue.
-  void mind(const std::string& queue, const CopyLimits& limits);
+  /// Steps have added to these queues.
+  void mind(LimitsByQueue newer) noexcept;
 
  private:
   void work();
@@ -54,8 +56,8 @@ class Pruner {
   bool prune(sluice::Run& run, const sluice::QueueLevel& queue, std::uint64_t& room_wanted);
 
   sluice::Host& host_;
-  std::mutex mutex_;                          // Guards limits_.
-  std::map<std::string, CopyLimits> limits_;  // By queue, as its step has last said.
+  std::mutex mutex_;      // Guards limits_.
+  LimitsByQueue limits_;  // As the steps have last said.
   sluice::Task task_;
 };
 

@@ -2,6 +2,7 @@
 #include <sluice/extensions/receipts.h>
 
 #include <sluice/clocks.hpp>
+#include <sluice/resource.hpp>
 #include <sluice/sha256.hpp>
 #include <sluice/time.hpp>
 #include <sluice/units.hpp>
@@ -38,6 +39,31 @@ bool exchange_for_whole_file(Run& run, Item& segment) {
   segment.body = run.body();
   return true;
 }
+
+/// Tells the pruner of a step's limits once its run has committed. Those of a draft that is only traced must not cost
+/// any copies.
+class NewLimits {
+ public:
+  static constexpr std::string_view name = "batch.limits";
+
+  explicit NewLimits(sluice::Host& host) : pruner_(host.shared<Pruner>()) {}
+
+  void add(const std::string& queue, const CopyLimits& limits) { limits_[queue] = limits; }
+
+  void end(sluice::Decision decision) noexcept {
+    if (decision != sluice::Decision::rolled_back) {
+      pruner_.mind(std::move(limits_));
+    }
+  }
+
+  // The limits are in force even if the step that has them is undone.
+  static std::uint64_t mark() { return 0; }
+  static void undo_to(std::uint64_t /*mark*/) {}
+
+ private:
+  Pruner& pruner_;
+  LimitsByQueue limits_;
+};
 
 struct Keep {
   std::optional<milliseconds> age;
@@ -107,7 +133,7 @@ struct Keep {
     const std::string id = sluice::lower_hex(sluice::random_bytes(6));
     run.put(queue, {std::move(input.headers), id}, input.body);
     run.trace("kept as " + id);
-    run.host().shared<Pruner>().mind(queue, limits);
+    run.join<NewLimits>().add(queue, limits);
   }
 };
 
@@ -115,6 +141,7 @@ struct Keep {
 
 void add_keep(sluice::Plugin& plugin) {
   plugin.add<Keep>();
+  plugin.add<NewLimits>();
   resume_at_start<Pruner>(plugin);
 }
 

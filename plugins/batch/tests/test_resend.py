@@ -1,6 +1,6 @@
 """Keep, and `sluice resend`."""
 import pytest
-from harness import Home, adapter, step, visible_files, wait_for
+from harness import Home, adapter, queue, step, visible_files, wait_for
 from host.structured import say
 
 KEEP = '<Keep For="1d"/>'
@@ -154,3 +154,21 @@ def test_a_backup_has_the_copies(files, tmp_path):
     restored.do("resend", "a.csv")
     restored.run()
     assert restored.delivered() == {"a.csv": b"x" * 200_000}
+
+
+def test_a_trace_of_keep_works_and_the_limits_of_a_draft_cost_no_copies(flows):
+    flows.configure(queue("Side"),
+                    adapter("XPDINTEG_JMS_DESTINATION_ADAPTER", "Side", "side", JndiDestinationKey="Side"))
+    flows.main("<Read/>", KEEP)
+    flows.write("flows/Side.flow", '<Process Name="Side" Trigger="side"><Keep For="1d" MaxCount="1"/></Process>')
+    flows.write("draft.flow", '<Process Name="Main" Trigger="in"><Read/><Keep For="1d" MaxCount="1"/></Process>')
+    with flows.running():
+        for body in "abc":
+            flows.put("In", body * 100)
+        wait_for(lambda: flows.depth("In") == 0)
+        assert "nothing was committed" in flows.do("trace", flows.path / "draft.flow", "-", "--act", "*", stdin="d")
+        # The larger queue is pruned first, so once this one has been, the other has been looked at.
+        for body in "ef":
+            flows.put("Side", body)
+        wait_for(lambda: flows.depth("Side") == 0 and len(flows.ask("resend", "--list", "--flow", "Side")) == 1)
+    assert len(kept(flows)) == 4
