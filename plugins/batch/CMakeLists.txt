@@ -9,6 +9,7 @@ sluice_ship_plugin(batch
     groups.cpp
     joining.cpp
     keep.cpp
+    layout.cpp
     plugin.cpp
     resend.cpp
     unique.cpp

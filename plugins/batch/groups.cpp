@@ -10,6 +10,7 @@
 #include <sluice/time.hpp>
 #include <sluice/waiting_room.hpp>
 
+#include "layout.hpp"
 #include "names.hpp"
 
 namespace batch {
@@ -27,8 +28,9 @@ struct OpenGroup {
   std::int64_t began = 0;
   std::int64_t due = 0;
   std::uint64_t count = 0;
+  std::string layout{};  ///< That of each member.
 
-  void fields(auto& each) { each(entry_name, began, due, count, group); }
+  void fields(auto& each) { each(entry_name, began, due, count, layout, group); }
   Schedule::Entry entry() const { return {due, entry_name, sluice::encode_record(group)}; }
 };
 
@@ -113,14 +115,16 @@ bool add_to_group(Run& run, const Grouping& grouping) {
   const std::string open_key = wanted.open_key();
   auto found = sluice::decode_if_any<OpenGroup>(run.state(open_key));
   const std::int64_t now = sluice::elapsed_time(run.host());
-  if (found &&
-      (due_time(*found, grouping) <= now || found->count >= grouping.count || !takes_more(run, *found, wanted))) {
+  const std::string layout = layout_of(member);
+  if (found && (due_time(*found, grouping) <= now || found->count >= grouping.count || found->layout != layout ||
+                !takes_more(run, *found, wanted))) {
     seal(run, std::move(*found), now);
     found.reset();
   }
   OpenGroup open = found ? std::move(*found) : begin_group(run, wanted, now);
   room_of(open.group).keep(run, std::move(member.headers), member.body);
   ++open.count;
+  open.layout = layout;
   run.trace("kept for the batch " + open.group.id);
   const bool is_changed = !found || open.due != due_time(open, grouping) || open.group.address != wanted.address;
   if (is_changed) {
