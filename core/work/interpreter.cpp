@@ -1,6 +1,7 @@
 #include "work/interpreter.hpp"
 
 #include <fmt/format.h>
+#include <sluice/extensions/steps.h>
 
 #include <bit>
 
@@ -79,12 +80,15 @@ void run_choice(const Step& choice, Run& run) {
   run_step(*chosen, run);
 }
 
-/// A step that finishes the called flow ends only that, and the caller goes on.
+/// A step that finishes the called flow ends only that, and the caller goes on, unless the step says otherwise.
 void run_call(const Step& call, Run& run, std::string_view fault) {
   const Flow* caller = std::exchange(run.position.flow, call.called.get());
   run.position.step = nullptr;
+  if (const auto old = run.notes.find(SLUICE_END_CALLERS_NOTE); old != run.notes.end()) {
+    run.notes.erase(old);
+  }
   run_steps(call.called->steps, run, fault);
-  run.frame.finished = false;
+  run.frame.finished = run.frame.finished && run.notes.contains(SLUICE_END_CALLERS_NOTE);
   run.position.flow = caller;
 }
 
@@ -194,6 +198,7 @@ void interpret(const Route& route, Run& run) {
         run_steps(flow->steps, run);
       }
     } catch (const Error& error) {
+      run.outage_findings.report(run.engine().outages, false);
       // An outage is told of once for all the input that waits, so its words must not differ by the item.
       if (error.kind() == ErrorKind::unavailable) {
         throw;
@@ -201,6 +206,7 @@ void interpret(const Route& route, Run& run) {
       throw Error(error.kind(), with_position(run, error));
     }
   }
+  run.outage_findings.report(run.engine().outages, true);
   run.position.step = nullptr;
   run.transaction.forget_need();
   // To commit now would consume input that nobody has handled. A plain event has none to lose.

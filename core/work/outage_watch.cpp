@@ -37,9 +37,10 @@ std::optional<Error> OutageWatch::meet(const Error& error) {
   const std::string endpoint = need.is_own ? "the input " + run_.input.key().stored() : need.endpoint;
   for (const std::string& other : named_) {
     if (other != endpoint) {
-      engine.outages.end(key_of(other));
+      run_.outage_findings.note_success(key_of(other));
     }
   }
+  run_.outage_findings.note_failure(key_of(endpoint));
   const Milliseconds patience = step_.give_up_after.value_or(Milliseconds());
   // Input that waits is tried again after each back-off, so it keeps the outage in mind.
   const Milliseconds memory = std::chrono::minutes(10) + 2 * engine.max_backoff.load();
@@ -63,7 +64,7 @@ void OutageWatch::note_success() {
   named_.emplace("");
   named_.emplace("the input " + run_.input.key().stored());
   for (const std::string& endpoint : named_) {
-    run_.engine().outages.end(key_of(endpoint));
+    run_.outage_findings.note_success(key_of(endpoint));
   }
 }
 

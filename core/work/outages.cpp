@@ -94,4 +94,17 @@ void Outages::save(const std::string& key, const Outage* outage) {
   }
 }
 
+void OutageFindings::note_failure(std::string key) {
+  working_.erase(key);
+  met_.insert(std::move(key));
+}
+
+void OutageFindings::report(Outages& outages, bool has_come_to_its_end) {
+  for (const std::string& key : std::exchange(working_, {})) {
+    if (has_come_to_its_end || !met_.contains(key)) {
+      outages.end(key);
+    }
+  }
+}
+
 }  // namespace sluice::core

@@ -7,6 +7,7 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "base/clock.hpp"
 #include "store/store.hpp"
@@ -58,6 +59,21 @@ class Outages {
   std::mutex mutex_;  // Guards all below. It is taken before the store's.
   bool is_loaded_ = false;
   std::map<std::string, Outage> outages_;
+};
+
+/// What one run has learnt of outages. A Try among items runs many times, and a queue may have room for the first item
+/// but not for the second. If that first success ended the outage, each attempt would set the clock back, and the Try
+/// would never give up. So a success counts only when the run's steps have ended.
+class OutageFindings {
+ public:
+  void note_success(std::string key) { working_.insert(std::move(key)); }
+  void note_failure(std::string key);
+  /// Ends the outages that are over. One that this run has met itself stays, unless the run has come to its end.
+  void report(Outages& outages, bool has_come_to_its_end);
+
+ private:
+  std::set<std::string> working_;  // Their last use was a success.
+  std::set<std::string> met_;
 };
 
 }  // namespace sluice::core

@@ -6,6 +6,7 @@
 
 #include "work/frame.hpp"
 #include "work/input.hpp"
+#include "work/outages.hpp"
 #include "work/savepoints.hpp"
 #include "work/timings.hpp"
 
@@ -130,6 +131,7 @@ class Run : public sluice_run {
   std::optional<Position> failed_holder;  ///< That of the step whose held steps have just failed.
   Limit limit;
   Timings timings;
+  OutageFindings outage_findings;
   Onlooker* onlooker = engine().onlooker;
   Rehearsal* rehearsal = nullptr;       ///< Null unless the run is only traced, and will not commit.
   OutageWatch* outage_watch = nullptr;  ///< That of the innermost Try which can give up.

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <sluice/clocks.hpp>
+#include <sluice/payload/whole_input.hpp>
 #include <sluice/record_codec.hpp>
 #include <sluice/time.hpp>
 
@@ -56,6 +57,7 @@ struct Batch {
   }
 
   void run(Run& run) const {
+    sluice::payload::refuse_segment(run);
     const Grouping grouping{text_of(key, run), join, count.value_or(most_members), every};
     if (grouping.key.size() > longest_key) {
       throw sluice::invalid(fmt::format("Key has {} bytes, and the limit is {}", grouping.key.size(), longest_key));

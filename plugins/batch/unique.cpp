@@ -5,6 +5,7 @@
 #include <sluice/clocks.hpp>
 #include <sluice/deadline.hpp>
 #include <sluice/later.hpp>
+#include <sluice/payload/whole_input.hpp>
 #include <sluice/record_codec.hpp>
 #include <sluice/schedule.hpp>
 #include <sluice/task.hpp>
@@ -119,6 +120,10 @@ struct Unique {
   }
 
   void run(Run& run) const {
+    // All the segments of a file have the same headers but for this one, so only the first would pass.
+    if (sluice::lower(key.written).find("segmentindex") == std::string::npos) {
+      sluice::payload::refuse_segment(run);
+    }
     const std::string value = text_of(key, run);
     if (sluice::trim(value).empty()) {
       throw sluice::invalid(fmt::format("Key {} is empty, so nobody can tell whether this is new", key.written));

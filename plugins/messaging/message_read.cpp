@@ -104,7 +104,7 @@ struct MessageToFile : Reading, TextMode {
     }
     run.set_kind(Kind::file);
     if (is_segment(run) && !assemble(run, segment_timeout)) {
-      run.finish_flow();
+      end_for_lack_of_segments(run);
     } else if (is_text()) {
       run.body().assign(from_utf8(run, run.body(), encoding));
     }

@@ -52,11 +52,9 @@ struct Read : sluice::FormatOptions {
       run.read_input();
     }
     if (run.kind() == Kind::message && run.item().empty() && is_segment(run) && !assemble(run, segment_timeout)) {
-      // If this flow was called, its caller goes on, and must not take the segment for the file.
       run.body().clear();
       run.set_kind(Kind::none);
-      run.finish_flow();
-      return;
+      return end_for_lack_of_segments(run);
     }
     if (!format.empty()) {
       label(run, format_named(run.host(), format).type(), loads);

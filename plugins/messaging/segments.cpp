@@ -3,6 +3,7 @@
 #include "segments.hpp"
 
 #include <fmt/format.h>
+#include <sluice/extensions/steps.h>
 
 #include <sluice/batch.hpp>
 #include <sluice/bridge_mark.hpp>
@@ -143,7 +144,7 @@ Manifest read_manifest(const Run& run) {
 }
 
 /// Each flow assembles a file for itself, and the ids of different sites need not differ.
-std::string file_key(const Run& run) {
+std::string file_key(Run& run) {
   const auto id = required_header(run, header::file_id);
   if (id.size() > longest_file_id) {
     throw bad_header(header::file_id, id, fmt::format("is longer than {} bytes", longest_file_id));
@@ -151,7 +152,13 @@ std::string file_key(const Run& run) {
   if (run.input_queue().empty()) {
     throw sluice::invalid("the segments of a file can be assembled only as they come from a queue");
   }
-  return key_prefix(run.input_queue()) + sluice::make_record(run.flow(), run.header(header::location_id), id);
+  const std::string key =
+      key_prefix(run.input_queue()) + sluice::make_record(run.flow(), run.header(header::location_id), id);
+  // Two flows of one trigger may call the same flow to read. The second must not take its segment for a repeat.
+  const std::string note = "messaging/readers/" + std::string(run.flow());
+  const std::int64_t earlier = sluice::to_number(run.note(note)).value_or(0);
+  run.set_note(note, to_string(earlier + 1));
+  return earlier == 0 ? key : key + sluice::make_record(earlier);
 }
 
 /// A message holds one segment or, if it is a parked file that is being retried, all that had arrived.
@@ -358,6 +365,11 @@ bool assemble(Run& run, milliseconds timeout) {
   assembly.save(run, key);
   run.trace(fmt::format("waits for {} of {} segments", assembly.missing, manifest.count));
   return false;
+}
+
+void end_for_lack_of_segments(Run& run) {
+  run.set_note(SLUICE_END_CALLERS_NOTE, "yes");
+  run.finish_flow();
 }
 
 bool lacks_segments(const Run& run) { return !run.note(incomplete_note).empty(); }

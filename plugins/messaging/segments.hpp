@@ -20,6 +20,9 @@ bool is_segment(const sluice::Run& run);
 /// Adds the run's message to its file. True if that completes it: the run's body is then the whole file, verified.
 bool assemble(sluice::Run& run, std::chrono::milliseconds timeout);
 
+/// After `assemble` has said no: ends the flow, and those that have called it.
+void end_for_lack_of_segments(sluice::Run& run);
+
 /// True if `assemble` has left a file incomplete in this run.
 bool lacks_segments(const sluice::Run& run);
 

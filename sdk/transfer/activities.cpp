@@ -1,5 +1,6 @@
 
 #include <sluice/endpoint.hpp>
+#include <sluice/payload/whole_input.hpp>
 #include <sluice/payload/xml_writer.hpp>
 #include <sluice/percent.hpp>
 #include <sluice/time.hpp>
@@ -98,6 +99,10 @@ SourceFile find_requested(Run& run, Transport& transport, Connection& connection
 }  // namespace
 
 void WriteSettings::write(Run& run, Staging& staging, const Access& access) const {
+  // A short step takes a message too, and each segment would replace the one before it.
+  if (!run.input_queue().empty()) {
+    payload::refuse_segment(run);
+  }
   Destination destination{access, folder_from(run, destination_path, "DestinationPath", staging.transport(), access)};
   destination.set_mode(run, "DestinationCreationMode", mode);
   destination.permissions = permissions;

@@ -3,7 +3,7 @@ import itertools
 import time
 
 import pytest
-from harness import KILLED, crash_at, wait_for
+from harness import KILLED, crash_at, queue, wait_for
 from host.structured import fail, say
 
 REASON = say("{{header.ErrorKind}} in {{header.ErrorStep}}: {{header.ErrorReason}}")
@@ -185,3 +185,15 @@ def test_files_of_a_try_and_of_its_catch_appear_once_through_any_crash(flows):
         if done.returncode != KILLED:
             break
     assert point > 5
+
+
+def test_a_try_among_items_gives_up_although_the_first_item_gets_through_in_each_attempt(flows):
+    flows.configure(queue("Small", **{"max-depth": 4}))
+    for _ in range(3):
+        flows.put("Small", "old")
+    flows.main('<EachWord Words="a b c"><Try GiveUpAfter="500ms"><Put Queue="Small"/>', "<Catch>", say(),
+               "</Catch></Try></EachWord>")
+    flows.put("In", "")
+    with flows.running():
+        wait_for(lambda: flows.depth("In") == 0)
+    assert (flows.said(), flows.depth("Small")) == (["b", "c"], 4)

@@ -9,6 +9,10 @@
 /// The adapter then settles the input as it would have at the end of the flow.
 #define SLUICE_DEALT_WITH_NOTE "host/dealt-with"
 
+/// A note that a step sets when it ends the flow because the input is only a part of something. The flows that have
+/// called this one then end too, since their further steps have nothing to work on.
+#define SLUICE_END_CALLERS_NOTE "host/end-callers"
+
 /// What the held steps of a SLUICE_HOLDS_ITEMS activity work on.
 typedef struct sluice_item {
   uint32_t size;
