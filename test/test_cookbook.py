@@ -1,5 +1,6 @@
 """Runs each recipe of examples/cookbook: its demo against real servers, and its flow tests through crashes."""
 import os
+import re
 import subprocess
 import sys
 
@@ -32,3 +33,8 @@ def test_the_page_shows_the_flows_as_they_are(recipe):
     page = (PROJECT / f"docs/cookbook/{recipe}.md").read_text()
     for flow in (COOKBOOK / recipe).glob("flows/*.flow"):
         assert flow.read_text().strip() in page
+
+
+def test_no_example_holds_a_private_key():
+    files = [path for path in (PROJECT / "examples").rglob("*") if path.is_file()]
+    assert files and [path for path in files if re.search(rb"-----BEGIN [A-Z ]*PRIVATE KEY", path.read_bytes())] == []

@@ -25,10 +25,15 @@ struct IdleKeyrings {
   std::list<std::unique_ptr<Keyring>> keyrings;
 };
 
+struct MissingKeyFile : sluice::Error {
+  explicit MissingKeyFile(const fs::path& path)
+      : Error(sluice::ErrorKind::unavailable, "there is no key file " + path.native()) {}
+};
+
 Keyring::Sources::File read_key_file(const fs::path& path) {
   constexpr std::size_t limit = std::size_t{8} << 20U;
   if (!fs::is_regular_file(path)) {
-    throw invalid("there is no key file " + path.native());
+    throw MissingKeyFile(path);
   }
   std::string bytes;
   sluice::read_all(sluice::open_file(path, O_RDONLY).get(), path.native(), [&](std::string_view piece) {
@@ -141,6 +146,15 @@ std::shared_ptr<Keyring> Keyring::borrow(sluice::Host& host, const KeyFiles& fil
               idle.keyrings.pop_back();
             }
           }};
+}
+
+std::shared_ptr<Keyring> Keyring::borrow_or_warn(sluice::Host& host, const KeyFiles& files) {
+  try {
+    return borrow(host, files);
+  } catch (const MissingKeyFile& missing) {
+    host.log(sluice::LogLevel::warning, std::string(missing.what()) + "; input that needs it will wait");
+    return nullptr;
+  }
 }
 
 Keyring::Keyring(Sources sources) : sources_(std::move(sources)), ffi_(new_ffi()) {

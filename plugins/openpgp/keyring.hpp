@@ -42,11 +42,14 @@ struct KeyFiles {
 /// For one thread at a time.
 class Keyring {
  public:
-  /// Invalid if a file is missing or has no key of its kind, or the passphrase is wrong.
+  /// Unavailable if a file is missing. Invalid if one has no key of its kind, or the passphrase is wrong.
   ///
   /// Unlocking a key takes long on purpose. So a keyring is kept when it is let go, and is lent again for as long as
   /// its files have the same content.
   static std::shared_ptr<Keyring> borrow(sluice::Host& host, const KeyFiles& files);
+
+  /// For checking a step. Keys often come to a site later than its flows, so a missing file gives a warning and null.
+  static std::shared_ptr<Keyring> borrow_or_warn(sluice::Host& host, const KeyFiles& files);
 
   /// What the files hold.
   struct Sources {

@@ -170,7 +170,7 @@ struct Decrypt : Opening {
     }
     check_content(host);
     files = {key, passphrase, signed_by};
-    Keyring::borrow(host, files);
+    Keyring::borrow_or_warn(host, files);
   }
 
   void run(Run& run) const {
@@ -220,7 +220,7 @@ struct Verify : Opening {
     }
     check_content(host);
     files.partners = signed_by;
-    Keyring::borrow(host, files);
+    Keyring::borrow_or_warn(host, files);
   }
 
   void run(Run& run) const {

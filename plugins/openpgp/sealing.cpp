@@ -119,7 +119,10 @@ struct Encrypt {
     if (to.empty() == shared_passphrase.empty()) {
       throw invalid("give either To or SharedPassphrase");
     }
-    const auto keyring = Keyring::borrow(host, files());
+    const auto keyring = Keyring::borrow_or_warn(host, files());
+    if (!keyring) {
+      return;
+    }
     for (const std::string& fingerprint : keyring->partners()) {
       keyring->part_for("encrypt", fingerprint);
     }
@@ -185,7 +188,9 @@ struct Sign {
 
   void configure(sluice::Host& host) {
     has_armour = has_armour || form == Form::clear;
-    signing_key(*Keyring::borrow(host, {key, passphrase}));
+    if (const auto keyring = Keyring::borrow_or_warn(host, {key, passphrase})) {
+      signing_key(*keyring);
+    }
   }
 
   void run(Run& run) const {

@@ -41,6 +41,8 @@ with openssh() as supplier, gpg_home() as gpg, scratch_copy(__file__) as home:
     home.edit("etc/sluice.xml", params(SshKeyFile="etc/ssh-key"), params(**reaches_it, Ready="RENAMED"))
     home.edit("etc/sluice.xml", "</component>", params(SmtpServerPort=mail.port, SmtpCaFile=mail.certificate,
                                                        SmtpUser=USER, SmtpPassword=PASSWORD) + "</component>")
+    gpg.new_key("shop@example.com")
+    (home.path / "etc/shop-key.asc").write_bytes(gpg.private_key("--armor", "shop@example.com"))
     home.show("check")
     home.do("db", "run", home.path / "etc/schema.sql")
     folder = supplier.root / "prices"
@@ -53,8 +55,7 @@ with openssh() as supplier, gpg_home() as gpg, scratch_copy(__file__) as home:
         expect(mail.letters, [])
         print("Monday's list was zipped. It is loaded, and nobody has got a mail.\n")
 
-        gpg("--import", home.path / "etc/sample-key.asc")
-        upload(folder / "tuesday.csv.gpg", gpg("-r", "sample@example.com", "--encrypt", stdin=TUESDAY.encode("cp1252")))
+        upload(folder / "tuesday.csv.gpg", gpg("-r", "shop@example.com", "--encrypt", stdin=TUESDAY.encode("cp1252")))
         with home.running():
             wait_for("the mail", lambda: mail.letters)
             wait_for("the list to leave the server", lambda: not any(folder.iterdir()))

@@ -71,7 +71,6 @@ def test_what_gpg_could_not_check_is_not_clear_signed(site):
 @pytest.mark.parametrize("step, complaint", [
     ('<Encrypt To="etc/expired.pub"/>', "expired on 2020-12-31"),
     ('<Encrypt To="etc/partner.pub;etc/revoked.pub"/>', "has been revoked"),
-    ('<Encrypt To="etc/missing.pub"/>', "there is no key file"),
     ('<Encrypt To="etc/sluice.xml"/>', "is no file of OpenPGP keys"),
     ("<Encrypt/>", "give either To or SharedPassphrase"),
     ('<Sign Key="etc/expired.key"/>', "expired on"),
@@ -84,3 +83,17 @@ def test_what_gpg_could_not_check_is_not_clear_signed(site):
 def test_check_names_a_key_that_cannot_work(site, step, complaint):
     said = site.steps(step).refuse("check")
     assert complaint in said and "CANARY" not in said
+
+
+@pytest.mark.parametrize("step, key", [('<Encrypt To="etc/late"/>', "site.pub"), ('<Sign Key="etc/late"/>', "site.key"),
+                                       ('<Decrypt Key="etc/late"/>', "site.key"),
+                                       ('<Verify SignedBy="etc/late"/>', "site.pub")])
+def test_input_waits_for_a_key_file_that_is_missing(site, gpg, step, key):
+    checked = site.steps(step, WRITE).attempt("check")
+    assert checked.returncode == 0 and "there is no key file" in checked.said
+    sealing = ("-r", "site@test", "--encrypt") if "Decrypt" in step else ("-u", "site@test", "--sign")
+    site.drop("a", gpg(*sealing, stdin=b"text"))
+    assert "there is no key file" in site.refuse("run", "--until-idle")
+    assert (site.reasons(), site.written()) == ({}, {})
+    site.write("etc/late", gpg.files[key])
+    assert len(site.feed({}).written()) == 1
