@@ -225,7 +225,8 @@ void HttpStep::run(Run& run) const {
   for (const auto& [name, own_name] : reply_headers) {
     run.remove_header(own_name);
     if (const Header* header = response.headers.find(name)) {
-      run.set_header(own_name, response.without_secrets(header->value));
+      response.require_no_secret(header->value, own_name);
+      run.set_header(own_name, header->value);
     }
   }
   run.set_header("HttpStatus", std::to_string(response.status), HeaderType::int32);

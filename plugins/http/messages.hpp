@@ -28,7 +28,7 @@ struct Response {
 
   bool good() const { return status / 100 == 2 || allowed; }
 
-  /// A server may quote the login, as in "token abc has expired". That must reach no log, error or header of the run.
+  /// A server may quote the login, as in "token abc has expired". That must reach no log or error.
   std::string without_secrets(std::string text) const {
     constexpr std::string_view mask = "********";
     for (const std::string& secret : secrets) {
@@ -37,6 +37,19 @@ struct Response {
       }
     }
     return text;
+  }
+
+  /// For a part of the response that is to become the run's header `name`. Headers are stored and shown, so it must not
+  /// hold the login. Nor can it be masked, since those letters may be real data.
+  void require_no_secret(std::string_view text, std::string_view name) const {
+    for (const std::string& secret : secrets) {
+      if (text.find(secret) != std::string_view::npos) {
+        throw invalid(
+            "the server has accepted the request, but its response repeats the token or password, which the "
+            "header " +
+            std::string(name) + " would give away; only the body can take such a response");
+      }
+    }
   }
 
   std::string_view codings() const { return headers.get("Content-Encoding"); }

@@ -45,9 +45,11 @@ ResponsePlace::ResponsePlace(std::string_view into) : path_(split(into, ".")) {
 
 void ResponsePlace::fill(Run& run, const Response& response, const Body& answer) const {
   if (is_header_) {
-    run.set_header(path_.front(), response.without_secrets(text_in(response, answer, longest_in_header)));
+    const std::string text = text_in(response, answer, longest_in_header);
+    response.require_no_secret(text, path_.front());
+    run.set_header(path_.front(), text);
   } else {
-    payload::set_body_field(run, path_, response.without_secrets(json_in(run, response, answer)));
+    payload::set_body_field(run, path_, json_in(run, response, answer));
   }
 }
 

@@ -1,5 +1,6 @@
 """OAuth2 with client credentials."""
 import base64
+import json
 import time
 from urllib.parse import parse_qs
 
@@ -55,7 +56,7 @@ def test_the_request_for_a_token_is_the_standards(caller, api, issuer, style):
 def test_steps_runs_and_threads_share_one_token(caller, api, issuer):
     home = caller.home
     home.configure(queue("In2"), adapter("XPDINTEG_JMS_DESTINATION_ADAPTER", "In2", "in", JndiDestinationKey="In2"))
-    caller.flow(http(api, **issuer.login, Into="header.Echo"), http(api, "/b", **issuer.login, KeepBody="TRUE"), OUT)
+    caller.flow(http(api, **issuer.login, KeepBody="TRUE"), http(api, "/b", **issuer.login, KeepBody="TRUE"), OUT)
     for name in ("In", "In2", "In"):
         home.put(name, "{}")
     said = home.run()
@@ -124,3 +125,22 @@ def test_the_adapter_polls_with_a_token(caller, api, issuer):
     caller.flow(OUT, "<Confirm/>")
     caller.home.run()
     assert caller.home.depth("Out") == 1
+
+
+def test_data_that_spells_the_token_is_not_changed(caller, api):
+    api.quirks["GET /a"] = give_json({"shop": "shop12345"})
+    caller.flow(http(api, Method="GET", Token="shop12345", Into="body.found"), OUT)
+    caller.home.put("In", "{}", ContentType="application/json")
+    caller.home.run()
+    assert [json.loads(one["body"]) for one in caller.home.take_all("Out")] == [{"found": {"shop": "shop12345"}}]
+
+
+@pytest.mark.parametrize("place", [{"Into": "header.Echo"}, {"KeepBody": "TRUE", "ResponseHeader.Seen": "Echo"}])
+def test_a_token_does_not_become_a_header(caller, api, issuer, place):
+    api.quirks["GET /a"] = give_json({"with": "CANARY-token-1"}, Seen="CANARY-token-1")
+    caller.flow(http(api, Method="GET", **issuer.login, **place), OUT)
+    caller.put()
+    said = caller.home.attempt("run", "--until-idle").said
+    [parked] = caller.home.ask("errors", "list")
+    assert "the header Echo would give away" in parked["reason"] and caller.home.depth("Out") == 0
+    assert_no_secret_is_kept(caller.home, said)
