@@ -1,6 +1,7 @@
 #include "work/run.hpp"
 
 #include <fmt/format.h>
+#include <sluice/extensions/header_notes.h>
 
 #include "events/topic.hpp"
 #include "store/checksum.hpp"
@@ -114,6 +115,7 @@ void Run::begin_flow(const Flow& flow) {
   // The first flow finds the trigger's headers in the frame still, which saves a copy in nearly every run.
   Headers headers = position.flow == nullptr ? std::move(frame.headers) : input.headers;
   frame = {.body = Body(engine().bodies), .headers = std::move(headers)};
+  std::erase_if(notes, [](const auto& note) { return note.first.starts_with(SLUICE_HEADER_NOTE); });
   position = {.flow = &flow};
   add_to_short_list(flows_, flow.file->name, ", ");
   timings.begin_flow(flow.file->name);

@@ -1,5 +1,6 @@
 // The C side of a Run. No exception may cross it, so the calls that cannot report a failure wait for memory.
 #include <fmt/format.h>
+#include <sluice/extensions/header_notes.h>
 
 #include <sluice/record.hpp>
 
@@ -87,6 +88,21 @@ bool find_header(const sluice_run* run, sluice_str name, sluice_header* header) 
   return show_header(self(run).frame.headers.find(view(name)), header);
 }
 
+void forget_note_on(Run& run, std::string_view header) {
+  constexpr std::string_view prefix = SLUICE_HEADER_NOTE;
+  for (auto one = run.notes.lower_bound(prefix); one != run.notes.end() && one->first.starts_with(prefix); ++one) {
+    if (same_name(std::string_view(one->first).substr(prefix.size()), header)) {
+      run.notes.erase(one);
+      return;
+    }
+  }
+}
+
+void remove_header(sluice_run* run, sluice_str name) {
+  forget_note_on(self(run), view(name));
+  self(run).frame.headers.remove(view(name));
+}
+
 sluice_status set_header(sluice_run* run, const sluice_header* given, sluice_error* error) {
   return guard(error, [&] {
     Header header = Headers::from_abi(*given);
@@ -95,6 +111,7 @@ sluice_status set_header(sluice_run* run, const sluice_header* given, sluice_err
     if (headers.size() >= limits::headers && headers.find(header.name) == nullptr) {
       check_header_count(headers.size() + 1);
     }
+    forget_note_on(self(run), header.name);
     headers.set(std::move(header));
   });
 }
@@ -285,7 +302,7 @@ const sluice_run_api run_api{
     .header_at = header_at,
     .find_header = find_header,
     .set_header = set_header,
-    .remove_header = [](sluice_run* run, sluice_str name) { self(run).frame.headers.remove(view(name)); },
+    .remove_header = remove_header,
     .body = [](sluice_run* run) -> sluice_body* { return &self(run).frame.body; },
     .new_body = new_body,
     .free_body = [](sluice_run* run, sluice_body* body) { self(run).free_body(*static_cast<Body*>(body)); },

@@ -20,7 +20,8 @@ using sluice::invalid;
 constexpr std::size_t tar_block = 512;
 
 /// A little input can give much output, and much input none, so progress is reported for both.
-Source uncompressed(sluice::Run& run, const Body& body, Compression compression) {
+Source uncompressed(sluice::Run& run, const Body& body, Compression compression,
+                    const std::function<void(std::uint64_t)>& reach) {
   const auto reader = std::make_shared<sluice::BodyReader>(body);
   const auto reporting = [&run, reader](Source source) -> Source {
     return [&run, reader, source = std::move(source)] {
@@ -28,7 +29,11 @@ Source uncompressed(sluice::Run& run, const Body& body, Compression compression)
       return source();
     };
   };
-  return reporting(decompressed(compression, reporting([reader] { return reader->next(); })));
+  return reporting(decompressed(compression, reporting([reader, reach] {
+                                  const std::string_view piece = reader->next();
+                                  reach(reader->offset());
+                                  return piece;
+                                })));
 }
 
 void refuse_other_archives(std::string_view head) {
@@ -101,6 +106,7 @@ std::uint64_t walk_zip(sluice::Run& run, const Body& body, const Walk& walk) {
   std::uint64_t place = 0;
   MemberReader reader(body, directory.end, [&](std::uint64_t offset) {
     place = offset;
+    walk.reach(offset);
     run.progress(place, body.size());
   });
   const Tally tally = walk_members(reader, walk, [&](std::uint64_t) { run.progress(place, body.size()); });
@@ -141,7 +147,7 @@ Packing packing_of(sluice::Run& run, const Body& body, const std::string& name) 
   std::string head = sluice::bytes_at(body, 0, tar_block);
   Packing packing{.compression = compression_of(head)};
   if (packing.compression != Compression::none) {
-    const Source content = uncompressed(run, body, packing.compression);
+    const Source content = uncompressed(run, body, packing.compression, [](std::uint64_t) {});
     head.clear();
     for (auto piece = content(); !piece.empty() && head.append(piece).size() < tar_block; piece = content()) {
     }
@@ -160,7 +166,7 @@ std::uint64_t walk_through(sluice::Run& run, const Body& body, Packing packing, 
   if (packing.container == Container::zip) {
     return walk_zip(run, body, walk);
   }
-  const Source content = uncompressed(run, body, packing.compression);
+  const Source content = uncompressed(run, body, packing.compression, walk.reach);
   if (packing.container == Container::tar) {
     return walk_tar(content, walk);
   }

@@ -33,6 +33,8 @@ struct Walk {
   std::function<void(std::uint64_t)> count;
   /// Must read `content` to its end. The one file of a gzip or zstd has an empty path.
   std::function<void(const std::string& path, const Source& content)> visit;
+  /// Is told how far the archive has been read.
+  std::function<void(std::uint64_t)> reach = [](std::uint64_t) {};
 };
 
 /// Reads all of the body, and gives the number of files that it has passed over. Invalid if any part is damaged, or a

@@ -161,7 +161,7 @@ struct Unpack : sluice::ContentFormat, Limits {
         throw invalid(run.body().size() == 0 ? "the body is empty, and so no archive"
                                              : "the body does not begin as a gzip, zstd, zip or tar does");
       }
-      return type_one_file(run, type);
+      return type_one_file(run, type, false);
     }
     Found found;
     const Body first =
@@ -178,7 +178,7 @@ struct Unpack : sluice::ContentFormat, Limits {
     }
     run.body().assign(first);
     rename(run, name, found.first_path);
-    type_one_file(run, type);
+    type_one_file(run, type, true);
   }
 
  private:
@@ -188,12 +188,16 @@ struct Unpack : sluice::ContentFormat, Limits {
     std::string first_path{};
   };
 
-  /// The format of the content, if the flow or the sender has named one.
+  /// The format of the content, if the flow has named one. A sender has no say in what the items of a ForEach are.
   std::string stated_type(Run& run) const {
+    return origin_within(run) == sluice::TypeOrigin::stated ? content_type_said(run) : "";
+  }
+
+  /// What the flow or the sender has said of the content. An archive's type says nothing of that.
+  std::string content_type_said(Run& run) const {
     const std::string type = type_within(run);
     const auto format = sluice::Format::find(run.host(), type);
-    const bool is_stated = format && format->name() != ArchiveFormat::name && !format->type().is_one_member();
-    return is_stated ? type : "";
+    return format && format->name() != ArchiveFormat::name ? type : "";
   }
 
   /// Keeps the first file, unless there is a second.
@@ -218,7 +222,8 @@ struct Unpack : sluice::ContentFormat, Limits {
                                       .max_members = max_members,
                                       .expect = [&](std::uint64_t bytes) { expansion.expect(bytes); },
                                       .count = [&](std::uint64_t bytes) { expansion.count(bytes); },
-                                      .visit = visit});
+                                      .visit = visit,
+                                      .reach = [&](std::uint64_t offset) { expansion.reach(offset); }});
     return found;
   }
 
@@ -236,12 +241,20 @@ struct Unpack : sluice::ContentFormat, Limits {
     }
   }
 
-  /// A flow that takes the members one by one must work for one as for several. So unless a format is stated, the type
-  /// tells ForEach that the body is a member.
-  static void type_one_file(Run& run, const std::string& stated) {
-    ContentType guessed{std::string(media_type_of(sluice::file_name(run)))};
-    guessed.options.set({std::string(ContentType::member_option), "1"});
-    run.set_header(ContentType::header, stated.empty() ? guessed.text() : stated);
+  /// A flow that takes the members one by one must work for one as for several. So unless a format is stated, ForEach
+  /// is told that the body is a member. Its type then follows its name, or the sender if the name tells nothing.
+  void type_one_file(Run& run, const std::string& stated, bool was_packed) const {
+    if (!stated.empty()) {
+      return sluice::set_content_type(run, stated, sluice::TypeOrigin::stated);
+    }
+    const ContentType sent = ContentType::parse(content_type_said(run));
+    ContentType type{std::string(media_type_of(sluice::file_name(run)))};
+    if (!sent.media.empty() && (!was_packed || type.media == sent.media || type.media == "application/octet-stream")) {
+      type = sent;
+    } else if (const sluice::Header* charset = sent.options.find("charset")) {
+      type.options.set(*charset);
+    }
+    sluice::set_content_type(run, type.text(), sluice::TypeOrigin::one_member);
   }
 
   void leave_for_each(Run& run, Packing packing, const std::string& stated) const {

@@ -1,5 +1,6 @@
 // The step that begins most flows.
 #include <sluice/services/format_options.hpp>
+#include <sluice/type_origin.hpp>
 
 #include "components.hpp"
 #include "segments.hpp"
@@ -10,6 +11,7 @@ namespace {
 
 using sluice::ContentType;
 using sluice::Kind;
+using sluice::TypeOrigin;
 
 struct Read : sluice::FormatOptions {
   std::string format;
@@ -57,29 +59,27 @@ struct Read : sluice::FormatOptions {
       return end_for_lack_of_segments(run);
     }
     if (!format.empty()) {
-      label(run, format_named(run.host(), format).type(), loads);
+      label(run, format_named(run.host(), format).type(), loads, TypeOrigin::stated);
     } else if (const sluice::Headers options = format_options(); options.size() > 0) {
       const std::string media = ContentType::parse(run.header(ContentType::header)).media;
-      label(run, {media.empty() ? "text/plain" : media, options}, loads);
+      label(run, {media.empty() ? "text/plain" : media, options}, loads, sluice::origin_of_type(run));
     }
   }
 
  private:
   /// Sets the header ContentType. What the step does not say of the bytes, their sender may have said.
-  static void label(sluice::Run& run, ContentType type, bool is_input) {
+  static void label(sluice::Run& run, ContentType type, bool is_input, TypeOrigin origin) {
     const ContentType sent = ContentType::parse(run.header(ContentType::header));
     for (const sluice::Header& option : sent.options) {
       if (sent.media == type.media || option.name == "charset") {
         type.options.add(option);
       }
     }
-    // The format is now stated, and no longer a guess of an earlier flow's Unpack.
-    type.options.remove(ContentType::member_option);
     // Such a message is UTF-8, whatever its file was and will be.
     if (is_input && !run.input_queue().empty() && sluice::same_name(run.header(header::transfer_mode), "ASCII")) {
       type.options.remove("charset");
     }
-    run.set_header(ContentType::header, type.text());
+    sluice::set_content_type(run, type.text(), origin);
   }
 };
 

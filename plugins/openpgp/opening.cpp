@@ -107,6 +107,7 @@ struct Opening : sluice::ContentFormat {
 
   void open(Run& run, const Keyring& keyring, const Message& message) const {
     const std::string type = type_within(run);
+    const sluice::TypeOrigin origin = origin_within(run);
     std::string signer;
     const Body content = Expansion::of_body(run, max_size, [&](Expansion& expansion) {
       const Input input(run, message.bytes);
@@ -125,7 +126,7 @@ struct Opening : sluice::ContentFormat {
     });
     run.body().assign(content);
     sluice::rename_file(run, opened_name);
-    sluice::set_content_type(run, type);
+    sluice::set_content_type(run, type, origin);
     note_signer(run, signer);
   }
 
@@ -179,7 +180,7 @@ struct Decrypt : Opening {
     const std::string name = sluice::file_name(run);
     if (is_optional && !looks_encrypted(run.body()) && opened_name(name) == name) {
       if (!content_format.empty()) {
-        sluice::set_content_type(run, content_type(run.host()));
+        sluice::set_content_type(run, content_type(run.host()), sluice::TypeOrigin::stated);
       }
       return note_signer(run, "");
     }
@@ -272,7 +273,7 @@ struct Verify : Opening {
     }
     note_signer(run, require_signer(made, keyring));
     if (!content_format.empty()) {
-      sluice::set_content_type(run, content_type(run.host()));
+      sluice::set_content_type(run, content_type(run.host()), sluice::TypeOrigin::stated);
     }
   }
 };

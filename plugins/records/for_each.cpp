@@ -1,6 +1,7 @@
 // <ForEach>: runs its steps on each item of a list, or on each record of the body.
 #include <sluice/services/format_options.hpp>
 #include <sluice/steps.hpp>
+#include <sluice/type_origin.hpp>
 
 #include "formats.hpp"
 #include "steps.hpp"
@@ -44,7 +45,7 @@ class Results {
 /// Turns records into items, and runs the held steps on each.
 class Loop {
  public:
-  Loop(Run& run, Results* results) : steps_(run), json_(run.new_body()), results_(results) {}
+  Loop(Run& run, Results* results) : run_(run), steps_(run), json_(run.new_body()), results_(results) {}
 
   void operator()(const FormatRecord& record) {
     Item item{json_, Kind::text, record.headers, std::string(record.label), std::string(record.fault)};
@@ -58,16 +59,21 @@ class Loop {
     }
     item.headers.set({"ItemNumber", std::to_string(++count_), HeaderType::int64});
     item.headers.set({"ItemLabel", item.label});
+    // An item has headers of its own, but shares the run's notes.
+    const std::string origin(run_.note(type_origin_note));
+    run_.set_note(type_origin_note, "");
     steps_.run(item, [&](bool finished) {
       if (results_ != nullptr && !finished) {
         results_->add();
       }
     });
+    run_.set_note(type_origin_note, origin);
   }
 
   std::uint64_t count() const { return count_; }
 
  private:
+  Run& run_;
   HeldSteps steps_;
   Body json_;
   Results* results_;
@@ -127,9 +133,9 @@ class ForEach : public FormatOptions {
       // While the steps run, the run's own body is the item's.
       Body input = run.new_body();
       input.append(run.body());
-      if (ContentType type = ContentType::parse(run.header(ContentType::header)); type.is_one_member()) {
-        type.options.remove(ContentType::member_option);
-        loop({.body = &input, .headers = {{"ContentType", type.text()}}, .label = "the only member"});
+      if (origin_of_type(run) == TypeOrigin::one_member) {
+        const std::string type(run.header(ContentType::header));
+        loop({.body = &input, .headers = {{"ContentType", type}}, .label = "the only member"});
       } else {
         Format::of_body(run).records(run, input, visitor);
       }

@@ -109,7 +109,7 @@ struct Exec : Execution, sluice::ContentFormat {
                      .takes_body = true,
                      .environment = variables_for(run.headers()),
                      .max_output = output_limit.value_or(max_output + 2 * run.body().size())});
-    sluice::set_content_type(run, type);
+    sluice::set_content_type(run, type, sluice::TypeOrigin::stated);
   }
 };
 

@@ -1,6 +1,7 @@
 import gzip
 import json
 import random
+import resource
 import subprocess
 import tarfile
 import zipfile
@@ -80,6 +81,39 @@ def test_a_later_flow_can_state_the_format_of_a_member(site):
                "</Process>")
     site.steps("<Unpack/>", '<Put Queue="Next"/>').feed({"a.csv.gz": gzip.compress(TEXT)})
     assert [json.loads(one["body"])["sku"] for one in site.messages()] == ["A", "B"]
+
+
+def fed_by_queue(site, steps, *messages):
+    site.configure(queue("In"), adapter("XPDINTEG_JMS_DESTINATION_ADAPTER", "In", "in", JndiDestinationKey="In"))
+    site.write("flows/In.flow", f'<Process Name="In" Trigger="in"><Read/>{steps}</Process>')
+    for body, content_type in messages:
+        site.put("In", body, ContentType=content_type)
+    return [(one["headers"]["ContentType"], one["body"]) for one in site.steps().feed({}).messages()]
+
+
+def test_a_member_leaves_the_run_with_a_plain_type(site):
+    site.steps("<Unpack/>", PUT).feed({"a.json.gz": gzip.compress(b"[1]")})
+    assert [one["headers"]["ContentType"] for one in site.messages()] == ["application/json"]
+
+
+def test_a_sender_cannot_mark_a_body_as_a_member(site):
+    got = fed_by_queue(site, f"<ForEach>{PUT}</ForEach>", (b"[1,2]", "application/json; member=1"))
+    assert [body for _, body in got] == [b"1", b"2"]
+
+
+def test_a_senders_type_does_not_turn_files_into_records(site):
+    got = fed_by_queue(site, f"<Unpack/><ForEach>{PUT}</ForEach>", (zip_of(("a.csv", TEXT)), "text/plain"),
+                       (zip_of(("b.csv", TEXT), ("c.csv", TEXT)), "text/plain"), (gzip.compress(TEXT), "text/csv"))
+    assert got == [("text/csv", TEXT)] * 4
+
+
+@pytest.mark.parametrize("steps, bodies", [
+    (f"<Map>return body</Map><ForEach>{PUT}</ForEach>", [b"1", b"2"]),
+    (f"<ForEach><ForEach>{PUT}</ForEach></ForEach>", [b"1", b"2"]),
+    (f"<ForEach><Map>return 1</Map></ForEach><ForEach>{PUT}</ForEach>", [b"[1,2]"])])
+def test_a_body_is_a_member_until_a_step_replaces_it(site, steps, bodies):
+    site.steps("<Unpack/>", steps).feed({"a.json.gz": gzip.compress(b"[1,2]")})
+    assert [one["body"] for one in site.messages()] == bodies
 
 
 def test_clutter_and_unwanted_members_are_passed_over(site):
@@ -176,6 +210,14 @@ def test_content_past_the_limits_is_refused(site):
 def test_a_bomb_meets_the_default_limit(site):
     bomb = through("zstd", bytes(64 << 20)) * 100
     site.steps("<Unpack/>", WRITE).refuses({"a.zst": (bomb, "larger than MaxSize, 2147483648 bytes")})
+
+
+def test_a_long_bomb_is_not_written_to_the_disk(site):
+    bomb = gzip.compress(bytes(16 << 20)) * 640
+    before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_oublock
+    site.steps('<Unpack MaxSize="300000000"/>', WRITE).refuses({"a.gz": (bomb, "larger than MaxSize")})
+    written = (resource.getrusage(resource.RUSAGE_CHILDREN).ru_oublock - before) * 512
+    assert written < 100 << 20
 
 
 def test_archives_within_an_archive_share_the_limit(site):

@@ -44,9 +44,7 @@ class Expansion : public SizeLimit {
   /// and fills no disk. If it proves to fit, `expand` is called a second time.
   template <class Expand>
   static Body of_body(Run& run, std::uint64_t max_size, Expand expand) {
-    constexpr std::uint64_t always_kept = std::uint64_t{16} << 20U;
-    constexpr std::uint64_t likely_ratio = 50;
-    Expansion first(run, max_size, always_kept + likely_ratio * run.body().size());
+    Expansion first(run, max_size, likely_size(run.body().size()));
     expand(first);
     if (!first.has_dropped_) {
       first.note_total();
@@ -56,6 +54,13 @@ class Expansion : public SizeLimit {
     expand(second);
     second.note_total();
     return second.kept_;
+  }
+
+  /// Says how far the input has been read. A bomb then shows in its first bytes, however long it is.
+  void reach(std::uint64_t offset) {
+    if (kept_at_most_ != Body::all) {
+      kept_at_most_ = likely_size(offset);
+    }
   }
 
   /// Counts them too.
@@ -82,6 +87,12 @@ class Expansion : public SizeLimit {
         run_(run),
         kept_at_most_(kept_at_most),
         kept_(run.new_body()) {}
+
+  static std::uint64_t likely_size(std::uint64_t input_size) {
+    constexpr std::uint64_t always_kept = std::uint64_t{16} << 20U;
+    constexpr std::uint64_t likely_ratio = 50;
+    return always_kept + likely_ratio * input_size;
+  }
 
   /// An archive of a thousand archives could expand to a thousand times the limit. So within a ForEach, the limit is
   /// for all the items of a step together.

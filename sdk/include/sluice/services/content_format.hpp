@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sluice/services/format_options.hpp>
+#include <sluice/type_origin.hpp>
 #include <string>
 
 namespace sluice {
@@ -33,15 +34,12 @@ struct ContentFormat : FormatOptions {
     const auto said = Format::find(run.host(), run.header(ContentType::header));
     return said ? said->type().text() : "";
   }
-};
 
-/// An empty type removes the header.
-inline void set_content_type(Run& run, std::string_view type) {
-  if (type.empty()) {
-    run.remove_header(ContentType::header);
-  } else {
-    run.set_header(ContentType::header, type);
+  /// Whether `type_within` is the flow's own word, and not a sender's.
+  TypeOrigin origin_within(const Run& run) const {
+    return !content_format.empty() || origin_of_type(run) == TypeOrigin::stated ? TypeOrigin::stated
+                                                                                : TypeOrigin::other;
   }
-}
+};
 
 }  // namespace sluice
