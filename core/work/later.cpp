@@ -14,8 +14,6 @@ namespace {
 
 constexpr std::string_view address_header = "SluiceAddress";
 
-Run& run_of(sluice_run* run) { return *static_cast<Run*>(run); }
-
 /// The failure of a run under sluice/run/ raises no event, or a flow that gathers failures would feed itself.
 std::string topic_for_held_steps(const Run& run) {
   return run.topic.starts_with("sluice/run/") ? "sluice/run/later" : "sluice/later";
@@ -189,17 +187,20 @@ const sluice_later_api later_api{
     .size = sizeof(sluice_later_api),
     .address_of_steps =
         [](sluice_run* run, sluice_sink address, sluice_error* error) {
-          return abi::guard(error, [&] { write_address_of_steps(run_of(run), address); });
+          return abi::guard(error, [&] { write_address_of_steps(*static_cast<Run*>(run), address); });
         },
-    .visit_input = [](sluice_run* run, sluice_input_visitor visitor,
-                      sluice_error* error) { return abi::guard(error, [&] { visit_input(run_of(run), visitor); }); },
+    .visit_input =
+        [](sluice_run* run, sluice_input_visitor visitor, sluice_error* error) {
+          return abi::guard(error, [&] { visit_input(*static_cast<Run*>(run), visitor); });
+        },
     .locate =
         [](sluice_run* run, sluice_str address, sluice_sink flow, sluice_sink step, sluice_error* error) {
-          return abi::guard(error, [&] { locate(run_of(run), abi::view(address), flow, step); });
+          return abi::guard(error, [&] { locate(*static_cast<Run*>(run), abi::view(address), flow, step); });
         },
     .hand_over =
         [](sluice_run* run, sluice_str address, const sluice_item* item, std::uint32_t flags, sluice_error* error) {
-          return abi::guard(error, [&] { hand_over(run_of(run), abi::view(address), copy_sized(item), flags); });
+          return abi::guard(error,
+                            [&] { hand_over(*static_cast<Run*>(run), abi::view(address), copy_sized(item), flags); });
         },
 };
 

@@ -14,7 +14,7 @@ namespace {
 constexpr std::uint64_t most_in_rows = std::uint64_t{4} << 20U;
 constexpr std::uint64_t tiny_body = 2048;
 /// Each new file is open until the commit, and costs a sync. Further bodies are copied into one.
-constexpr std::size_t most_new_files = 64;
+constexpr std::size_t most_files_of_a_run = 64;
 
 /// A sender can give any number as a time, and one at the very end of the range stays as it is.
 std::int64_t shifted(std::int64_t time, std::int64_t by) {
@@ -240,7 +240,7 @@ bool Transaction::keep_file(const std::shared_ptr<BodyFile>& file) {
     count += staged.new_files.size();
     is_listed = is_listed || std::ranges::count(staged.new_files, file) > 0;
   });
-  if (!is_listed && count < most_new_files) {
+  if (!is_listed && count < most_files_of_a_run) {
     top_.effects.new_files.push_back(file);
     is_listed = true;
   }

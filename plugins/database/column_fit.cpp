@@ -10,7 +10,6 @@ namespace database {
 namespace {
 
 using Form = Column::Form;
-constexpr auto npos = std::string_view::npos;
 
 /// Such as "timestamp(3) with time zone".
 class ColumnType {
@@ -24,12 +23,12 @@ class ColumnType {
   bool is_integer() const { return is({"tinyint", "smallint", "mediumint", "int", "integer", "bigint"}); }
   bool is_decimal() const { return is({"decimal", "numeric"}); }
   bool is_number() const { return is_integer() || is_decimal() || is({"real", "float", "double"}); }
-  bool has_zone() const { return text_.find("with time zone") != npos; }
+  bool has_zone() const { return text_.find("with time zone") != std::string_view::npos; }
 
   /// The first number in its brackets.
   std::optional<std::size_t> size() const {
     const auto bracket = text_.find('(');
-    const auto inside = sluice::split(bracket == npos ? "" : text_.substr(bracket), "(), ");
+    const auto inside = sluice::split(bracket == std::string_view::npos ? "" : text_.substr(bracket), "(), ");
     return inside.empty() ? std::nullopt : sluice::to_number<std::size_t>(inside[0]);
   }
 
@@ -68,9 +67,9 @@ std::optional<TimeOfDay> parse_time(std::string_view text) {
     time.decimals = fraction.find_last_not_of('0') + 1;
     text.remove_prefix(fraction.size());
   }
-  time.is_midnight = whole.substr(0, whole.size() - text.size()).find_first_not_of("0:.") == npos;
+  time.is_midnight = whole.substr(0, whole.size() - text.size()).find_first_not_of("0:.") == std::string_view::npos;
   time.has_zone = take_shape(text, "Z") || take_shape(text, "+99") || take_shape(text, "-99");
-  if (time.has_zone ? text.find_first_not_of("0123456789:") != npos : !text.empty()) {
+  if (time.has_zone ? text.find_first_not_of("0123456789:") != std::string_view::npos : !text.empty()) {
     return std::nullopt;
   }
   return time;
@@ -104,8 +103,8 @@ std::string_view fault_of_time(const Value& value, const ColumnType& type, Diale
   const auto time = type.is({"time"}) ? parse_time(value.text) : parse_moment(value.text);
   if (!time) {
     // MySQL's TIME is a duration too, such as 100:00:00.
-    const bool is_duration = type.is({"time"}) && is_mysql(dialect) && value.text.find(':') != npos &&
-                             value.text.find_first_not_of("-0123456789:") == npos;
+    const bool is_duration = type.is({"time"}) && is_mysql(dialect) && value.text.find(':') != std::string_view::npos &&
+                             value.text.find_first_not_of("-0123456789:") == std::string_view::npos;
     if (is_special || is_duration) {
       return "";
     }
@@ -150,7 +149,8 @@ std::string_view fault_in_sqlite(const Value& value, const ColumnType& type) {
 }
 
 std::string_view fault_in_mysql(const Value& value, const ColumnType& type) {
-  if (type.is({"enum", "set"}) && is_number(value.text) && type.text().find('\'' + value.text + '\'') == npos) {
+  if (type.is({"enum", "set"}) && is_number(value.text) &&
+      type.text().find('\'' + value.text + '\'') == std::string_view::npos) {
     return "would take {} for a place in its list";
   }
   if (type.is({"bit"}) && !sluice::to_number<std::uint64_t>(value.text)) {
@@ -203,7 +203,8 @@ std::string_view fault_of(const Value& value, const ColumnType& type, Dialect di
 /// PostgreSQL does not take 12.00 for an integer.
 void drop_zero_fraction(std::string& digits) {
   const auto point = digits.find('.');
-  if (point != npos && point > 0 && digits.find_first_not_of('0', point + 1) == npos) {
+  if (point != std::string_view::npos && point > 0 &&
+      digits.find_first_not_of('0', point + 1) == std::string_view::npos) {
     digits.erase(point);
   }
 }

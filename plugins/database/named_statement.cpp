@@ -10,14 +10,13 @@
 namespace database {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 /// Also within quotes, where it would pass for a text. PostgreSQL's '{{1,2},{3,4}}' is none.
 void refuse_insertions(std::string_view text) {
-  for (auto start = text.find("{{"); start != npos; start = text.find("{{", start + 1)) {
+  for (auto start = text.find("{{"); start != std::string_view::npos; start = text.find("{{", start + 1)) {
     const auto end = text.find('}', start);
     const std::string_view inside = sluice::trim(text.substr(start + 2, end - start - 2));
-    if (end != npos && text.substr(end).starts_with("}}") && inside.find_first_of("0123456789-\"{") != 0) {
+    if (end != std::string_view::npos && text.substr(end).starts_with("}}") &&
+        inside.find_first_of("0123456789-\"{") != 0) {
       throw sluice::invalid(fmt::format(
           "{{{{{0}}}}} would paste the input into SQL; write :name there, without quotes, and Value.name=\"{0}\"",
           inside));
@@ -150,11 +149,11 @@ Statement NamedStatement::with_casts(const std::vector<Value>& values) const {
     }
     const Value& value = values[place];
     if (uses_[place++] != Use::arithmetic || value.form != Column::Form::number ||
-        value.text.find_first_of("eE") != npos) {
+        value.text.find_first_of("eE") != std::string_view::npos) {
       return "?";
     }
     const auto point = value.text.find('.');
-    const std::size_t decimals = point == npos ? 0 : value.text.size() - point - 1;
+    const std::size_t decimals = point == std::string_view::npos ? 0 : value.text.size() - point - 1;
     if (decimals > most_decimals || value.text.size() > 65) {
       throw sluice::invalid(
           fmt::format(":{}: the database would round {:.100}; round it first", names_[place - 1], value.text));

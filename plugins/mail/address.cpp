@@ -7,7 +7,6 @@
 namespace mail {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
 constexpr std::size_t longest_address = 254;
 constexpr std::size_t longest_name = 200;
 
@@ -15,9 +14,10 @@ bool is_visible_ascii(char letter) { return letter > ' ' && letter <= '~'; }
 
 bool is_address(std::string_view text) {
   const auto at = text.find('@');
-  return at != npos && at > 0 && at + 1 < text.size() && at == text.rfind('@') && text.size() <= longest_address &&
-         std::ranges::all_of(text, is_visible_ascii) && text.find_first_of("<>,;\"()\\") == npos &&
-         text.substr(0, at).find_first_of(":[]") == npos;
+  return at != std::string_view::npos && at > 0 && at + 1 < text.size() && at == text.rfind('@') &&
+         text.size() <= longest_address && std::ranges::all_of(text, is_visible_ascii) &&
+         text.find_first_of("<>,;\"()\\") == std::string_view::npos &&
+         text.substr(0, at).find_first_of(":[]") == std::string_view::npos;
 }
 
 sluice::Error no_address(std::string_view parameter, std::string_view text) {
@@ -45,7 +45,7 @@ std::vector<std::string_view> entries_of(std::string_view list) {
 /// `Jane Doe <jane@example.com>`
 Mailbox named_mailbox(std::string_view parameter, std::string_view entry) {
   const auto bracket = entry.rfind('<');
-  if (bracket == npos) {
+  if (bracket == std::string_view::npos) {
     throw no_address(parameter, entry);
   }
   std::string_view name = sluice::trim(entry.substr(0, bracket));
@@ -55,7 +55,7 @@ Mailbox named_mailbox(std::string_view parameter, std::string_view entry) {
     name = name.substr(1, name.size() - 2);
   }
   // In `a@example.com B <b@example.com>` a comma is missing, and the first would pass for a part of the name.
-  const bool hides_address = !is_quoted && name.find_first_of("@<>") != npos;
+  const bool hides_address = !is_quoted && name.find_first_of("@<>") != std::string_view::npos;
   if (!is_address(address) || hides_address || name.size() > longest_name) {
     throw no_address(parameter, entry);
   }
@@ -91,7 +91,8 @@ Mailbox parse_mailbox(std::string_view parameter, std::string_view text) {
 
 AllowedAddresses::AllowedAddresses(std::string_view list) : entries_(sluice::split(list, ",; \t\r\n")) {
   for (const std::string& entry : entries_) {
-    const bool is_plain = entry.find('*') == npos && is_address(entry.starts_with('@') ? "name" + entry : entry);
+    const bool is_plain =
+        entry.find('*') == std::string_view::npos && is_address(entry.starts_with('@') ? "name" + entry : entry);
     if (entry != "*" && !is_plain) {
       throw sluice::invalid("AllowedTo: " + sluice::in_quotes(entry) +
                             " is not an address, a domain such as @example.com, or * for any address");
@@ -102,7 +103,7 @@ AllowedAddresses::AllowedAddresses(std::string_view list) : entries_(sluice::spl
 bool AllowedAddresses::has(std::string_view address) const {
   const auto at = address.find('@');
   // Many servers pass a letter for "name%other.org@example.com" or "other.org!name@example.com" on to other.org.
-  const bool is_routed = address.substr(0, at).find_first_of("%!") != npos;
+  const bool is_routed = address.substr(0, at).find_first_of("%!") != std::string_view::npos;
   return std::ranges::any_of(entries_, [&](const std::string& entry) {
     return entry == "*" || sluice::same_name(entry, address) ||
            (!is_routed && sluice::same_name(entry, address.substr(at)));
