@@ -42,11 +42,17 @@ void Notifications::catch_up() {
 }
 
 void Notifications::listen() {
+  constexpr int pause_milliseconds = 3;
   std::array<pollfd, 2> waiting{{{events_.get(), POLLIN, 0}, {stop_.get(), POLLIN, 0}}};
   while (waiting[1].revents == 0) {
     ::poll(waiting.data(), waiting.size(), -1);
-    const std::scoped_lock lock(mutex_);
-    handle_some();
+    {
+      const std::scoped_lock lock(mutex_);
+      catch_up();
+    }
+    // In a busy folder each rename would wake this thread, which costs the one who renames as much again. So events
+    // are left to gather for a moment. The first after a quiet time is still handled at once.
+    ::poll(&waiting[1], 1, pause_milliseconds);
   }
 }
 
