@@ -10,10 +10,10 @@ namespace sluice::core {
 namespace {
 
 /// What the child answers to a path: 0 and an open file, or the number of an error.
-struct Answer {
-  Answer() = default;
-  Answer(const Answer&) = delete;
-  Answer& operator=(const Answer&) = delete;
+struct ChildsAnswer {
+  ChildsAnswer() = default;
+  ChildsAnswer(const ChildsAnswer&) = delete;
+  ChildsAnswer& operator=(const ChildsAnswer&) = delete;
 
   int code = 0;
   iovec data{&code, sizeof code};
@@ -29,7 +29,7 @@ struct Answer {
       ::_exit(0);
     }
     const Descriptor file(::open(path, O_RDONLY));
-    Answer answer;
+    ChildsAnswer answer;
     if (const int number = file.get(); file) {
       cmsghdr* const header = CMSG_FIRSTHDR(&answer.message);
       header->cmsg_len = CMSG_LEN(sizeof number);
@@ -72,7 +72,7 @@ void RootsTerminal::read(const std::string& path, const Sink& sink) {
   if (path == "-") {
     return terminal_.read(path, sink);
   }
-  Answer answer;
+  ChildsAnswer answer;
   if (::send(socket_.get(), path.c_str(), path.size() + 1, 0) < 0 ||
       ::recvmsg(socket_.get(), &answer.message, MSG_CMSG_CLOEXEC) < 0) {
     throw system_error("open", path);

@@ -118,8 +118,10 @@ class FlowSet {
 
   /// A flow that a tested one calls is tested too. If it is not active, it is looked for beside its caller.
   void follow_calls() {
-    for (std::size_t next = 0; next < origins_.tested_flows.size(); ++next) {
-      const auto [path, source] = origins_.tested_flows[next];
+    // The list grows on the way, so it is walked by position.
+    std::size_t next = 0;
+    while (next < origins_.tested_flows.size()) {
+      const auto [path, source] = origins_.tested_flows[next++];
       const auto caller = std::ranges::find(flows_, path, &FlowFile::path);
       for (const std::string& name : caller != flows_.end() ? names_called_by(*caller) : std::vector<std::string>()) {
         add_called(name, fs::path(source).parent_path());

@@ -67,6 +67,7 @@ void write_row(const Json& record, const std::string& label, RowsWriter& writer)
   std::vector<Value> values;
   values.reserve(record.items.size());
   std::vector<Column> row;
+  row.reserve(record.items.size());
   for (const Json& field : record.items) {
     row.push_back(values.emplace_back(value_of(field, label + ": " + sluice::in_quotes(field.key))).view(field.key));
   }

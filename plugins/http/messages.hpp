@@ -80,7 +80,7 @@ struct Request {
 
   /// The path, for an error. A query may hold a key.
   std::string shown_path() const {
-    const std::string path(without_query(target));
+    std::string path(without_query(target));
     if (unshown.size() <= 1) {
       return path;
     }

@@ -433,6 +433,7 @@ class Judge {
 
 std::string canonical(const Json& value) {
   std::vector<std::string> parts;
+  parts.reserve(value.items.size());
   for (const Json& part : value.items) {
     parts.push_back(value.is(Type::object) ? make_record(part.key) + canonical(part) : canonical(part));
   }

@@ -11,9 +11,6 @@ namespace sluice {
 /// Such as `text/csv; charset=windows-1252; delimiter=";"`.
 struct ContentType {
   static constexpr std::string_view header = "ContentType";
-  /// This option says that the body was the only member of an archive, and that its type is a guess from its name.
-  /// ForEach then has one item, the member, as it would have several for an archive with several.
-  static constexpr std::string_view member_option = "member";
 
   std::string media{};  ///< In lower case, such as "text/csv". Empty if the type is not known.
   Headers options{};
@@ -34,8 +31,6 @@ struct ContentType {
 
   /// Empty if it is not given.
   std::string_view option(std::string_view name) const { return options.get(name); }
-
-  bool is_one_member() const { return option(member_option) == "1"; }
 
   std::string text() const {
     std::string whole = media;
