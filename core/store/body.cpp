@@ -12,22 +12,29 @@ constexpr sluice_body_api body_api{
     .read =
         [](const sluice_body* body, std::uint64_t start, std::uint64_t length, sluice_sink sink, sluice_error* error) {
           const auto write = [&](std::string_view piece) { abi::write(sink, piece); };
-          return abi::guard(error, [&] { self(body).read(write, start, length); });
+          return abi::guard(error, [&] { usable_body(body).read(write, start, length); });
         },
     .copy_to = [](const sluice_body* body, int descriptor,
-                  sluice_error* error) { return abi::guard(error, [&] { self(body).copy_to(descriptor); }); },
+                  sluice_error* error) { return abi::guard(error, [&] { usable_body(body).copy_to(descriptor); }); },
     .clear = [](sluice_body* body) { self(body).clear(); },
     .append = [](sluice_body* body, sluice_str bytes,
                  sluice_error* error) { return abi::guard(error, [&] { self(body).append(abi::view(bytes)); }); },
     .append_body =
         [](sluice_body* body, const sluice_body* from, std::uint64_t start, std::uint64_t length, sluice_error* error) {
-          return abi::guard(error, [&] { self(body).append(self(from), start, length); });
+          return abi::guard(error, [&] { self(body).append(usable_body(from), start, length); });
         },
     .append_file = [](sluice_body* body, int descriptor,
                       sluice_error* error) { return abi::guard(error, [&] { self(body).append_file(descriptor); }); },
 };
 
 }  // namespace
+
+const Body& usable_body(const sluice_body* body) {
+  if (const auto& bar = self(body).bar(); bar && !bar->is_lifted) {
+    throw invalid(bar->reason);
+  }
+  return self(body);
+}
 
 Body::Body(const std::filesystem::path& folder) : sluice_body{&body_api}, folder_(&folder) {}
 
@@ -83,7 +90,10 @@ void Body::clear() {
   in_files_ = 0;
   tail_.clear();
   spool_.reset();
+  bar_.reset();
 }
+
+void Body::set_bar(std::string reason) { bar_ = std::make_shared<Bar>(Bar{std::move(reason)}); }
 
 void Body::append(std::string_view bytes) {
   tail_ += bytes;

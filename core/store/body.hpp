@@ -21,6 +21,12 @@ class Body : public sluice_body {
     std::uint64_t length;
   };
 
+  /// Why plugins may not use the bytes. See SLUICE_ITEMS_ONLY_NOTE.
+  struct Bar {
+    std::string reason;
+    bool is_lifted = false;
+  };
+
   /// `folder` is that of the bodies, and must outlive this.
   explicit Body(const std::filesystem::path& folder);
   Body(const std::filesystem::path& folder, const StoredBody& stored);
@@ -41,6 +47,10 @@ class Body : public sluice_body {
   /// Moves the tail to a file if that makes the body a single stretch, and gives that stretch if it is one.
   const Stretch* as_one_stretch();
 
+  /// The bar is shared by the copies of this body, and each keeps it until it is cleared.
+  void set_bar(std::string reason);
+  const std::shared_ptr<Bar>& bar() const { return bar_; }
+
  private:
   void add(Stretch stretch);
   void spill();
@@ -52,6 +62,10 @@ class Body : public sluice_body {
   std::uint64_t in_files_ = 0;
   std::string tail_;
   std::shared_ptr<BodyFile> spool_;  // Where the tail goes when it grows too long.
+  std::shared_ptr<Bar> bar_;
 };
+
+/// A body whose bytes a plugin wants to use. The input is invalid if it is barred.
+const Body& usable_body(const sluice_body* body);
 
 }  // namespace sluice::core

@@ -39,6 +39,33 @@ void call_activity(const Step& step, const Values& values, const Instance& insta
   run.has_acted_outside |= acts_outside;
 }
 
+/// While it lives, a step that takes a body apart into items can read one that is barred to others.
+class LiftedBar {
+ public:
+  LiftedBar(const Step& step, const Body& body) : bar_(step.holds() == SLUICE_HOLDS_ITEMS ? body.bar() : nullptr) {
+    if (bar_) {
+      bar_->is_lifted = true;
+    }
+  }
+  LiftedBar(const LiftedBar&) = delete;
+  LiftedBar& operator=(const LiftedBar&) = delete;
+  ~LiftedBar() {
+    if (bar_) {
+      bar_->is_lifted = false;
+    }
+  }
+
+ private:
+  std::shared_ptr<Body::Bar> bar_;
+};
+
+void bar_body_if_asked(Run& run) {
+  if (const auto note = run.notes.find(SLUICE_ITEMS_ONLY_NOTE); note != run.notes.end()) {
+    run.frame.body.set_bar(note->second);
+    run.notes.erase(note);
+  }
+}
+
 void run_activity(const Step& step, Run& run) {
   const Declaration& declaration = step.activity->declaration;
   if (const sluice_kind takes = declaration.takes(step.is_short()); (run.frame.kind & takes) == 0) {
@@ -48,12 +75,14 @@ void run_activity(const Step& step, Run& run) {
   const Blame blame(step.activity.pin->plugin, declaration.name, &run.input.label());
   const std::optional<Values> own_values = values_for(step, run);
   run.frame.kind = declaration.takes_as(run.frame.kind);
+  const LiftedBar lifted(step, run.frame.body);
   if (own_values) {
     call_activity(step, *own_values, Instance(step.activity.pin, declaration, *own_values), run);
   } else {
     call_activity(step, step.values, *step.instance, run);
   }
   run.end_step();
+  bar_body_if_asked(run);
   if (std::has_single_bit(declaration.raw.gives)) {
     run.frame.kind = declaration.raw.gives;
   }

@@ -143,7 +143,7 @@ void hand_over(Run& run, std::string_view encoded, const sluice_item& item, std:
     // It is a new input, and is not late because something that it was made from was.
     envelope.turn = ++run.engine().last_arrival;
   }
-  Body body = *static_cast<const Body*>(item.body);
+  Body body = usable_body(item.body);
   run.transaction.put(queue_for(address), envelope, body);
 }
 

@@ -37,7 +37,7 @@ void with_message(Run& run, const sluice_message* given, Use use) {
   const sluice_message message = copy_sized(given);
   Body none(run.engine().bodies);
   // Storing a body may move its bytes, but never changes them.
-  Body& body = message.body != nullptr ? const_cast<Body&>(*static_cast<const Body*>(message.body)) : none;
+  Body& body = message.body != nullptr ? const_cast<Body&>(usable_body(message.body)) : none;
   use(Envelope{Headers(message.headers), std::string(view(message.id)), message.priority, message.expires}, body);
 }
 

@@ -1,6 +1,7 @@
 // Unpack checks a whole archive. If that has one file, the file becomes the body. Otherwise the body stays, with a
 // ContentType by which ForEach finds the format below, and that reads the archive a second time.
 #include <fmt/format.h>
+#include <sluice/extensions/steps.h>
 
 #include <sluice/file_name.hpp>
 #include <sluice/payload/expansion.hpp>
@@ -173,7 +174,10 @@ struct Unpack : sluice::ContentFormat, Limits {
       run.trace(fmt::format("passed over {} of {} members", found.passed_over, found.passed_over + found.files));
     }
     if (found.files > 1) {
-      run.trace(fmt::format("left the archive's {} files to a ForEach", found.files));
+      run.set_note(SLUICE_ITEMS_ONLY_NOTE,
+                   fmt::format("the archive holds {} files, and this step takes one; put it in a <ForEach>, or choose "
+                               "one file with Unpack's Members",
+                               found.files));
       return leave_for_each(run, packing, type);
     }
     run.body().assign(first);

@@ -242,8 +242,24 @@ def test_check_explains_what_format_means(site):
     assert "Format is that of the content" in site.steps('<Unpack Format="zip"/>').refuse("check")
 
 
-def test_the_history_tells_that_several_members_are_still_packed(site):
-    packed = zip_of(("a", TEXT), ("b", TEXT))
-    site.steps("<Unpack/>", WRITE).feed({"two.zip": packed})
-    assert site.written() == {"two.zip": packed}
-    assert "left the archive's 2 files to a ForEach" in site.ask("history")[0]["detail"]
+@pytest.mark.parametrize("after", [
+    WRITE,
+    PUT,
+    "<Pack/>" + WRITE,
+    "<Map>return body</Map>" + WRITE,
+    f'<Batch Count="1">{WRITE}</Batch>',
+    f"<ForEach>{PUT}</ForEach>{WRITE}",
+    f'<Try><ForEach><Fail Reason="no"/></ForEach><Catch>{WRITE}</Catch></Try>',
+])
+def test_several_members_are_not_passed_on_as_if_they_were_one(site, after):
+    site.steps("<Unpack/>", after).feed({"two.zip": zip_of(("a", TEXT), ("b", TEXT))})
+    assert (site.written(), site.messages()) == ({}, [])
+    assert "the archive holds 2 files, and this step takes one" in site.reasons()["two.zip"]
+
+
+def test_steps_that_leave_several_members_alone_may_stand_around_for_each(site):
+    site.steps("<Unpack/>", '<Unique Key="{{header.SourceName}}"/>', f"<ForEach>{PUT}</ForEach>", EACH,
+               '<ForEach Collect="json"><Map>return header.SourceName</Map></ForEach>', PUT)
+    site.feed({"two.zip": zip_of(("a", TEXT), ("b", TEXT))})
+    assert site.written() == {"a": TEXT, "b": TEXT}
+    assert [one["body"] for one in site.messages()] == [TEXT, TEXT, b'["a","b"]']

@@ -13,6 +13,11 @@
 /// called this one then end too, since their further steps have nothing to work on.
 #define SLUICE_END_CALLERS_NOTE "host/end-callers"
 
+/// A note that a step sets if the body which it leaves only stands for several items, as an archive does for its files.
+/// A step that wrote that body out would seem to have delivered them. So, until the body is replaced, only a
+/// SLUICE_HOLDS_ITEMS activity can read it. For any other the input is invalid, with the note's text as the reason.
+#define SLUICE_ITEMS_ONLY_NOTE "host/items-only"
+
 /// What the held steps of a SLUICE_HOLDS_ITEMS activity work on.
 typedef struct sluice_item {
   uint32_t size;
