@@ -122,6 +122,9 @@ bool add_to_group(Run& run, const Grouping& grouping) {
     found.reset();
   }
   OpenGroup open = found ? std::move(*found) : begin_group(run, wanted, now);
+  if (open.count > 0) {
+    drop_header_line(run, member);
+  }
   room_of(open.group).keep(run, std::move(member.headers), member.body);
   ++open.count;
   open.layout = layout;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <sluice/services/format.hpp>
+#include <sluice/truth.hpp>
 
 namespace batch {
 namespace {
@@ -115,6 +116,9 @@ bool is_json_type(const ContentType& type) {
   return type.media == sluice::json_type || type.media == "text/json" || type.media.ends_with("+json");
 }
 
+/// The members have lost their byte-order marks, so the group gets one if the flow has asked for it.
+bool asks_for_mark(const ContentType& type) { return sluice::to_truth(type.option("byteordermark")) == true; }
+
 }  // namespace
 
 Member member_from(sluice::Run& run, Join join) {
@@ -149,6 +153,8 @@ void Joiner::add(sluice::Headers headers, const Body& body) {
   shared_ = count_ == 0 ? std::move(headers) : std::move(agreed);
   if (join_ == Join::json) {
     body_.append(count_ == 0 ? "[" : ",");
+  } else if (count_ == 0 && asks_for_mark(ContentType::parse(shared_.get(ContentType::header)))) {
+    body_.append(utf8_mark);
   }
   // The bytes are copied. To refer to them would keep a file open for each large member.
   char last = '\0';

@@ -1,8 +1,11 @@
 #include "layout.hpp"
 
+#include <algorithm>
+#include <cctype>
 #include <sluice/content_type.hpp>
 #include <sluice/text.hpp>
 #include <sluice/truth.hpp>
+#include <sluice/type_origin.hpp>
 
 #include "names.hpp"
 
@@ -11,32 +14,94 @@ namespace {
 
 using sluice::ContentType;
 
+ContentType type_of(const Member& member) { return ContentType::parse(member.headers.get(ContentType::header)); }
+
+bool is_csv(const ContentType& type) { return type.media == "text/csv" || type.media == "text/tab-separated-values"; }
+
+/// Whether the CSV has a header, if its type says so.
+std::optional<bool> has_header(const ContentType& type) {
+  if (const auto said = sluice::to_truth(type.option("hasheader"))) {
+    return said;
+  }
+  const std::string_view header = type.option("header");
+  return header.empty() ? std::nullopt : std::optional(!sluice::same_name(header, "absent"));
+}
+
+struct HeaderLine {
+  std::string text{};
+  std::uint64_t rest = 0;  ///< Where the next line begins.
+};
+
 /// Empty if the CSV has none. A single line is taken for a record.
-std::string header_line_of(const sluice::Body& csv, const ContentType& type) {
-  if (sluice::same_name(type.option("header"), "absent") || sluice::to_truth(type.option("hasheader")) == false) {
-    return "";
+HeaderLine header_line_of(const sluice::Body& csv, const ContentType& type) {
+  if (has_header(type) == false) {
+    return {};
   }
   constexpr std::uint64_t longest = 65536;
   std::string start;
   csv.read([&](std::string_view piece) { start += piece; }, 0, longest);
-  const std::string_view lines = sluice::trim(start);
-  const std::size_t end = lines.find_first_of("\r\n");
-  return end == std::string_view::npos ? "" : std::string(lines.substr(0, end));
+  const std::size_t begin = start.find_first_not_of("\r\n");
+  bool is_quoted = false;
+  for (std::size_t place = begin; place < start.size(); ++place) {
+    is_quoted = is_quoted != (start[place] == '"');
+    if (!is_quoted && (start[place] == '\r' || start[place] == '\n')) {
+      const std::size_t rest = start.find_first_not_of("\r\n", place);
+      return rest == std::string::npos ? HeaderLine() : HeaderLine{start.substr(begin, place - begin), rest};
+    }
+  }
+  return {};
+}
+
+/// A digit that follows a letter, as in "Q1" or "address2", is part of a name.
+bool has_number(std::string_view line) {
+  bool is_in_name = false;
+  return std::ranges::any_of(line, [&](unsigned char letter) {
+    const bool is_digit = std::isdigit(letter) != 0;
+    is_in_name = std::isalpha(letter) != 0 || letter == '_' || (is_in_name && is_digit);
+    return is_digit && !is_in_name;
+  });
+}
+
+void refuse_skipped_lines(const ContentType& type) {
+  const auto number = [&](std::string_view option) { return sluice::to_number(type.option(option)).value_or(0); };
+  if (number("headerline") > 1 || number("skipfirstlines") > 0 || number("skipafterheader") > 0 ||
+      number("skiplastrows") > 0) {
+    throw sluice::invalid(
+        "the lines that this CSV skips would stand among the group's records; put <Convert To=\"csv\"/> before the "
+        "Batch");
+  }
 }
 
 }  // namespace
 
 std::string layout_of(const Member& member) {
-  ContentType type = ContentType::parse(member.headers.get(ContentType::header));
+  ContentType type = type_of(member);
   std::string charset = sluice::lower(type.option("charset"));
   if (charset == "utf-8" || charset == "utf8" || charset == "us-ascii") {
     charset.clear();
   }
-  if (type.media != "text/csv" && type.media != "text/tab-separated-values") {
+  if (!is_csv(type)) {
     return charset;
   }
+  refuse_skipped_lines(type);
   type.options.remove("charset");
-  return digest_of(charset, type.text(), header_line_of(member.body, type));
+  return digest_of(charset, type.text(), header_line_of(member.body, type).text);
+}
+
+void drop_header_line(const sluice::Run& run, Member& member) {
+  const ContentType type = type_of(member);
+  if (!is_csv(type)) {
+    return;
+  }
+  // A flow that names the format, and says nothing of a header, reads a first row without a number as one. A sender's
+  // type or a file's suffix does not tell that much.
+  const HeaderLine line = header_line_of(member.body, type);
+  const bool is_stated = sluice::origin_of_type(run) == sluice::TypeOrigin::stated;
+  if (has_header(type).value_or(is_stated && !has_number(line.text))) {
+    sluice::Body records = run.new_body();
+    records.append(member.body, line.rest);
+    member.body = std::move(records);
+  }
 }
 
 }  // namespace batch

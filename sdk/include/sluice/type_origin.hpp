@@ -12,8 +12,8 @@
 namespace sluice {
 
 enum class TypeOrigin : std::uint8_t {
-  other,       ///< A sender, or a step that has made the body.
-  stated,      ///< The attribute Format of a step.
+  other,       ///< A sender, or a step that has only guessed it.
+  stated,      ///< The attribute Format of a step, or the format that a step has written.
   one_member,  ///< The body was an archive's only file, and the flow has stated no format. ForEach takes it whole.
 };
 

@@ -13,6 +13,7 @@
 #include <sluice/payload/json.hpp>
 #include <sluice/payload/stream.hpp>
 #include <sluice/run.hpp>
+#include <sluice/type_origin.hpp>
 
 namespace sluice {
 
@@ -190,7 +191,7 @@ class Format {
     const auto append = [&](std::string_view bytes) { encoded.append(bytes); };
     encode(run, json, append, columns);
     run.body().assign(encoded);
-    run.set_header(ContentType::header, type_.text());
+    set_content_type(run, type_.text(), TypeOrigin::stated);
   }
 
   void assign(Run& run, std::string_view json, std::string_view columns = {}) const {
