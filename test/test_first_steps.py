@@ -70,7 +70,7 @@ def test_the_caller_of_a_flow_that_reads_does_not_take_a_segment_for_the_file(si
     site.callable("Load", "<Read/>")
     site.main('<Call Flow="Load"/>', '<Put Queue="Said"/>')
     send_in_segments(site, "0123456789")
-    assert site.said() == [] and site.parked()
+    assert site.said() == ["0123456789"] and not site.parked()
 
 
 def test_no_header_chooses_the_queue_of_a_put(site):

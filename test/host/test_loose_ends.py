@@ -91,8 +91,8 @@ def test_a_trigger_that_can_fire_is_not(home):
 
 
 @pytest.mark.parametrize("steps, cause", [
-    ([REFERENCE, SERIALIZE], 'takes rows, but "Step1" gives a file'),
-    ([READ, SHOW, SERIALIZE], 'takes rows, but "Step2" gives a file'),
+    ([REFERENCE, SERIALIZE], 'takes rows or text, but "Step1" gives a file'),
+    ([READ, SHOW, SERIALIZE], 'takes rows or text, but "Step2" gives a file'),
     ([SHOW, WRITE], '"Step1" gives an event'),
     ([READ, TO_TEXT, ASSEMBLE], '"Step2" gives text'),
     ([READ, TO_CSV, ASSEMBLE], '"Step2" gives a file'),
