@@ -258,7 +258,7 @@ def test_several_members_are_not_passed_on_as_if_they_were_one(site, after):
 
 
 def test_steps_that_leave_several_members_alone_may_stand_around_for_each(site):
-    site.steps("<Unpack/>", '<Unique Key="{{header.SourceName}}"/>', f"<ForEach>{PUT}</ForEach>", EACH,
+    site.steps("<Unpack/>", '<Unique Key="{{header.SourceName}}" For="1h"/>', f"<ForEach>{PUT}</ForEach>", EACH,
                '<ForEach Collect="json"><Map>return header.SourceName</Map></ForEach>', PUT)
     site.feed({"two.zip": zip_of(("a", TEXT), ("b", TEXT))})
     assert site.written() == {"a": TEXT, "b": TEXT}

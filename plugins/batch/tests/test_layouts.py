@@ -63,5 +63,6 @@ def test_a_first_line_that_could_be_a_record_is_never_dropped(flows, read, first
 @pytest.mark.parametrize("option", ['SkipFirstLines="1"', 'HeaderLine="2"', 'SkipAfterHeader="1"', 'SkipLastRows="1"'])
 def test_csv_with_lines_to_skip_is_not_joined(flows, option):
     flows.main(f'<Read Format="csv" {option}/>', f'<Batch Count="1">{PUT}</Batch>')
-    feed(flows, "title\nsku\na\n")
+    flows.put("In", "title\nsku\na\n")
+    assert flows.attempt("run", "--until-idle").returncode == 1
     assert flows.said() == [] and 'put <Convert To="csv"/> before the Batch' in flows.parked()[0]

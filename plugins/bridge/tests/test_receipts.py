@@ -78,7 +78,9 @@ def test_status_history_and_metrics_follow_a_file_to_the_far_host(sending, recei
     assert internal(sending) == internal(sending, "copies") > 0
     keep_no_spares(sending)
     sending.run()
-    assert story().count("received-there") == 1
+    # The two segments may have had one receipt or two, but each is told once.
+    told = [entry["detail"] for entry in sending.ask("history", "prices.csv") if entry["outcome"] == "received-there"]
+    assert told in ([f"2 messages for {address}"], [f"1 message for {address}"] * 2)
     assert receipts(sending) == {"address": address, "waiting": 0, "at_broker": 0, "received_there": 2, "no_receipt": 0,
                                  "copy_bytes": 0, "oldest_copy": "", "awaited": ""}
     assert internal(sending) == 0

@@ -119,7 +119,8 @@ def test_a_file_is_found_with_its_steps_and_its_name_stays_text(console):
 
 
 def test_nested_steps_have_their_place_in_the_diagram_and_the_waterfall(console):
-    console.home.write("flows/Part.flow", '<Process Name="Part"><Map Name="Inner">header.Seen = 1</Map></Process>')
+    console.home.do("draft", "save", "flows/Part.flow", "-",
+                    stdin='<Process Name="Part"><Map Name="Inner">header.Seen = 1</Map></Process>')
     console.home.do("draft", "save", "flows/Nested.flow", "-", stdin=f"""<Process Name="Nested" Trigger="nested">
       <Map><![CDATA[header.Note = "{MARKUP}"
 return {{ 1, 2, 3 }}]]></Map>
