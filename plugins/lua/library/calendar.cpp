@@ -12,7 +12,6 @@ namespace sluice::lua {
 namespace {
 
 constexpr std::size_t longest_text = 200;
-constexpr auto npos = std::string_view::npos;
 
 /// 01/02/2026 is not among them: it is January in one country, and February in the next.
 constexpr std::array usual_days{"%Y-%m-%d", "%d.%m.%Y",  "%Y/%m/%d",    "%d %b %Y",
@@ -21,10 +20,10 @@ constexpr std::array usual_times{"", "T%H:%M:%E*S", " %H:%M:%E*S", "T%H:%M", " %
 
 /// Whether the format has a conversion with one of these letters.
 bool converts(std::string_view format, std::string_view letters) {
-  for (auto place = format.find('%'); place != npos; place = format.find('%', place + 1)) {
+  for (auto place = format.find('%'); place != std::string_view::npos; place = format.find('%', place + 1)) {
     place = format.find_first_not_of("EO*:-_0123456789", place + 1);
-    if (place == npos || letters.find(format[place]) != npos) {
-      return place != npos;
+    if (place == std::string_view::npos || letters.find(format[place]) != std::string_view::npos) {
+      return place != std::string_view::npos;
     }
   }
   return false;
@@ -33,7 +32,7 @@ bool converts(std::string_view format, std::string_view letters) {
 /// cctz's %Y takes any number of digits, so that 31.12.26 would lie in the year 26.
 std::string with_four_digit_years(std::string_view format) {
   std::string strict(format);
-  for (auto place = strict.find('%'); place != npos; place = strict.find('%', place + 2)) {
+  for (auto place = strict.find('%'); place != std::string_view::npos; place = strict.find('%', place + 2)) {
     if (strict.compare(place, 2, "%Y") == 0) {
       strict.insert(place + 1, "E4");
     }
@@ -67,7 +66,7 @@ std::optional<cctz::time_zone> zone_of_offset(std::string_view text) {
 /// Takes the zone from the end of a text that has a time of day.
 std::optional<cctz::time_zone> take_offset(std::string_view& text) {
   const std::size_t place = text.find_first_of("+-ZUG", text.find(':'));
-  const auto zone = place == npos ? std::nullopt : zone_of_offset(text.substr(place));
+  const auto zone = place == std::string_view::npos ? std::nullopt : zone_of_offset(text.substr(place));
   text = zone ? trim(text.substr(0, place)) : text;
   return zone;
 }
@@ -106,8 +105,9 @@ cctz::time_zone zone_named(std::string_view name) {
     return *fixed;
   }
   // cctz would open any path, and remembers each name that it is asked for.
-  const bool is_plain = name.size() < 64 && !name.starts_with('/') && name.find("//") == npos &&
-                        lower(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789/_+-") == npos;
+  const bool is_plain =
+      name.size() < 64 && !name.starts_with('/') && name.find("//") == std::string_view::npos &&
+      lower(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789/_+-") == std::string_view::npos;
   const char* const folder = std::getenv("TZDIR");
   cctz::time_zone zone;
   if (!is_plain ||
@@ -133,7 +133,7 @@ Date checked(const Date& date) {
 
 std::optional<Date> read_date(std::string_view text, std::string_view format, std::optional<cctz::time_zone> zone) {
   text = trim(text);
-  if (text.size() > longest_text || format.size() > longest_text || text.find('\0') != npos) {
+  if (text.size() > longest_text || format.size() > longest_text || text.find('\0') != std::string_view::npos) {
     return std::nullopt;
   }
   if (converts(format, "Z")) {

@@ -177,7 +177,7 @@ void Search::push_capture(std::size_t number) const {
   if (start == PCRE2_UNSET) {
     push(lua_, Slot::null);
   } else if (number > 0 && pattern_->is_position[number - 1]) {
-    push_integer(lua_, static_cast<lua_Integer>(start + 1));
+    push_integer(lua_, static_cast<lua_Integer>(start) + 1);
   } else {
     push(lua_, subject_.substr(start, places_[2 * number + 1] - start));
   }

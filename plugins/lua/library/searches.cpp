@@ -33,7 +33,7 @@ int push_nil(lua_State* lua) {
 }
 
 int push_span(lua_State* lua, std::size_t begin, std::size_t end) {
-  return push_integer(lua, static_cast<lua_Integer>(begin + 1)) + push_integer(lua, static_cast<lua_Integer>(end));
+  return push_integer(lua, static_cast<lua_Integer>(begin) + 1) + push_integer(lua, static_cast<lua_Integer>(end));
 }
 
 int find(lua_State* lua) {
