@@ -42,6 +42,10 @@ Bytes class_of(char letter) {
                                   Base::punct, Base::space, Base::upper, Base::alnum, Base::xdigit};
   const std::size_t place = names.find(lower(letter));
   Bytes bytes;
+  // Lua's manual no longer has %z for the zero byte, but its matcher does.
+  if (lower(letter) == 'z') {
+    return letter == 'z' ? bytes.set(0) : bytes.set().reset(0);
+  }
   if (place == std::string_view::npos) {
     return bytes.set(code_of(letter));
   }

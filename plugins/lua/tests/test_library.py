@@ -93,6 +93,7 @@ def test_patterns_mean_what_they_mean_in_lua(site):
             '[0,"ab","a$b",0]',
         "{('f(a(b)c) g'):match('%b()'), ('|a|b|'):match('%b||')}": '["(a(b)c)","|a|"]',
         "{('THE (quick) fox'):gsub('%f[%a]%a+%f[%A]', '<%0>')}": '["<THE> (<quick>) <fox>",3]',
+        "{('a\\0z'):gsub('%z', '-'), ('a\\0z'):match('%Z+')}": '["a-z","a"]',
         """{('say "hi" it'):match([[(["'])(.-)%1]])}""": r'["\"","hi"]',
         "{('a-]^b'):gsub('[]^-]', '')}": '["ab",3]',
         "{('abc'):gsub('', '-')}": '["-a-b-c-",4]',
