@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <sluice/body_reader.hpp>
 #include <sluice/services/format.hpp>
 #include <sluice/truth.hpp>
 
@@ -33,35 +34,14 @@ sluice::Headers headers_to_share(const sluice::Run& run) {
   return headers;
 }
 
-std::string start_of(const Body& body, std::uint64_t length) {
-  std::string start;
-  body.read([&](std::string_view piece) { start += piece; }, 0, length);
-  return start;
-}
-
-struct IgnoredJson final : sluice::payload::JsonHandler {
-  void null() override {}
-  void boolean(bool /*value*/) override {}
-  void number(std::string_view /*digits*/) override {}
-  void string(std::string_view /*text*/) override {}
-  void begin_object() override {}
-  void key(std::string_view /*name*/) override {}
-  void end_object() override {}
-  void begin_list() override {}
-  void end_list() override {}
-};
-
 void require_json(sluice::Run& run, const Body& body) {
   const auto source = sluice::json_source(body);
   std::uint64_t done = 0;
-  IgnoredJson ignored;
-  sluice::payload::read_json(
-      [&] {
-        const std::string_view piece = source();
-        run.progress(done += piece.size(), body.size());
-        return piece;
-      },
-      ignored);
+  sluice::payload::check_json([&] {
+    const std::string_view piece = source();
+    run.progress(done += piece.size(), body.size());
+    return piece;
+  });
 }
 
 /// Senders do give JSON a type such as text/plain. But if it is no JSON, the type explains more than the syntax does.
@@ -79,7 +59,7 @@ void require_json_despite(sluice::Run& run, const Body& body, const ContentType&
 
 /// For a body without a ContentType.
 bool holds_one_json_value(sluice::Run& run, const Body& body) {
-  const std::string start(sluice::trim(start_of(body, 64)));
+  const std::string start(sluice::trim(sluice::bytes_at(body, 0, 64)));
   if (!start.starts_with('{') && !start.starts_with('[')) {
     return false;
   }
@@ -123,7 +103,7 @@ bool asks_for_mark(const ContentType& type) { return sluice::to_truth(type.optio
 
 Member member_from(sluice::Run& run, Join join) {
   const auto type = ContentType::parse(run.header(ContentType::header));
-  const std::string start = start_of(run.body(), utf8_mark.size());
+  const std::string start = sluice::bytes_at(run.body(), 0, utf8_mark.size());
   if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF") ||
       sluice::lower(type.option("charset")).starts_with("utf-16")) {
     throw sluice::invalid("a text in UTF-16 cannot be joined with others; convert it to UTF-8 first");
