@@ -64,3 +64,8 @@ set_source_files_properties(${root}/sdk/payload/json_reader.cpp PROPERTIES COMPI
 fuzz_target(json SOURCES sdk/payload/json.cpp sdk/payload/json_reader.cpp)
 fuzz_target(lines SOURCES plugins/records/lines.cpp)
 fuzz_target(schema_number SOURCES plugins/validation/number.cpp sdk/payload/json.cpp sdk/payload/json_reader.cpp)
+fuzz_target(cron SOURCES plugins/timer/calendar.cpp plugins/timer/cron.cpp)
+fuzz_target(zip_directory SOURCES plugins/archive/zip_directory.cpp)
+fuzz_target(openpgp_framing
+  SOURCES plugins/openpgp/armour.cpp plugins/openpgp/framing.cpp plugins/openpgp/library.cpp plugins/openpgp/streams.cpp
+  LIBRARIES bz2 z ${CMAKE_DL_LIBS})
