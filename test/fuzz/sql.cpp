@@ -30,9 +30,10 @@ FUZZ_TARGET(input) {
   }
   REQUIRE(std::ranges::equal(whole, pieced, {}, &Statement::text, &Statement::text) && whole_rows == pieced_rows);
   for (const Statement& statement : whole) {
-    // MySQL's DELIMITER can join statements. The blank keeps a byte-order mark from being taken for the script's.
+    // MySQL's DELIMITER can join statements. The blanks keep a byte-order mark or a Ctrl-Z from being taken for the
+    // script's own.
     if (!is_mysql(dialect) && !statement.copies_in()) {
-      REQUIRE(split_script(' ' + statement.text(), dialect).size() == 1);
+      REQUIRE(split_script(' ' + statement.text() + ' ', dialect).size() == 1);
     }
     std::vector<std::string> names;
     replace_named_placeholders(statement.text(), statement.dialect(), names);
