@@ -193,6 +193,7 @@ std::set<std::string> Store::take_thinned_files() {
 
 void Store::try_write(const std::function<void(Database&)>& function) {
   try {
+    database_->roll_back();
     database_->execute("BEGIN IMMEDIATE");
     const auto version = database_->version();
     function(*database_);
@@ -204,7 +205,7 @@ void Store::try_write(const std::function<void(Database&)>& function) {
     }
     commit();
   } catch (...) {
-    // If this fails too, the next write finds the transaction open, fails, and comes here again.
+    // If this fails too, the transaction stays open, and the next read or write ends it first.
     if_possible([&] { database_->roll_back(); });
     throw;
   }

@@ -35,6 +35,8 @@ class Store {
   auto read(Function function) {
     const std::scoped_lock lock(mutex_);
     try {
+      // A write may have failed, and then its rollback too, as when memory runs out. What it wrote must not be seen.
+      database_->roll_back();
       return function(*database_);
     } catch (const DatabaseError& error) {
       if (!mend(error)) {
