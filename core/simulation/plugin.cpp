@@ -32,6 +32,7 @@ struct FolderAdapter {
       version.may_fail("look", first.value());
       if (run.claim("in/" + number) && version.world.inbox.contains(first.value())) {
         run.identify(number, "1");
+        version.may_fail("raise", first.value());
         run.set_header("Number", number);
         run.raise();
         return true;

@@ -14,7 +14,9 @@ namespace {
 using Run = sluice::Run;
 
 void count(Run& run) {
-  run.set_state(Site::counter, std::to_string(to_number(run.state(Site::counter)).value_or(0) + 1));
+  const std::int64_t next = to_number(run.state(Site::counter)).value_or(0) + 1;
+  Scheduler::current().note("count", next);
+  run.set_state(Site::counter, std::to_string(next));
 }
 
 void stage_file(const Version& version, Run& run, std::int64_t number, std::int64_t which_target) {

@@ -3,6 +3,7 @@
 
 #include "simulation/life.hpp"
 #include "simulation/scheduler.hpp"
+#include "store/state_table.hpp"
 #include "work/error_store.hpp"
 #include "work/run.hpp"
 #include "work/stale_attempts.hpp"
@@ -181,6 +182,51 @@ TEST_CASE_METHOD(Home, "the record of input that is no longer offered is forgott
   forget_stale_attempts(engine(), {working}, Clock::now() + 61min);
   CHECK_FALSE(engine().attempts.find(gone).has_value());
   CHECK(engine().store.read(read_attempts).size() == std::size(needed));
+}
+
+TEST_CASE_METHOD(Home, "a run has the turn of parts that it takes, until it is undone or hands them over") {
+  engine().transact("test", [&](Transaction& transaction) {
+    Body none(engine().bodies);
+    transaction.put("$test/parts", {.turn = 3, .standing = Standing::late}, none);
+  });
+  engine().transact("test", [&](Transaction& transaction) {
+    const auto take_part = [&] {
+      transaction.take("$test/parts", 1, [](const Message&, const Body&) {});
+      CHECK((transaction.turn == 3 && transaction.standing == Standing::late));
+    };
+    const auto has_its_own = [&] { return transaction.turn == 7 && transaction.standing == Standing::in_turn; };
+    transaction.turn = 7;
+    const auto mark = transaction.mark();
+    take_part();
+    transaction.release(mark);
+    transaction.undo();
+    CHECK(has_its_own());
+
+    take_part();
+    transaction.begin_step();
+    transaction.disown_parts_of_step();
+    CHECK_FALSE(has_its_own());
+    transaction.undo();
+
+    take_part();
+    transaction.disown_parts_of_step();
+    CHECK(has_its_own());
+  });
+}
+
+TEST_CASE_METHOD(Home, "what a write has left behind, since even its rollback failed, is neither read nor committed") {
+  const auto leave_a_write_open = [&] {
+    engine().store.read([](Database& database) {
+      database.run_script("BEGIN");
+      write_state(database, "a", "not committed");
+    });
+  };
+  const auto value = [&] { return engine().store.read([](Database& database) { return read_state(database, "a"); }); };
+  leave_a_write_open();
+  CHECK(value().empty());
+  leave_a_write_open();
+  engine().store.write([](Database& database) { write_state(database, "b", "1"); });
+  CHECK(value().empty());
 }
 
 TEST_CASE_METHOD(Home, "a step cannot exchange the input of its run") {

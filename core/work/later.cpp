@@ -142,6 +142,7 @@ void hand_over(Run& run, std::string_view encoded, const sluice_item& item, std:
   } else {
     // It is a new input, and is not late because something that it was made from was.
     envelope.turn = ++run.engine().last_arrival;
+    run.transaction.disown_parts_of_step();
   }
   Body body = usable_body(item.body);
   run.transaction.put(queue_for(address), envelope, body);

@@ -131,7 +131,7 @@ void Run::begin_step(const Step& step) {
 void Run::resume_step() {
   const Step& step = *position.step;
   position.line = step.text->line;
-  transaction.forget_need();
+  transaction.begin_step();
   if (origin_ != nullptr) {
     // The time of a step that holds others starts again after those, so its Timeout is kept in `limit`.
     const bool is_single = step.activity && step.holds() == SLUICE_HOLDS_NOTHING;

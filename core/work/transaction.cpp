@@ -92,6 +92,7 @@ void Transaction::undo_top() noexcept {
     spill_->truncate(top_.effects.spilled.front().start);
   }
   top_.freed.clear();
+  restore_rank(top_.before_parts);
   give_back_room(engine_.reservations, std::exchange(top_.effects, {}));
   engine_.reservations.release(std::exchange(top_.reserved, {}));
   // Messages that it had taken are free again, and lie behind the cursors.
@@ -107,6 +108,9 @@ void Transaction::release(Mark mark) {
     below.effects.absorb(top_.effects);
     std::ranges::move(top_.reserved, std::back_inserter(below.reserved));
     add_levels(below.freed, top_.freed);
+    if (!below.before_parts) {
+      below.before_parts = top_.before_parts;
+    }
     top_ = std::move(below);
     marked_.pop_back();
   }

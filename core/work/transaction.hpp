@@ -212,6 +212,13 @@ class Transaction {
   bool is_overtaken() const { return overtaken_; }
   /// The turn, which it gets now if it has none yet.
   std::int64_t own_turn();
+  /// A step that takes the parts of a whole, such as segments, makes the run as early and as late as they are. If it
+  /// hands them over as another input, as with a group, this gives the run its own turn and standing back.
+  void disown_parts_of_step() noexcept;
+  void begin_step() noexcept {
+    forget_need();
+    before_parts_of_step_.reset();
+  }
 
   // Events and the history.
 
@@ -235,12 +242,18 @@ class Transaction {
   Standing standing = Standing::in_turn;
 
  private:
+  struct Rank {
+    std::int64_t turn;
+    Standing standing;
+  };
+
   /// What has been staged since the start, or since a mark.
   struct Layer {
     Effects effects{};
     std::vector<Key> reserved{};
     Levels freed{};  ///< The room that its takes make in queues.
     std::size_t traces_before = 0;
+    std::optional<Rank> before_parts{};  ///< The transaction's, if this layer has taken parts that changed it.
   };
 
   /// How far `take` has got among the staged puts for one queue.
@@ -269,6 +282,9 @@ class Transaction {
   void undo_top() noexcept;
   /// If the key is not free, `waiter` rings when it is.
   bool try_to_reserve(const Key& key, const Reservations::Waiter& waiter);
+  void take_rank_of(const Message& part) noexcept;
+  /// Goes back to `before`, if there is such, and empties that.
+  void restore_rank(std::optional<Rank>& before) noexcept;
   void check_not_overtaken(const std::string& target, std::int64_t late_turn, Standing why);
   bool aims_to_replace(const std::string& target) const;
   void park_damaged(Message message, Damage damage, std::string_view reason);
@@ -297,6 +313,7 @@ class Transaction {
   Key refused_key_;
   std::function<bool(std::string_view)> waits_behind_;
   Need step_need_;
+  std::optional<Rank> before_parts_of_step_;
   std::string last_endpoint_;
   std::string outgrown_queue_;
   QueueCursors cursors_;  // How far `take` has got in each queue.

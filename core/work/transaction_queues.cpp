@@ -362,8 +362,7 @@ void Transaction::take(const std::string& queue, std::uint64_t limit, const Visi
     }
     // A plugin's own queue holds parts of an input, such as segments. The whole is as early and as late as they are.
     if (queue.starts_with('$') && next->turn != 0) {
-      turn = turn != 0 ? std::min(turn, next->turn) : next->turn;
-      standing = std::max(standing, next->standing);
+      take_rank_of(*next);
     }
     remove(*next);
     visit(*next, body_of(*next));

@@ -68,6 +68,24 @@ std::int64_t Transaction::own_turn() {
   return turn;
 }
 
+void Transaction::take_rank_of(const Message& part) noexcept {
+  const Rank before{turn, standing};
+  top_.before_parts = top_.before_parts.value_or(before);
+  before_parts_of_step_ = before_parts_of_step_.value_or(before);
+  turn = turn != 0 ? std::min(turn, part.turn) : part.turn;
+  standing = std::max(standing, part.standing);
+}
+
+void Transaction::restore_rank(std::optional<Rank>& before) noexcept {
+  if (before) {
+    turn = before->turn;
+    standing = before->standing;
+    before.reset();
+  }
+}
+
+void Transaction::disown_parts_of_step() noexcept { restore_rank(before_parts_of_step_); }
+
 void Transaction::aim(const std::string& target, bool replaces) {
   const Delivery delivery{checksum_of(target), own_turn()};
   aims_[delivery.target] = replaces;

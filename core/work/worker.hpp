@@ -105,12 +105,12 @@ class Worker final : sluice_source, Origin {
   void ring_to_give_up() noexcept;
   /// Each of these three gives how to go on if the input must wait.
   std::optional<Next> put_off_for_attempt(const Run& run, const Attempt& attempt);
-  std::optional<Next> put_off_for_topic(const Run& run);
+  std::optional<Next> put_off_for_topic(Run& run);
   Next hold(Run& run, const Error& error);
   void publish_early();
   bool can_pass_by(const Run& run) const;
   bool holds_up_all(const Run& run) const;
-  Next wait_with_topic(const Run& run, const Obstacle& obstacle);
+  Next wait_with_topic(Run& run, const Obstacle& obstacle);
   void remember_turn(Run& run);
   void mind_overtaking(Run& run);
   void store_overtaking(std::int64_t arrival);

@@ -180,25 +180,27 @@ Worker::Next Worker::fail(const Batch& batch, Run& run, const Error& error, Trai
     return hold(run, error);
   }
   watch_.begin("deals with a failure");
+  std::optional<Attempt> stays;
   try {
     cause_ = run.locate(error);
     // Input that halts its source fails for ever, and is told of once.
     const bool told = engine_.attempts.of(run.input.label()).halted;
-    const auto stays = stage_failure(run, error, [&] { settle(run, true); });
+    stays = stage_failure(run, error, [&] { settle(run, true); });
     if (!told) {
       events_.failed(run, error, stays && !stays->halted && !stays->given_up);
     }
     pass_on(run, trail);
     run.transaction.keep();
-    if (stays) {
-      return put_off_for_attempt(run, *stays).value_or(Next::end_pass);
-    }
-    engine_.hops.forget(run.input.key());
-    hooks_.note_input_taken();
-    return Next::go_on;
   } catch (...) {
     return hold(run, current_error());
   }
+  // The run is kept now, and can no longer be held. If what follows runs out of memory, that ends the pass.
+  if (stays) {
+    return put_off_for_attempt(run, *stays).value_or(Next::end_pass);
+  }
+  engine_.hops.forget(run.input.key());
+  hooks_.note_input_taken();
+  return Next::go_on;
 }
 
 /// A sender who waits is told of the failure, and may send the input again. So the host must not run it later as well.

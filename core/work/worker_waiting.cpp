@@ -83,7 +83,7 @@ std::optional<Worker::Next> Worker::put_off_for_attempt(const Run& run, const At
   return attempt.halted || run.input.is_strictly_ordered() ? Next::end_pass : Next::go_on;
 }
 
-std::optional<Worker::Next> Worker::put_off_for_topic(const Run& run) {
+std::optional<Worker::Next> Worker::put_off_for_topic(Run& run) {
   if (!run.route.obstacle.empty()) {
     const Obstacle flows{Obstacle::Kind::flows, run.topic};
     waiting_.close(flows, {.reason = run.route.obstacle, .is_pause = run.route.paused}, {});
@@ -112,12 +112,19 @@ bool Worker::holds_up_all(const Run& run) const {
   return run.input.is_strictly_ordered() || run.topic == config().topic;
 }
 
-Worker::Next Worker::wait_with_topic(const Run& run, const Obstacle& obstacle) {
+Worker::Next Worker::wait_with_topic(Run& run, const Obstacle& obstacle) {
   // Input without a key, such as a timer's tick, is known by its topic.
   const Key key = run.input.key().empty() ? Key::named(run.topic) : run.input.key();
   const bool is_by_place = run.input.message && !holds_up_all(run);
   waiting_.join(obstacle, is_by_place ? spot_of(run.input) : Spot{.key = key});
-  return holds_up_all(run) ? Next::end_pass : Next::go_on;
+  if (holds_up_all(run)) {
+    return Next::end_pass;
+  }
+  // Its adapter has failed before it raised a topic. Later input of that same topic is not held up, and goes first.
+  if (run.topic.empty() && !run.input.message && !run.input.key().empty()) {
+    remember_turn(run);
+  }
+  return Next::go_on;
 }
 
 /// To learn which endpoint later input needs, the worker must run it as far as that step. That is not done if it would
