@@ -34,13 +34,14 @@ def in_background(server: Server) -> Iterator[Server]:
 class BadLink(Threaded):
     """Once `budget` more bytes have passed, it is down: it holds connections silent if `freezes`, or ends them.
 
-    Each connection also ends once it has carried `lifetime` bytes.
+    Each connection also ends once it has carried `lifetime` bytes. The next connection alone brings nothing more from
+    the server once it has carried `next_stalls_at` bytes.
     """
 
     def __init__(self, port: int) -> None:
         super().__init__(("127.0.0.1", 0), socketserver.BaseRequestHandler)
         self.far_port, self.budget, self.freezes = port, float("inf"), False
-        self.lifetime = float("inf")
+        self.lifetime = self.next_stalls_at = float("inf")
         self.passed = self.connections = self.faults = 0
 
     def mend(self) -> None:
@@ -49,14 +50,16 @@ class BadLink(Threaded):
     def finish_request(self, request: socket.socket, client_address: object) -> None:  # type: ignore[override]
         self.connections += 1
         left = self.lifetime
+        until_stall, self.next_stalls_at = self.next_stalls_at, float("inf")
         with socket.create_connection(("127.0.0.1", self.far_port)) as far:
             for end in (request, far):
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while self.budget > 0:
-                for end in select.select([request, far], [], [], 0.02)[0]:
+                for end in select.select([request, far] if until_stall > 0 else [request], [], [], 0.02)[0]:
                     if left <= 0 or not (piece := end.recv(int(min(left, 65536)))):
                         return
                     left -= len(piece)
+                    until_stall -= len(piece)
                     self.passed += len(piece)
                     self.budget -= len(piece)
                     (far if end is request else request).sendall(piece)

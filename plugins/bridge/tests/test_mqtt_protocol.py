@@ -163,7 +163,6 @@ def test_a_receiver_lets_fewer_messages_be_on_their_way_until_the_line_is_good_a
 def test_a_message_too_large_for_memory_is_parked_whole_and_the_rest_go_on(make_site, tmp_path, tls, version):
     large = random.randbytes(1000) * 150_000
     broker, office = Mosquitto(tmp_path / "broker"), make_site("office", "mqtt")
-    # On a line that never pauses, the library could have read it all before the receiver looks.
     with broker.serving(), in_background(BadLink(broker.tls_port if tls else broker.port)) as line:
         login = {"Url": f"mqtts://localhost:{line.port}", "CaFile": broker.certificates.ca, "User": USER,
                  "Password": PASSWORD}
@@ -173,6 +172,8 @@ def test_a_message_too_large_for_memory_is_parked_whole_and_the_rest_go_on(make_
         publish(broker, "a", "-s", "-D", "publish", "content-type", "text/csv", "-D", "publish", "user-property",
                 "Till", 7, input=large)
         publish(broker, "a", "-m", "after")
+        # On a line that never pauses, the library could have read it all before the receiver looks.
+        line.next_stalls_at = 120_000_000
         with office.running():
             wait_for(lambda: office.depth("In") == 2)
     [error] = office.ask("errors", "list")
