@@ -273,7 +273,7 @@ int has(lua_State* lua) {
   return push_boolean(lua, lua_gettable(lua, 1) != LUA_TNIL);
 }
 
-int get(lua_State* lua) {
+int get_by_path(lua_State* lua) {
   const int count = lua_gettop(lua);
   lua_pushvalue(lua, 1);
   for (int index = 2; index <= count && !is_nothing(type_of(lua, -1)); ++index) {
@@ -318,7 +318,7 @@ void add_list(lua_State* lua) {
 }
 
 void add_record(lua_State* lua) {
-  add_functions(lua, {{"get", guarded<get>},
+  add_functions(lua, {{"get", guarded<get_by_path>},
                       {"has", guarded<has>},
                       {"keys", guarded<keys>},
                       {"merge", guarded<merge>},

@@ -160,7 +160,7 @@ int replace(lua_State* lua) {
   return dialect == Dialect::lua ? 1 + push_integer(lua, count) : 1;
 }
 
-int test(lua_State* lua) { return push_boolean(lua, search_in(lua, Dialect::regex).next()); }
+int test_for_match(lua_State* lua) { return push_boolean(lua, search_in(lua, Dialect::regex).next()); }
 
 int all_matches(lua_State* lua) {
   Search search = search_in(lua, Dialect::regex);
@@ -213,7 +213,7 @@ void add_regex(lua_State* lua) {
                       {"match", guarded<match<Dialect::regex>>},
                       {"replace", guarded<replace<Dialect::regex>>},
                       {"split", guarded<split_at_matches>},
-                      {"test", guarded<test>}});
+                      {"test", guarded<test_for_match>}});
 }
 
 }  // namespace sluice::lua
