@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <sluice/body_reader.hpp>
+#include <sluice/payload/charset.hpp>
 #include <sluice/services/format.hpp>
 #include <sluice/truth.hpp>
 
@@ -11,8 +12,8 @@ namespace {
 
 using sluice::Body;
 using sluice::ContentType;
+using sluice::payload::utf8_mark;
 
-constexpr std::string_view utf8_mark = "\xEF\xBB\xBF";
 constexpr std::string_view json_lines_type = "application/jsonl";
 
 /// These tell of one input, and would be wrong for a group, even for a group of one.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <sluice/body_reader.hpp>
 #include <sluice/content_type.hpp>
 #include <sluice/text.hpp>
 #include <sluice/truth.hpp>
@@ -38,8 +39,7 @@ HeaderLine header_line_of(const sluice::Body& csv, const ContentType& type) {
     return {};
   }
   constexpr std::uint64_t longest = 65536;
-  std::string start;
-  csv.read([&](std::string_view piece) { start += piece; }, 0, longest);
+  const std::string start = sluice::bytes_at(csv, 0, longest);
   const std::size_t begin = start.find_first_not_of("\r\n");
   bool is_quoted = false;
   for (std::size_t place = begin; place < start.size(); ++place) {

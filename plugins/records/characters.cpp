@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <sluice/body_reader.hpp>
 #include <sluice/truth.hpp>
 #include <utility>
 
@@ -72,8 +73,7 @@ payload::Feed feed_of(Run& run, const Body& body) {
 }
 
 Body in_utf8(Run& run, const ContentType& type, const Body& body) {
-  std::string head;
-  body.read([&](std::string_view piece) { head += piece; }, 0, 4);
+  const std::string head = bytes_at(body, 0, 4);
   const std::string charset = charset_of(type);
   const bool has_mark = head.starts_with(payload::utf8_mark);
   if (!has_mark && charset == payload::utf8 && !has_wide_mark(head)) {
