@@ -15,7 +15,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION net)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # libarchive and RNP are loaded at their first use, so they are not found as the linked libraries are.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, libarchive13, librnp0, tzdata")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake (>= 3.25), g++, libpoco-dev, libxml2-dev, make")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake (>= 3.25), g++, libpoco-dev, libxml2-dev, make, python3 (>= 3.11)")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_LIST_DIR}/debian/postinst ${CMAKE_CURRENT_LIST_DIR}/debian/prerm)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 include(CPack)

@@ -1,5 +1,9 @@
 find_package(Boost 1.74 REQUIRED COMPONENTS program_options)
 find_package(SQLite3 REQUIRED)
+file(GLOB gcc_folders /usr/lib/gcc/*/*)
+find_library(BACKTRACE backtrace HINTS ${gcc_folders} REQUIRED)
+find_path(BACKTRACE_HEADERS backtrace.h HINTS ${gcc_folders} PATH_SUFFIXES include REQUIRED)
+find_library(SECCOMP seccomp REQUIRED)
 find_library(MINIZIP minizip REQUIRED)
 find_library(XXHASH xxhash REQUIRED)
 find_package(nlohmann_json REQUIRED)
@@ -21,7 +25,10 @@ sluice_core_layer(config SMALL USES events store)
 sluice_core_layer(registry USES config)
 sluice_core_layer(flow USES registry)
 sluice_core_layer(work USES flow)
-sluice_core_layer(plugins SMALL USES work LIBRARIES Boost::headers ${CMAKE_DL_LIBS})
+sluice_core_layer(loader SMALL USES base LIBRARIES Boost::headers ${CMAKE_DL_LIBS})
+sluice_core_layer(wire SMALL USES base)
+sluice_core_layer(isolation SMALL USES loader wire work LIBRARIES ${MINIZIP})
+sluice_core_layer(plugins SMALL USES isolation)
 sluice_core_layer(host SMALL USES plugins)
 
 # The program around it.
@@ -38,6 +45,22 @@ add_executable(sluice main.cpp)
 target_link_libraries(sluice PRIVATE core_app)
 set_target_properties(sluice PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 install(TARGETS sluice EXPORT SluiceTargets RUNTIME DESTINATION bin)
+
+# The process of an isolated plugin: a program for libraries, and a module that does the same inside an interpreter.
+sluice_core_layer(child SMALL USES loader wire LIBRARIES ${SECCOMP} ${BACKTRACE})
+# libbacktrace comes with GCC, and its header lies among that compiler's own, which other tools do not search.
+target_compile_options(core_child PRIVATE -idirafter${BACKTRACE_HEADERS})
+add_executable(sluice-child child_main.cpp)
+add_library(child_module MODULE child_module.cpp)
+target_link_options(child_module PRIVATE LINKER:--exclude-libs,ALL)
+cmake_path(GET SLUICE_PLUGIN_DIR PARENT_PATH beside_plugins)
+set_target_properties(sluice-child PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${beside_plugins})
+set_target_properties(child_module PROPERTIES
+  PREFIX "" OUTPUT_NAME sluice-child LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${beside_plugins})
+foreach(target IN ITEMS sluice-child child_module)
+  target_link_libraries(${target} PRIVATE core_child)
+  install(TARGETS ${target} DESTINATION ${beside_plugins})
+endforeach()
 
 sluice_add_unit_test(core_tests SOURCES tests/test_due.cpp tests/test_events.cpp LIBRARIES core_config)
 

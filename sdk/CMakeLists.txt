@@ -33,6 +33,12 @@ install(DIRECTORY template DESTINATION ${SLUICE_DATA_DIR})
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${SLUICE_DATA_DIR})
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/template ${PROJECT_BINARY_DIR}/${SLUICE_DATA_DIR}/template SYMBOLIC)
 
+# The module that plugins in Python import.
+cmake_path(GET SLUICE_PLUGIN_DIR PARENT_PATH beside_plugins)
+install(DIRECTORY python/sluice DESTINATION ${beside_plugins}/python PATTERN __pycache__ EXCLUDE)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${beside_plugins}/python)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/python/sluice ${PROJECT_BINARY_DIR}/${beside_plugins}/python/sluice SYMBOLIC)
+
 # find_package(Sluice) works with the build folder as it does with an installed tree.
 set(package lib/cmake/Sluice)
 include(CMakePackageConfigHelpers)

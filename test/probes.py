@@ -1,6 +1,8 @@
 """Makes plugins to order from test/plugins/probe.cpp, which lists the traits."""
 import itertools
+import os
 import threading
+from pathlib import Path
 
 from harness import BUILD, wait_for
 
@@ -56,6 +58,16 @@ def mapped(host, home):
     """The names of the private copies that a host has mapped."""
     with open(f"/proc/{host.pid}/maps") as maps:
         return {line.split("/var/plugins/")[1].split()[0] for line in maps if f"{home.path}/var/plugins/" in line}
+
+
+def footprint(relay, host):
+    """Descriptors, threads and resident KiB, at rest."""
+    relayed(relay, "last")
+    (relay.outbox / "last").unlink()
+    wait_for(lambda: relay.status()["open_intents"] == 0)
+    process = Path(f"/proc/{host.pid}")
+    resident = next(int(line.split()[1]) for line in (process / "status").open() if line.startswith("VmRSS"))
+    return len(os.listdir(process / "fd")), len(os.listdir(process / "task")), resident
 
 
 class Load:

@@ -299,7 +299,13 @@ def test_force_parks_the_open_intents(blocked):
     wait_for((blocked.path / "mark").exists)
 
 
+def keep_in_the_host(acme):
+    """The host does not isolate a plugin by itself if other plugins could then not use its service."""
+    update(acme, "acme 1 provides=texts/1")
+
+
 def test_an_input_that_crashes_the_host_is_named_and_then_parked(acme):
+    keep_in_the_host(acme)
     for name, content in {"a": "fine", "b": "crash", "c": "fine"}.items():
         acme.put("TransferQ", content, "--id", name, DestinationName=name)
     starts = []
@@ -314,6 +320,7 @@ def test_an_input_that_crashes_the_host_is_named_and_then_parked(acme):
 
 
 def test_a_plugin_that_crashes_on_three_inputs_is_stopped(acme):
+    keep_in_the_host(acme)
     for name in "abcd":
         acme.put("TransferQ", "crash", DestinationName=name)
     assert [acme.attempt("run", "--until-idle").returncode for _ in range(10)] == [-signal.SIGSEGV] * 9 + [1]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import SANITIZED, adapter, params, step, wait_for
-from probes import Load, install, mapped, plugin, probe, relayed, stamp_with, standing
+from probes import Load, footprint, install, mapped, plugin, probe, relayed, stamp_with, standing
 
 
 def test_s29_a_library_that_is_overwritten_in_place_harms_nothing_and_bad_ones_are_refused(relay):
@@ -95,16 +95,6 @@ def test_the_plugins_of_the_adapters_themselves_are_replaced_under_load(relay):
             wait_for(lambda: len(load.received) > delivered)
         assert mapped(host, relay) == set()
     assert load.stamps() == {""}
-
-
-def footprint(relay, host):
-    """Descriptors, threads and resident KiB, at rest."""
-    relayed(relay, "last")
-    (relay.outbox / "last").unlink()
-    wait_for(lambda: relay.status()["open_intents"] == 0)
-    process = Path(f"/proc/{host.pid}")
-    resident = next(int(line.split()[1]) for line in (process / "status").open() if line.startswith("VmRSS"))
-    return len(os.listdir(process / "fd")), len(os.listdir(process / "task")), resident
 
 
 @pytest.mark.timeout(900)

@@ -6,11 +6,12 @@
 
 #include "app/roots_terminal.hpp"
 #include "control/command_line.hpp"
+#include "control/packed_projects.hpp"
 #include "control/protocol.hpp"
 #include "host/home_lock.hpp"
 #include "host/home_owner.hpp"
 #include "host/host.hpp"
-#include "plugins/library.hpp"
+#include "loader/library.hpp"
 
 namespace sluice::core {
 namespace {
@@ -65,7 +66,9 @@ void drain_pipe(const fs::path& home) {
   }
 }
 
-int run_on_home(const Registry& registry, const fs::path& home, Needs needs, const Words& words, Console& console) {
+int run_on_home(const Registry& registry, const fs::path& home, Needs needs, const Words& words, Console& plain,
+                const PackedProjects& projects = {}) {
+  ConsoleWithProjects console(plain, projects);
   constexpr std::chrono::minutes patience(1);
   auto deadline = Clock::now() + patience;
   Log log;
@@ -77,7 +80,7 @@ int run_on_home(const Registry& registry, const fs::path& home, Needs needs, con
     if (const auto owner = HomeOwner::to_become(home); owner && is_home(home)) {
       RootsTerminal terminal(console);
       owner->become();
-      return run_on_home(registry, home, needs, words, terminal);
+      return run_on_home(registry, home, needs, words, terminal, projects);
     }
     if (needs == Needs::plugins && !fs::exists(home / "var/sluice.db")) {
       Host host(home, log, registry, Host::Mode::scratch);
@@ -137,9 +140,15 @@ int route(const Registry& registry, Words& words, Console& console) {
     console.print(line.help);
     return 0;
   }
-  Call call{registry, nullptr, home, console, line.request.json, checked_arguments(*command, line.request.arguments)};
+  PackedProjects projects;
+  ConsoleWithProjects with_projects(console, projects);
+  Call call{registry,      nullptr,           home,
+            with_projects, line.request.json, checked_arguments(*command, line.request.arguments)};
+  if (command->takes_projects && !call.has("shipped")) {
+    projects = pack_projects(call.all("file"));
+  }
   if (command->needs == Needs::plugins || command->needs == Needs::home) {
-    return run_on_home(registry, home, command->needs, words, console);
+    return run_on_home(registry, home, command->needs, words, console, projects);
   }
   if (const auto status = command->needs == Needs::running_host ? run_in_host(home, words, console) : std::nullopt) {
     return *status;

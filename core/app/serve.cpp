@@ -16,7 +16,7 @@
 #include "host/home_lock.hpp"
 #include "host/host.hpp"
 #include "host/memory_watch.hpp"
-#include "plugins/library.hpp"
+#include "loader/library.hpp"
 #include "store/damage.hpp"
 #include "testing/stand_ins.hpp"
 
@@ -96,6 +96,7 @@ class IdleWatch {
       return true;
     }
     host_.sources()->unblock();
+    engine.completer.revive();
     engine.completer.retry_now();
     return false;
   }

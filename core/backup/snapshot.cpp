@@ -62,8 +62,8 @@ void link_tree(const fs::path& from, const fs::path& to) {
 }
 
 bool belongs_in_snapshot(const std::string& name) {
-  const std::initializer_list<std::string_view> not_kept{"bodies",       "snapshot", "lock", "reserve",
-                                                         "control.sock", "crash",    "log",  lost_and_found};
+  const std::initializer_list<std::string_view> not_kept{
+      "bodies", "snapshot", "lock", "reserve", "control.sock", "crash", "log", "isolated", lost_and_found};
   return std::ranges::count(not_kept, name) == 0 && !name.starts_with("sluice.db") && !name.starts_with("damaged-") &&
          !name.starts_with('.');
 }

@@ -21,6 +21,8 @@ namespace {
 thread_local const Blame* innermost = nullptr;
 char crash_file[PATH_MAX];
 
+thread_local std::uint64_t processes_ended = 0;
+
 /// Calls `visit` with the path of each library that is on this thread's stack, innermost first. For a signal handler.
 template <class Visit>
 void each_library_on_stack(Visit visit) {
@@ -62,6 +64,12 @@ Blame::Blame(std::string_view plugin, std::string_view doing, const InputLabel* 
 
 Blame::~Blame() { innermost = outer_; }
 
+const Blame* Blame::current() { return innermost; }
+
+void Blame::note_ended_process() { ++processes_ended; }
+
+std::uint64_t Blame::ended_processes() { return processes_ended; }
+
 void Blame::record_crashes(const std::filesystem::path& file) {
   file.native().copy(crash_file, sizeof crash_file - 1);
   // Its first use loads the unwinder, which a signal handler must not.
@@ -98,9 +106,9 @@ SignalStack::SignalStack() {
 
 SignalStack::~SignalStack() { sigaltstack(&previous_, nullptr); }
 
-std::string Crash::text() const {
+std::string Crash::deed() const {
   const std::string& shown = input.name.empty() ? input.key.stored() : input.name;
-  return "plugin " + plugin + " crashed the host in " + doing + (shown.empty() ? "" : ", on the input " + shown);
+  return "crashed the host in " + doing + (shown.empty() ? "" : ", on the input " + shown);
 }
 
 void write_crash(const std::filesystem::path& file, const Crash& crash) {

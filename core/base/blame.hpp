@@ -28,6 +28,17 @@ class Blame {
   Blame& operator=(const Blame&) = delete;
   ~Blame();
 
+  /// The innermost one of this thread, or null.
+  static const Blame* current();
+  std::string_view doing() const { return doing_; }
+  /// May be null.
+  const InputLabel* input() const { return input_; }
+
+  /// A call on this thread has crashed or hung the process of an isolated plugin.
+  static void note_ended_process();
+  /// How often that has happened on this thread.
+  static std::uint64_t ended_processes();
+
   /// From now on, a crash inside a Blame writes `file`. A signal that another process sent does not.
   static void record_crashes(const std::filesystem::path& file);
 
@@ -59,7 +70,9 @@ struct Crash {
   InputLabel input;
   std::vector<std::string> libraries;  ///< Those on the stack, innermost first.
 
-  std::string text() const;
+  /// What the plugin has done, as in "crashed the host in ...".
+  std::string deed() const;
+  std::string text() const { return "plugin " + plugin + ' ' + deed(); }
 };
 
 /// Without the libraries, and not synced: it is for a process that may be killed while the machine goes on.

@@ -12,16 +12,6 @@
 namespace sluice::core {
 namespace {
 
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) {
-    pointers.push_back(word.data());
-  }
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 pid_t spawn(std::vector<std::string>& arguments, std::vector<std::string>& environment, int answer, int output) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -87,6 +77,16 @@ Exit run_child(std::vector<std::string> arguments, Clock::time_point deadline, s
 }
 
 }  // namespace
+
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (std::string& word : words) {
+    pointers.push_back(word.data());
+  }
+  pointers.push_back(nullptr);
+  return pointers;
+}
 
 Exit run_self(std::vector<std::string> arguments, Clock::time_point deadline, std::vector<std::string> environment) {
   return run_child(std::move(arguments), deadline, std::move(environment), Descriptor());

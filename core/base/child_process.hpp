@@ -15,6 +15,9 @@ struct Exit {
   std::string answer;  ///< After `ask_self`: all of its standard output, which is then not in `output`.
 };
 
+/// The words as `exec` takes them.
+std::vector<char*> pointers_to(std::vector<std::string>& words);
+
 /// Runs this program again with `arguments`, and with `environment` (NAME=value) ahead of the inherited one.
 /// It is killed at the deadline.
 Exit run_self(std::vector<std::string> arguments, Clock::time_point deadline,

@@ -11,6 +11,8 @@
 
 namespace sluice::core {
 
+bool has_crash_points() { return std::getenv("SLUICE_CRASH_AT") != nullptr; }
+
 void crash_point(std::string_view name) {
   static const char* const setting = std::getenv("SLUICE_CRASH_AT");
   static std::atomic<std::int64_t> passed;

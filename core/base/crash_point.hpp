@@ -9,4 +9,7 @@ namespace sluice::core {
 /// SLUICE_CRASH_NOTE names, if any.
 void crash_point(std::string_view name);
 
+/// False if no crash point can kill this process.
+bool has_crash_points();
+
 }  // namespace sluice::core

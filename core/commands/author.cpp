@@ -1,4 +1,4 @@
-// For those who write plugins: plugin new, verify, keygen and sign.
+// For those who write plugins: plugin new, pack, verify, keygen and sign.
 #include <fmt/format.h>
 #include <sys/mman.h>
 
@@ -10,6 +10,7 @@
 #include "control/registry.hpp"
 #include "host/home_owner.hpp"
 #include "host/host.hpp"
+#include "isolation/python_project.hpp"
 #include "plugins/examination.hpp"
 
 namespace sluice::core {
@@ -51,12 +52,40 @@ void new_project(Call& call) {
   const auto fill_in = [&](const std::string& text) {
     return replaced(replaced(replaced(text, "myplugin", name), "MYPLUGIN", capitals), "@prefix@", prefix().native());
   };
-  for (const auto& entry : fs::directory_iterator(shipped_data_folder() / "template")) {
-    replace_small_file(fs::absolute(folder) / fill_in(entry.path().filename()), fill_in(read_small_file(entry.path())));
+  // The template of each language has the same flow and the same test.
+  const bool is_python = same_name(trim(call.text("language")), "python");
+  for (const char* part : {"", is_python ? "python" : "cpp"}) {
+    for (const auto& entry : fs::directory_iterator(shipped_data_folder() / "template" / part)) {
+      if (entry.is_regular_file()) {
+        replace_small_file(fs::absolute(folder) / fill_in(entry.path().filename()),
+                           fill_in(read_small_file(entry.path())));
+      }
+    }
   }
   call.conclude({{"name", name}, {"folder", fs::absolute(folder).native()}},
-                fmt::format("{0} is ready: cd {0} && cmake -B build && cmake --build build && ctest --test-dir build",
-                            folder.native()));
+                fmt::format("{0} is ready: cd {0} && {1}", folder.native(),
+                            is_python ? "sluice test --crash --plugin . --home . ."
+                                      : "cmake -B build && cmake --build build && ctest --test-dir build"));
+}
+
+void pack(Call& call) {
+  const fs::path project = call.text("project");
+  if (!is_python_project(project)) {
+    throw usage_error(fmt::format("{} is neither a folder nor a .py file", project.native()));
+  }
+  const Descriptor archive = pack_python_project(project);
+  const fs::path real = fs::canonical(project);
+  const std::string name = fs::is_directory(real) ? real.filename() : real.stem();
+  const fs::path output = call.has("output") ? call.text("output") : name + std::string(python_archive_extension);
+  if (output.extension() != python_archive_extension) {
+    throw usage_error(fmt::format("the name of the archive must end in {}", python_archive_extension));
+  }
+  act_as_owner_of_home_around(output);
+  Descriptor file = open_file(output, O_WRONLY | O_CREAT | O_TRUNC);
+  read_all(archive.get(), "the archive",
+           [&](std::string_view piece) { write_all(file.get(), piece, output.native()); });
+  file.close(output.native());
+  call.conclude({{"file", fs::absolute(output).native()}}, fmt::format("{} is written", output.native()));
 }
 
 // The examination's findings come back as lines of the child's output, among whatever the plugin prints.
@@ -71,8 +100,8 @@ void examine_here(Call& call) {
   Log log;
   Host host(call.home, log, call.registry, Host::Mode::scratch);
   try {
-    const auto [name, version] = examine(host.engine(), call.text("file"), static_cast<int>(call.number("cycles")),
-                                         taken, [&](const Finding& finding) {
+    const auto [name, version] = examine(host.engine(), {call.text("file"), call.has("isolated")},
+                                         static_cast<int>(call.number("cycles")), taken, [&](const Finding& finding) {
                                            tell({{finding.problem ? "problems" : "warnings", finding.text}});
                                          });
     tell({{"name", name}, {"version", version}});
@@ -85,10 +114,18 @@ Json examine_in_child(const Call& call) {
   // Under a name of its own: a shipped library is mapped already.
   const Descriptor copy(::memfd_create("plugin", 0));
   call.console.read(call.text("file"), [&](std::string_view piece) { write_all(copy.get(), piece, "a copy"); });
-  const Exit exit = run_self({"plugin", "examine", fmt::format("/proc/self/fd/{}", copy.get()), "--cycles",
-                              call.text("cycles"), "--home", call.home},
-                             Clock::now() + std::chrono::minutes(5));
-  Json found{{"name", ""}, {"version", ""}, {"problems", Json::array()}, {"warnings", Json::array()}};
+  Words words{"plugin", "examine", fmt::format("/proc/self/fd/{}", copy.get()), "--cycles", call.text("cycles"),
+              "--home", call.home};
+  const bool is_isolated = call.has("isolated") || is_python_archive(copy.get());
+  if (is_isolated) {
+    words.emplace_back("--isolated");
+  }
+  const Exit exit = run_self(words, Clock::now() + std::chrono::minutes(5));
+  Json found{{"name", ""},
+             {"version", ""},
+             {"isolated", is_isolated},
+             {"problems", Json::array()},
+             {"warnings", Json::array()}};
   for (const std::string& line : split(exit.output, "\n")) {
     const Json finding = line.starts_with(finding_mark) ? Json::parse(line.substr(finding_mark.size())) : Json();
     for (const auto& [key, value] : finding.items()) {
@@ -124,9 +161,10 @@ void verify(Call& call) {
     }
   }
   if (call.status == 0) {
-    call.conclude({},
-                  fmt::format("{} {} is sound: it was loaded and unloaded {} times", found["name"].get<std::string>(),
-                              found["version"].get<std::string>(), call.text("cycles")));
+    call.conclude({}, fmt::format("{} {} is sound: it was {}", found["name"].get<std::string>(),
+                                  found["version"].get<std::string>(),
+                                  found["isolated"] == true ? "started in a process of its own"
+                                                            : "loaded and unloaded " + call.text("cycles") + " times"));
   }
 }
 
@@ -146,32 +184,44 @@ void verify(Call& call) {
 
 void add_author_commands(Commands& commands) {
   constexpr auto nothing = Command::Needs::nothing;
-  const Parameter library = argument("file", "The shared library.");
+  const Parameter library = argument("file", "A shared library, or the folder or .pyz of a plugin in Python.");
+  const Parameter isolated = flag("isolated", "Check that it can run in a process of its own.");
+  const Parameter language{"language", "What it is written in.", SLUICE_PARAM_CHOICE, 0, "cpp", {}, {"cpp", "python"}};
   Parameter cycles = number_option("cycles", "How often to load and unload it.", "20", 10'000);
   cycles.minimum = 2;
-  commands.push_back({"plugin new",
-                      "Write the project of a new plugin, with a flow and its test.",
+  commands.push_back(
+      {"plugin new",
+       "Write the project of a new plugin, with a flow and its test.",
+       nothing,
+       {argument("name", "The plugin's name."), argument("dir", "A new folder. Default: NAME.", 0), language},
+       new_project});
+  commands.push_back({"plugin pack",
+                      "Pack a plugin in Python into one file, which can be signed, sent, or put in a feature.",
                       nothing,
-                      {argument("name", "The plugin's name."), argument("dir", "A new folder. Default: NAME.", 0)},
-                      new_project});
+                      {argument("project", "Its folder, or its only .py file."),
+                       option("output", "The archive. Default: the folder's name, with .pyz.")},
+                      pack,
+                      "Hidden files, caches, archives, .key files, virtual environments and homes are left out."});
   commands.push_back({"plugin verify",
                       "Check a plugin's declarations, and that it loads and really unloads.",
                       nothing,
-                      {library, cycles},
+                      {library, cycles, isolated},
                       verify,
                       "The exit status is 1 if there is a problem, and 0 if there are only warnings."});
-  commands.push_back({"plugin examine", "", nothing, {library, cycles}, examine_here});
+  commands.back().takes_projects = true;
+  commands.push_back({"plugin examine", "", nothing, {library, cycles, isolated}, examine_here});
   commands.push_back({"plugin keygen",
                       "Make an Ed25519 key for signing plugins and control messages, and print its public half.",
                       nothing,
                       {argument("file", "A new file for the private key. The public one goes to FILE.pub.")},
                       make_key});
-  commands.push_back({"plugin sign",
-                      "Sign a plugin or a feature, so that a site will take it from a message.",
-                      nothing,
-                      {argument("path", "A library, which gets the signature at its end, or a feature's folder."),
-                       option("key", "The file of the private key.", required)},
-                      [](Call& call) { run_signer(call, "sign", call.text("key"), call.text("path")); }});
+  commands.push_back(
+      {"plugin sign",
+       "Sign a plugin or a feature, so that a site will take it from a message.",
+       nothing,
+       {argument("path", "A library or a .pyz, which gets the signature at its end, or a feature's folder."),
+        option("key", "The file of the private key.", required)},
+       [](Call& call) { run_signer(call, "sign", call.text("key"), call.text("path")); }});
 }
 
 }  // namespace sluice::core

@@ -6,6 +6,7 @@
 
 #include "control/registry.hpp"
 #include "host/host.hpp"
+#include "isolation/entitlement.hpp"
 #include "plugins/feature.hpp"
 #include "plugins/trial.hpp"
 #include "registry/reach.hpp"
@@ -19,8 +20,32 @@ Json describe(const PluginStatus& plugin) {
     notes.push_back(plugin.note);
   }
   std::ranges::transform(plugin.stragglers, std::back_inserter(notes), &Straggler::text);
-  return {{"name", plugin.name},       {"version", plugin.version},          {"state", plugin.state},
-          {"shipped", plugin.shipped}, {"library", plugin.library.native()}, {"notes", notes}};
+  const auto isolation = plugin.isolation();
+  if (isolation && isolation->is_down) {
+    notes.push_back("it has no process: " + isolation->trouble);
+  }
+  std::ranges::move(plugin.isolation_warnings(isolation), std::back_inserter(notes));
+  Json described{{"name", plugin.name},
+                 {"version", plugin.version},
+                 {"state", plugin.state},
+                 {"shipped", plugin.shipped},
+                 {"isolated", plugin.is_isolated},
+                 {"library", plugin.library.native()},
+                 {"notes", notes}};
+  if (isolation) {
+    described.update({{"process", describe_process(*isolation)}, {"rights", isolation->rights}});
+  }
+  return described;
+}
+
+/// For the table of `plugin list`.
+std::string spell_isolation(const Json& plugin) {
+  if (!plugin.contains("process")) {
+    return plugin["isolated"] == true ? "yes" : "";
+  }
+  const Json& process = plugin["process"];
+  return fmt::format("{:.1f} MiB, {:.1f} s CPU, {} restarts", process["memory_bytes"].get<double>() / (1U << 20U),
+                     process["cpu_seconds"].get<double>(), process["restarts"].get<std::uint64_t>());
 }
 
 PluginStatus status_of(const Call& call, const std::string& name) {
@@ -40,6 +65,12 @@ void conclude(Call& call, const std::vector<std::string>& names) {
     }
     if (!call.json) {
       call.conclude({}, fmt::format("{} is {}", trim(name + ' ' + plugin.version), plugin.state));
+    }
+    if (const Json& shown = all.back(); !call.json && shown.contains("rights")) {
+      const auto rights = shown["rights"].get<std::vector<std::string>>();
+      call.conclude(
+          {}, fmt::format("it is isolated, and may {}", rights.empty() ? "use only the files that its parameters name"
+                                                                       : fmt::to_string(fmt::join(rights, ", "))));
     }
     if ((plugin.faulty && !plugin.waiting) ||
         (plugin.state != "ACTIVE" && std::ranges::any_of(plugin.stragglers, &Straggler::in_use))) {
@@ -63,11 +94,12 @@ std::map<std::string, std::string> faults_of_flows(const Call& call) {
   return faults;
 }
 
-Candidate shipped_candidate(const std::string& name) {
+Candidate shipped_candidate(const std::string& name, bool is_isolated) {
   if (!is_shipped(name)) {
     throw not_found(fmt::format("no plugin \"{}\" is shipped", name));
   }
-  return {name, std::string(PluginRecord::shipped), SLUICE_VERSION};
+  return {name, std::string(PluginRecord::shipped), SLUICE_VERSION,
+          is_isolated ? std::optional(IsolatedBy::an_operator) : std::nullopt};
 }
 
 void check_expected(const Call& call, const std::vector<Candidate>& candidates) {
@@ -110,8 +142,12 @@ void install_plugin(Call& call, bool updating) {
   std::vector<std::string> names;
   change_plugins(call, [&](PluginAdmin& plugins) {
     std::vector<Candidate> candidates;
+    const Arrival arrival{.is_isolated = call.has("isolated"),
+                          .may_replace = updating || call.has("replace"),
+                          .name = call.all("file").size() == 1 ? call.text("expect-name") : ""};
     for (const std::string& file : call.all("file")) {
-      candidates.push_back(call.has("shipped") ? shipped_candidate(file) : receive_plugin(call, plugins, file));
+      candidates.push_back(call.has("shipped") ? shipped_candidate(file, arrival.is_isolated)
+                                               : receive_plugin(call, plugins, file, arrival));
       names.push_back(candidates.back().name);
     }
     refusing(fmt::format("{}", fmt::join(call.all("file"), " with ")),
@@ -136,6 +172,11 @@ void uninstall_plugin(PluginAdmin& plugins, const Call& call) {
   }
 }
 
+void set_isolated(PluginAdmin& plugins, const Call& call, bool is_isolated) {
+  const std::string& name = plugins.record(call.text("name")).name;
+  refusing("the move", [&] { plugins.set_isolated(std::string(name), is_isolated, call.host->sources() != nullptr); });
+}
+
 Command by_name(std::string name, std::string summary, std::function<void(PluginAdmin&, const Call&)> act) {
   return {std::move(name),
           std::move(summary),
@@ -156,8 +197,11 @@ void list_plugins(Call& call) {
   for (const PluginStatus& plugin : call.host->plugin_status()) {
     plugins.push_back(describe(plugin));
     plugins.back()["sees"] = sees[plugin.name];
+    if (!call.json) {
+      plugins.back()["isolated"] = spell_isolation(plugins.back());
+    }
   }
-  call.report(plugins, {"name", "version", "state", "shipped", "sees", "notes"});
+  call.report(plugins, {"name", "version", "state", "shipped", "isolated", "sees", "notes"});
 }
 
 template <class Item>
@@ -211,7 +255,12 @@ void show_plugin(Call& call) {
                     {"commands", names_of(offer.commands)},
                     {"needs", offer.needs},
                     {"sees", describe_needs(offer, *call.host->engine().plan.config())},
+                    {"asks_to", describe_rights(offer.asks_for.rights)},
                     {"flows", flows_that_use(offer, *call.host->engine().plan.get())}});
+      if (!offer.is_isolated) {
+        shown["cannot_be_isolated_because"] =
+            obstacle_to_isolation(offer, IsolatedBy::an_operator, call.host->engine().plan.get()->catalog);
+      }
     });
   });
   call.report(shown);
@@ -220,10 +269,23 @@ void show_plugin(Call& call) {
 void trial(Call& call) {
   Log log;
   Host host(call.home, log, call.registry, Host::Mode::trial);
-  try_here(host.engine(), call.text("file"), call.all("provider"));
+  const auto triable = [&](const std::string& file) {
+    return Triable{file, std::ranges::count(call.all("isolated"), file) > 0};
+  };
+  std::vector<Triable> providers;
+  std::ranges::transform(call.all("provider"), std::back_inserter(providers), triable);
+  try_here(host.engine(), triable(call.text("file")), providers);
 }
 
 }  // namespace
+
+Json describe_process(const IsolationStatus& status) {
+  return {{"id", status.process},
+          {"memory_bytes", status.memory},
+          {"memory_limit_bytes", status.memory_limit},
+          {"cpu_seconds", status.cpu_seconds},
+          {"restarts", status.restarts}};
+}
 
 void change_plugins(const Call& call, const std::function<void(PluginAdmin&)>& act) {
   call.host->with_plugins([&](PluginAdmin& plugins) {
@@ -265,11 +327,11 @@ void check_no_downgrade(const Call& call, const Candidate& candidate) {
   check_no_downgrade(call, "plugin " + candidate.name, status_of(call, candidate.name).version, candidate.version);
 }
 
-Candidate receive_plugin(const Call& call, PluginAdmin& plugins, const std::string& file) {
+Candidate receive_plugin(const Call& call, PluginAdmin& plugins, const std::string& file, const Arrival& arrival) {
   constexpr std::size_t limit = std::size_t{1} << 30U;
   Candidate candidate;
   refusing(file, [&] {
-    candidate = plugins.receive([&](int copy) {
+    const auto write = [&](int copy) {
       call.console.read(file, [&, size = std::size_t{0}](std::string_view piece) mutable {
         size += piece.size();
         if (size > limit) {
@@ -277,7 +339,8 @@ Candidate receive_plugin(const Call& call, PluginAdmin& plugins, const std::stri
         }
         write_all(copy, piece, "the plugin's copy");
       });
-    });
+    };
+    candidate = plugins.receive(write, arrival);
   });
   return candidate;
 }
@@ -286,10 +349,15 @@ void add_plugin_commands(Commands& commands) {
   using Needs = Command::Needs;
   const Parameter name = argument("name", "The plugin's name.");
   const std::vector<Parameter> library{
-      argument("file", "The shared library. Several come into force together, or not at all.", required | repeated),
+      argument("file",
+               "A shared library, or the folder or .pyz of a plugin in Python. Several come into force together, or "
+               "not at all.",
+               required | repeated),
+      flag("isolated", "Run it in a process of its own, which cannot harm the host. Its later versions stay there."),
       flag("shipped", "FILE is the name of a plugin that came with the host."),
       option("expect-name", "Refuse it unless the plugin has this name."),
-      option("expect-version", "Refuse it unless the plugin has this version."), no_downgrade_flag()};
+      option("expect-version", "Refuse it unless the plugin has this version."),
+      no_downgrade_flag()};
   commands.push_back(
       {"plugin list", "List the plugins, with their versions and states.", Needs::plugins, {}, list_plugins});
   commands.push_back(
@@ -298,10 +366,16 @@ void add_plugin_commands(Commands& commands) {
       {"plugin install", "Install a plugin, and start it.", Needs::home, library,
        [](Call& call) { install_plugin(call, false); },
        "It is tried in a child process first. One that needs a missing service stays INSTALLED until that exists."});
+  commands.back().takes_projects = true;
   commands.back().params.push_back(flag("replace", "Update the plugin if it is installed already."));
   commands.push_back({"plugin update", "Replace a plugin by another version, newer or older, while it runs.",
                       Needs::home, library, [](Call& call) { install_plugin(call, true); },
                       "It returns once that version is ACTIVE. If it is refused, the running version is untouched."});
+  commands.back().takes_projects = true;
+  commands.push_back(by_name("plugin isolate", "Move a plugin into a process of its own, while it runs.",
+                             [](PluginAdmin& plugins, const Call& call) { set_isolated(plugins, call, true); }));
+  commands.push_back(by_name("plugin unisolate", "Move a plugin into the host's process, while it runs.",
+                             [](PluginAdmin& plugins, const Call& call) { set_isolated(plugins, call, false); }));
   commands.push_back(by_name("plugin rollback", "Return to the version before the last update.", roll_back));
   commands.push_back(by_name("plugin start", "Start a stopped plugin.",
                              [](PluginAdmin& plugins, const Call& call) { plugins.start(call.text("name")); }));
@@ -310,8 +384,11 @@ void add_plugin_commands(Commands& commands) {
   commands.push_back(by_name("plugin uninstall", "Stop a plugin, and remove it.", uninstall_plugin));
   commands.back().params.push_back(flag("force", "Even if it has open intents, which are then parked."));
   commands.back().params.push_back(flag("if-installed", "It is no error if there is no such plugin."));
-  commands.push_back(
-      {"plugin trial", "", Needs::nothing, {argument("file", ""), argument("provider", "", repeated)}, trial});
+  commands.push_back({"plugin trial",
+                      "",
+                      Needs::nothing,
+                      {argument("file", ""), argument("provider", "", repeated), option("isolated", "", repeated)},
+                      trial});
 }
 
 }  // namespace sluice::core

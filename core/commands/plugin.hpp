@@ -6,6 +6,9 @@
 
 namespace sluice::core {
 
+/// What the process of an isolated plugin takes of the machine.
+Json describe_process(const IsolationStatus& status);
+
 /// Calls `act` while nothing else changes the host, and then clears away the copies that are not needed.
 void change_plugins(const Call& call, const std::function<void(PluginAdmin&)>& act);
 
@@ -22,6 +25,6 @@ void check_no_downgrade(const Call& call, const std::string& what, const std::st
 void check_no_downgrade(const Call& call, const Candidate& candidate);
 
 /// Copies one of the operator's files, and tries it.
-Candidate receive_plugin(const Call& call, PluginAdmin& plugins, const std::string& file);
+Candidate receive_plugin(const Call& call, PluginAdmin& plugins, const std::string& file, const Arrival& arrival = {});
 
 }  // namespace sluice::core

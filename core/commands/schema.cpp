@@ -1,7 +1,7 @@
 #include "base/small_file.hpp"
 #include "commands/groups.hpp"
 #include "host/host.hpp"
-#include "plugins/library.hpp"
+#include "loader/library.hpp"
 #include "schema/site_schema.hpp"
 
 namespace sluice::core {

@@ -4,6 +4,7 @@
 #include <sluice/process_use.hpp>
 
 #include "commands/groups.hpp"
+#include "commands/plugin.hpp"
 #include "host/host.hpp"
 #include "host/silence.hpp"
 #include "plugins/metrics.hpp"
@@ -93,12 +94,23 @@ Json metrics_of_plugins(Engine& engine, Json& faults) {
   return metrics;
 }
 
-Json describe_process() {
+Json describe_own_process() {
   const ProcessUse use = ProcessUse::now();
   return {{"resident_bytes", use.resident_bytes},
           {"threads", use.threads},
           {"descriptors", use.descriptors},
           {"descriptor_limit", use.descriptor_limit}};
+}
+
+Json describe_isolated(const Host& host) {
+  Json processes = Json::array();
+  for (const PluginStatus& plugin : host.plugin_status()) {
+    if (const auto isolation = plugin.isolation()) {
+      processes.push_back({{"plugin", plugin.name}});
+      processes.back().update(describe_process(*isolation));
+    }
+  }
+  return processes;
 }
 
 void print_stats(Call& call) {
@@ -124,7 +136,8 @@ void print_stats(Call& call) {
                {"sources", tallies_of_sources(call, counts)},
                {"metrics", metrics},
                {"metric_faults", faults},
-               {"process", describe_process()},
+               {"process", describe_own_process()},
+               {"isolated", describe_isolated(*call.host)},
                {"disk", {{"free", disk.f_bavail * disk.f_frsize}, {"size", disk.f_blocks * disk.f_frsize}}}});
 }
 
@@ -137,8 +150,8 @@ void add_stats_commands(Commands& commands) {
        Command::Needs::running_host,
        {flag("steps", "Count each step too.")},
        print_stats,
-       "With --json it also has each step, each source, the room on the store's disk, and the host's memory,\n"
-       "threads and descriptors."});
+       "With --json it also has each step, each source, the room on the store's disk, the host's memory,\n"
+       "threads and descriptors, and the processes of isolated plugins."});
 }
 
 }  // namespace sluice::core

@@ -87,8 +87,14 @@ std::vector<FlowTest> choose_tests(const Call& call, const Site& site) {
 }
 
 void test(Call& call) {
-  const auto libraries = call.all("plugin");
-  const Site site(call.home, {libraries.begin(), libraries.end()});
+  if (call.has("isolated") && !call.has("plugin")) {
+    throw usage_error("--isolated is for the plugins that --plugin names");
+  }
+  std::vector<Triable> plugins;
+  for (const std::string& plugin : call.all("plugin")) {
+    plugins.push_back({plugin, call.has("isolated")});
+  }
+  const Site site(call.home, std::move(plugins));
   const auto tests = choose_tests(call, site);
   Json results = Json::array();
   std::size_t passed = 0;
@@ -112,7 +118,8 @@ void add_test_commands(Commands& commands) {
        {argument("path", "A .flowtest file, or a folder of them. Default: the home's flow folder.", repeated),
         flag("crash", "Repeat each with a crash at every step and commit stage, and check its flows' guarantee."),
         option("name", "Only the tests whose names contain this."),
-        option("plugin", "A library to install first. May be repeated.", repeated),
+        option("plugin", "A library, or a plugin in Python, to install first. May be repeated.", repeated),
+        flag("isolated", "Run those in processes of their own."),
         flag("keep", "Keep the scratch home of a test that fails.")},
        test,
        "The home's own adapters run only if a test names them. The exit status is 1 if a test fails."});

@@ -3,9 +3,11 @@
 
 #include <sluice/abi/host.h>
 
+#include <map>
 #include <unordered_map>
 
 #include "base/clock.hpp"
+#include "config/rights.hpp"
 #include "config/setting.hpp"
 #include "events/filter.hpp"
 
@@ -66,6 +68,9 @@ struct HostSettings {
   int max_hops = 100;
   Milliseconds drain_deadline = std::chrono::seconds(30);
   sluice_log_level log_level = SLUICE_LOG_INFO;
+  std::uint64_t plugin_memory = std::uint64_t{512} << 20U;  ///< The limit of each isolated plugin, in bytes.
+  std::filesystem::path python = "/usr/bin/python3";
+  std::map<std::string, PluginAllowance> allowances;  ///< By the name of the plugin.
 };
 
 struct Config {

@@ -2,6 +2,7 @@
 
 #include <sluice/error.hpp>
 #include <sluice/text.hpp>
+#include <sluice/units.hpp>
 #include <unordered_set>
 
 #include "config/config.hpp"
@@ -306,12 +307,53 @@ class Parser {
         {"StepTimeout", [&](const auto& text) { host.step_timeout = duration(text, Milliseconds(100)); }},
         {"MaxHops", [&](const auto& text) { host.max_hops = static_cast<int>(whole_number(text, 0, 1'000'000)); }},
         {"DrainDeadline", [&](const auto& text) { host.drain_deadline = duration(text); }},
+        {"PluginMemory", [&](const auto& text) { host.plugin_memory = memory_limit(text); }},
+        {"Python", [&](const auto& text) { host.python = config_.home / text; }},
         {"LogLevel", [&](const auto& text) {
            host.log_level = choice(text, {"debug", "info", "warning", "error"});
          }}};
     for (const Setting& param : params) {
-      read_field(fields, param, "parameter");
+      if (const auto dot = param.name.find('.'); dot != std::string::npos) {
+        read_allowance(lower(param.name.substr(0, dot)), param);
+      } else {
+        read_field(fields, param, "parameter");
+      }
     }
+  }
+
+  static std::uint64_t memory_limit(const std::string& text) {
+    const std::uint64_t bytes = parse_size("the limit", text);
+    // A bare number is one of bytes, and whoever writes 512 means something else.
+    if (bytes < 16'000'000) {
+      throw invalid("no plugin can work in less than 16MB; write it with a unit, such as 512MiB");
+    }
+    return bytes;
+  }
+
+  void read_allowance(const std::string& plugin, const Setting& param) {
+    PluginAllowance& allowance = config_.host.allowances[plugin];
+    const auto list_of = [&](sluice_right kind) {
+      return [&, kind](const std::string& text) {
+        const bool has_ports = kind == SLUICE_RIGHT_CONNECT || kind == SLUICE_RIGHT_LISTEN;
+        for (const std::string& item : split(text, has_ports ? ";, " : ";")) {
+          if (!trim(item).empty()) {
+            allowance.rights.push_back(checked_right(kind, has_ports && same_name(item, "any") ? "" : trim(item)));
+          }
+        }
+      };
+    };
+    const auto read_programs = [&](const std::string& text) {
+      if (choice(text, {"false", "true", "off", "on", "no", "yes"}) % 2 == 1) {
+        allowance.rights.push_back({SLUICE_RIGHT_PROGRAMS});
+      }
+    };
+    read_field({{plugin + ".Memory", [&](const auto& text) { allowance.memory = memory_limit(text); }},
+                {plugin + ".Read", list_of(SLUICE_RIGHT_READ)},
+                {plugin + ".Write", list_of(SLUICE_RIGHT_WRITE)},
+                {plugin + ".Connect", list_of(SLUICE_RIGHT_CONNECT)},
+                {plugin + ".Listen", list_of(SLUICE_RIGHT_LISTEN)},
+                {plugin + ".Programs", read_programs}},
+               param, "parameter");
   }
 
   Config& config_;

@@ -19,9 +19,9 @@ std::size_t find_reference(std::string_view text) {
 }
 
 /// `reference` lacks its closing brace.
-std::string resolve(std::string_view reference, const std::filesystem::path& home) {
+std::string resolve(std::string_view reference, const std::filesystem::path& home, Setting& setting) {
   if (reference.starts_with(from_file)) {
-    std::string content = read_small_file(home / reference.substr(from_file.size()));
+    std::string content = read_small_file(setting.files.emplace_back(home / reference.substr(from_file.size())));
     content.erase(content.find_last_not_of("\r\n") + 1);
     return content.starts_with("\xef\xbb\xbf") ? content.substr(3) : content;
   }
@@ -58,7 +58,7 @@ Setting read_setting(const Attribute& attribute, const std::filesystem::path& ho
       setting.secret = true;
       setting.has_reference = true;
       setting.value += rest.substr(0, start);
-      setting.value += resolve(rest.substr(start, end - start), home);
+      setting.value += resolve(rest.substr(start, end - start), home, setting);
       rest.remove_prefix(end + 1);
     }
   } catch (const Error& error) {

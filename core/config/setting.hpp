@@ -17,6 +17,7 @@ struct Setting {
   bool secret = false;         ///< Judged by its name until SecretNames::mark has asked the declarations.
   bool has_reference = false;  ///< A part of the value came from ${env:NAME} or ${file:PATH}.
   bool is_template = false;    ///< It has {{...}}, so only a run can tell its value.
+  std::vector<std::filesystem::path> files{};  ///< Those that ${file:PATH} has read.
 
   friend bool operator==(const Setting& one, const Setting& other) {
     return one.name == other.name && one.value == other.value && one.secret == other.secret;

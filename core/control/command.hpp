@@ -54,6 +54,7 @@ struct Command {
   std::vector<Parameter> params{};
   std::function<void(Call&)> run{};
   std::string details{};
+  bool takes_projects = false;  ///< Its argument FILE may be the folder of a plugin in Python: see packed_projects.hpp.
 };
 
 using Commands = std::vector<Command>;

@@ -14,6 +14,13 @@ void add_troubles(const PluginStatus& plugin, Health& health) {
     (plugin.faulty ? health.problems : health.warnings)
         .push_back(fmt::format("plugin {}: {}", plugin.name, plugin.note));
   }
+  const auto isolation = plugin.isolation();
+  if (isolation && isolation->is_down) {
+    health.problems.push_back(fmt::format("plugin {} has no process: {}", plugin.name, isolation->trouble));
+  }
+  for (const std::string& warning : plugin.isolation_warnings(isolation)) {
+    health.warnings.push_back(fmt::format("plugin {}: {}", plugin.name, warning));
+  }
   for (const Straggler& straggler : plugin.stragglers) {
     (straggler.in_use ? health.problems : health.warnings).push_back(straggler.text());
   }

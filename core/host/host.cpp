@@ -37,6 +37,13 @@ Host::Host(const std::filesystem::path& home, Log& log, const CommandRunner& com
     commands.run(*this, request, output);
   };
   engine_.on_stored_trigger = [this](const std::string& queue) { follow_stored_triggers(queue); };
+  engine_.on_plugin_back = [this](bool was_missed) {
+    check_was_cut_short_ = check_was_cut_short_ || was_missed;
+    if (Sources* const started = started_sources_; started != nullptr && !engine_.stopping) {
+      started->unblock();
+      engine_.completer.retry_now();
+    }
+  };
   config_ = configs_.read_file(file_faults_);
   if (!file_faults_.empty()) {
     fall_back_on_last_good();
@@ -131,6 +138,26 @@ void Host::take_up_crash() {
   Blame::record_crashes(file);
 }
 
+/// A call that hangs never tells of it, and the host is then killed or stops without it. So this is noted beforehand.
+void Host::note_hangs() noexcept {
+  if_possible([&] {
+    std::map<std::string, std::string> hangs;
+    const auto now = Clock::now();
+    for (const Underway& work : engine_.watches.underway()) {
+      if (now >= work.deadline) {
+        hangs.emplace(work.plugin, fmt::format("{}: {}", work.source, work.text(now)));
+      }
+    }
+    const auto plan = engine_.plan.get();
+    for (const Stall& stall : engine_.completer.stalled(plan->config->host.step_timeout)) {
+      if (const auto resource = plan->catalog.resources.find(stall.resource)) {
+        hangs.emplace(resource.pin->plugin, stall.what);
+      }
+    }
+    plugins_.note_hangs(hangs);
+  });
+}
+
 /// What is in force does not depend on this, so a full disk must not make a start or an update fail.
 void Host::remember_config() {
   try {
@@ -175,7 +202,11 @@ bool Host::stop() {
   constexpr std::chrono::seconds each{4};
   engine_.stopping = true;
   const bool sources_ended = !sources_ || sources_->stop(Clock::now() + each);
-  if (!engine_.completer.stop(Clock::now() + each) || !sources_ended) {
+  const bool lanes_ended = engine_.completer.stop(Clock::now() + each);
+  if (const std::unique_lock at_rest(admin_, std::try_to_lock); at_rest && sources_) {
+    note_hangs();
+  }
+  if (!lanes_ended || !sources_ended) {
     return false;
   }
   engine_.events.stop();
@@ -204,9 +235,11 @@ std::optional<std::vector<std::filesystem::path>> Host::maintain() {
     behind_ = true;
     log_.info("the flow files have changed");
   }
-  if (behind_) {
+  if (check_was_cut_short_.exchange(false) || behind_) {
     replan();
   }
+  plugins_.review_rights(*engine_.plan.get());
+  note_hangs();
   plugins_.tidy();
   if (Clock::now() - opened_ > std::chrono::minutes(10)) {
     plugins_.forget_crashes();
@@ -233,6 +266,7 @@ void Host::publish(Catalog catalog) {
   }
   const Checker checker(*config, catalog);
   const auto plan = std::make_shared<Plan>(config, catalog, flows_.choose(files, checker, *config));
+  plugins_.review_rights(*plan);
   engine_.plan.set(plan);
   if (sources_) {
     log_.set_level(config->host.log_level);

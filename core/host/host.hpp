@@ -95,6 +95,7 @@ class Host {
   void take_up_crash();
   void publish(Catalog catalog);
   void replan() { publish(engine_.plan.get()->catalog); }
+  void note_hangs() noexcept;
   void remember_config();
   void follow_stored_triggers(const std::string& queue);
   void report(const Plan& plan, const Faults& config_faults);
@@ -105,6 +106,7 @@ class Host {
   Engine engine_;
   std::unique_ptr<Sources> sources_;
   std::atomic<Sources*> started_sources_ = nullptr;  // The same, for the threads that plugins start before `start`.
+  std::atomic<bool> check_was_cut_short_ = false;    // A flow counts as broken only because a plugin had no process.
   std::int64_t started_at_ = 0;
   const Clock::time_point opened_ = Clock::now();
 

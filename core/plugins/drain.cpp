@@ -47,7 +47,11 @@ void Drain::reap() {
 
 void Drain::unload(std::unique_ptr<LoadedPlugin> loaded) {
   Straggler gone{loaded->offer().plugin, loaded->offer().version, loaded->path()};
+  const bool was_isolated = loaded->offer().is_isolated;
   loaded.reset();
+  if (was_isolated) {
+    return;
+  }
   forgive(gone.path);
   if (is_mapped(gone.path)) {
     const std::scoped_lock lock(mutex_);

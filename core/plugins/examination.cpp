@@ -162,12 +162,14 @@ bool has_more_threads_than(std::ptrdiff_t before) {
 
 }  // namespace
 
-std::pair<std::string, std::string> examine(Engine& engine, const fs::path& library, int cycles,
+std::pair<std::string, std::string> examine(Engine& engine, const Triable& plugin, int cycles,
                                             const std::vector<std::string>& taken_commands, const Findings& report) {
   std::pair<std::string, std::string> identity;
+  const fs::path& library = plugin.library;
+  const Placement placement{plugin.is_isolated ? IsolatedBy::an_operator : IsolatedBy::nobody};
   bool starts = true;
   {
-    LoadedPlugin loaded(engine, library);
+    LoadedPlugin loaded(engine, library, placement);
     identity = {loaded.offer().plugin, loaded.offer().version};
     check_declarations(loaded.offer(), *engine.plan.config(), report);
     check_names(loaded, taken_commands, report);
@@ -179,12 +181,16 @@ std::pair<std::string, std::string> examine(Engine& engine, const fs::path& libr
     }
   }
   const auto cycle = [&] {
-    if (LoadedPlugin loaded(engine, library); starts) {
+    if (LoadedPlugin loaded(engine, library, placement); starts) {
       loaded.start();
     }
   };
   // The first start may set up what its libraries keep for good.
   cycle();
+  // Whatever an isolated plugin leaves behind ends with its process.
+  if (plugin.is_isolated || is_python_plugin(library)) {
+    return identity;
+  }
   const auto threads = count_entries("/proc/self/task");
   const auto descriptors = count_entries("/proc/self/fd");
   for (int done = 1; done < cycles; ++done) {

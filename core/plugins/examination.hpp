@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-namespace sluice::core {
+#include "plugins/trial.hpp"
 
-struct Engine;
+namespace sluice::core {
 
 struct Finding {
   bool problem = true;  ///< Otherwise a warning.
@@ -20,7 +20,7 @@ using Findings = std::function<void(const Finding&)>;
 
 /// Checks the declarations, then loads, starts and unloads the library `cycles` times, in a process that may be lost.
 /// `taken_commands` are the core's. Returns the plugin's name and version.
-std::pair<std::string, std::string> examine(Engine& engine, const std::filesystem::path& library, int cycles,
+std::pair<std::string, std::string> examine(Engine& engine, const Triable& plugin, int cycles,
                                             const std::vector<std::string>& taken_commands, const Findings& report);
 
 }  // namespace sluice::core

@@ -63,7 +63,7 @@ constexpr sluice_clock_api clock_api{
 
 sluice_status set_notice(sluice_host* host, sluice_str key, sluice_str text, sluice_error* error) {
   return guard(error, [&] {
-    engine(host).notices.set(&self(host), std::string(view(key)), engine(host).log.mask(std::string(view(text))));
+    engine(host).notices.set(host, std::string(view(key)), engine(host).log.mask(std::string(view(text))));
   });
 }
 
@@ -80,6 +80,15 @@ constexpr sluice_tasks_api tasks_api{
                  std::int64_t milliseconds) { self(host).tasks()->expect(id, Milliseconds(milliseconds)); },
 };
 
+sluice_status need_right(sluice_host* host, sluice_right right, sluice_str what, sluice_error* error) {
+  return guard(error,
+               [&] { self(host).offer_in_the_making().asks_for.rights.push_back(checked_right(right, view(what))); });
+}
+
+constexpr sluice_isolation_api isolation_api{sizeof(sluice_isolation_api), need_right};
+
+/// One that is added here needs its like for isolated plugins, in core/wire/calls.hpp and
+/// core/child/far_extensions.cpp.
 const void* extension(sluice_host* /*host*/, sluice_str name) {
   const std::pair<std::string_view, const void*> extensions[] = {
       {SLUICE_LANES, &LaneCall::api},
@@ -105,6 +114,7 @@ const void* extension(sluice_host* /*host*/, sluice_str name) {
       {SLUICE_CALLERS, &callers_api},
       {SLUICE_LATER, &later_api},
       {SLUICE_STORAGE, &storage_api},
+      {SLUICE_ISOLATION, &isolation_api},
   };
   const auto* found = std::ranges::find(extensions, view(name), &std::pair<std::string_view, const void*>::first);
   return found != std::end(extensions) ? found->second : nullptr;
@@ -122,6 +132,9 @@ void log(sluice_host* host, sluice_log_level level, sluice_str text) {
 
 sluice_status site(sluice_host* host, sluice_site_fact fact, sluice_sink value, sluice_error* error) {
   return guard(error, [&] {
+    if (fact == SLUICE_SITE_LIFE) {
+      return abi::write(value, engine(host).life);
+    }
     const auto config = config_for(host);
     abi::write(value, fact == SLUICE_SITE_HOME ? config->home.native() : config->location_id);
   });

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "isolation/isolated_plugin.hpp"
 #include "plugins/settings_api.hpp"
 
 namespace sluice::core {
@@ -71,24 +72,34 @@ constexpr sluice_registrar_api registrar_api{
     .need_service = need_service,
 };
 
-}  // namespace
-
-LoadedPlugin::LoadedPlugin(Engine& engine, std::filesystem::path path)
-    : Caller{{&host_api}, {}}, engine_(engine), path_(std::move(path)), library_(path_) {
-  offer_.plugin = abi::view(library_.entry().name);
-  offer_.version = abi::view(library_.entry().version);
-  Registrar registrar{{&registrar_api}, offer_};
+void while_loading(const std::function<void()>& act) {
   try {
-    abi::call(library_.entry().declare, this, &registrar, &self_);
+    act();
   } catch (const Error& error) {
     throw invalid(fmt::format("it failed while loading: {}", error.what()));
   }
-  offer_.extension = [self = self_, ask = library_.entry().extension](std::string_view name) {
-    return ask != nullptr ? ask(self, abi::str(name)) : nullptr;
-  };
-  add_implied_needs(offer_);
-  lock_unless_open(offer_);
-  declared_ = true;
+}
+
+}  // namespace
+
+LoadedPlugin::LoadedPlugin(Engine& engine, std::filesystem::path path, const Placement& placement)
+    : Caller{{&host_api}, {}}, engine_(engine), path_(std::move(path)) {
+  offer_.is_shipped = path_.parent_path() == shipped_plugins_folder();
+  offer_.is_isolated = placement.isolated_by != IsolatedBy::nobody || is_python_plugin(path_);
+  Registrar registrar{{&registrar_api}, offer_};
+  if (!offer_.is_isolated) {
+    load_here(registrar);
+  } else {
+    try {
+      load_isolated(registrar, placement);
+    } catch (...) {
+      // Its threads use this object.
+      if (isolated_) {
+        isolated_->close();
+      }
+      throw;
+    }
+  }
   // The last pin may be dropped on a thread that is still inside the library. So it only reports that the plugin is
   // unused, and the owner of this object unloads it.
   own_pin_ = Pin(&offer_, [use = use_](const Offer*) {
@@ -99,17 +110,56 @@ LoadedPlugin::LoadedPlugin(Engine& engine, std::filesystem::path path)
   pin = own_pin_;
 }
 
+void LoadedPlugin::load_here(sluice_registrar& registrar) {
+  const sluice_plugin& entry = library_.emplace(path_).entry();
+  offer_.plugin = abi::view(entry.name);
+  offer_.version = abi::view(entry.version);
+  while_loading([&] { abi::call(entry.declare, this, &registrar, &self_); });
+  offer_.extension = [self = self_, ask = entry.extension](std::string_view name) {
+    return ask != nullptr ? ask(self, abi::str(name)) : nullptr;
+  };
+  finish_offer();
+}
+
+void LoadedPlugin::load_isolated(sluice_registrar& registrar, const Placement& placement) {
+  const bool is_by_host = placement.isolated_by == IsolatedBy::the_host;
+  isolated_ = std::make_shared<IsolatedPlugin>(engine_, this, placement.name, is_by_host);
+  isolated_->load(path_);
+  offer_.plugin = isolated_->name();
+  offer_.version = isolated_->version();
+  while_loading([&] { isolated_->declare(registrar); });
+  offer_.extension = [metrics = std::make_shared<sluice_metrics>(far_metrics(*isolated_))](std::string_view name) {
+    return name == SLUICE_METRICS ? metrics.get() : nullptr;
+  };
+  finish_offer();
+  const std::string obstacle =
+      obstacle_to_isolation(offer_, isolated_->proxies.service_names,
+                            is_by_host ? IsolatedBy::the_host : IsolatedBy::an_operator, engine_.plan.get()->catalog);
+  if (!obstacle.empty()) {
+    throw invalid("it cannot be isolated, because " + obstacle);
+  }
+  while_loading([&] { isolated_->take_up(offer_); });
+}
+
+void LoadedPlugin::finish_offer() {
+  add_implied_needs(offer_);
+  lock_unless_open(offer_);
+  declared_ = true;
+}
+
 LoadedPlugin::~LoadedPlugin() {
   drain(Clock::time_point::max());
   tasks_->join();
-  if (library_.entry().destroy != nullptr) {
+  if (isolated_) {
+    isolated_->close();
+  } else if (library_->entry().destroy != nullptr) {
     const Blame blame(offer_.plugin, "its clean-up");
-    library_.entry().destroy(self_);
+    library_->entry().destroy(self_);
   }
   for (const std::uint64_t id : subscriptions_) {
     engine_.events.unsubscribe(id);
   }
-  engine_.notices.withdraw_all(this);
+  engine_.notices.withdraw_all(static_cast<sluice_host*>(this));
 }
 
 Offer& LoadedPlugin::offer_in_the_making() {
@@ -121,8 +171,10 @@ Offer& LoadedPlugin::offer_in_the_making() {
 
 void LoadedPlugin::start() {
   try {
-    if (library_.entry().start != nullptr) {
-      abi::call(library_.entry().start, self_);
+    if (isolated_) {
+      isolated_->start();
+    } else if (library_->entry().start != nullptr) {
+      abi::call(library_->entry().start, self_);
     }
   } catch (const Error& error) {
     throw invalid(fmt::format("it failed while starting: {}", error.what()));

@@ -1,17 +1,21 @@
 #pragma once
 
-#include "plugins/library.hpp"
+#include "loader/library.hpp"
+#include "plugins/placement.hpp"
 #include "plugins/tasks.hpp"
 #include "work/engine.hpp"
 
 namespace sluice::core {
 
+class IsolatedPlugin;
+
 /// One version of a plugin, loaded and declared. Destroy it only once `drain` has said that it is unused.
 /// What plugins call is safe to use from any thread.
 class LoadedPlugin : public Caller {
  public:
-  /// Invalid, with the cause, if it cannot be loaded or declared.
-  LoadedPlugin(Engine& engine, std::filesystem::path path);
+  /// Invalid, with the cause, if it cannot be loaded or declared, or cannot be placed so. One in Python is always
+  /// isolated.
+  LoadedPlugin(Engine& engine, std::filesystem::path path, const Placement& placement = {});
   LoadedPlugin(const LoadedPlugin&) = delete;
   LoadedPlugin& operator=(const LoadedPlugin&) = delete;
   ~LoadedPlugin();
@@ -26,6 +30,8 @@ class LoadedPlugin : public Caller {
   const std::filesystem::path& path() const { return path_; }
   Engine& engine() const { return engine_; }
   const std::shared_ptr<Tasks>& tasks() const { return tasks_; }
+  /// Null if it runs in the host's process.
+  const std::shared_ptr<IsolatedPlugin>& isolated() const { return isolated_; }
   bool stopping() const { return draining_ || engine_.stopping; }
 
   std::uint64_t subscribe(std::string_view topics, std::string_view filter, sluice_event_handler handler);
@@ -38,9 +44,15 @@ class LoadedPlugin : public Caller {
     bool over = false;
   };
 
+  void load_here(sluice_registrar& registrar);
+  void load_isolated(sluice_registrar& registrar, const Placement& placement);
+  void finish_offer();
+
   Engine& engine_;
   const std::filesystem::path path_;
-  const Library library_;
+  // It has one of these two.
+  std::optional<Library> library_;
+  std::shared_ptr<IsolatedPlugin> isolated_;
   Offer offer_;
   std::atomic<bool> declared_ = false;
   void* self_ = nullptr;

@@ -1,4 +1,5 @@
-// Starting and stopping plugins. plugin_replacement.cpp has installing and updating.
+// Starting and stopping plugins. plugin_replacement.cpp has installing and updating, and plugin_isolation.cpp where
+// they run.
 #include "plugins/plugin_admin.hpp"
 
 #include <fmt/format.h>
@@ -6,6 +7,7 @@
 #include <sluice/command_error.hpp>
 #include <utility>
 
+#include "base/shortage.hpp"
 #include "plugins/feature_table.hpp"
 
 namespace sluice::core {
@@ -21,6 +23,10 @@ constexpr int crash_score_limit = 9;
 PluginAdmin::PluginAdmin(Engine& engine, std::function<void(Catalog)> publish)
     : engine_(engine), publish_(std::move(publish)) {
   place_feature_flows(engine.store, engine.log);
+  // A host that was killed has left the folders of its isolated plugins.
+  if (std::error_code ignored; !engine.store.folder().empty()) {
+    std::filesystem::remove_all(engine.store.folder() / "isolated", ignored);
+  }
   for (const PluginRecord& record : read_plugin_records(engine.store)) {
     slots_.emplace(record.name, Slot{record});
   }
@@ -41,6 +47,10 @@ void PluginAdmin::note_crash(const Crash& crash) {
     record.crashes += crash.input.key.empty() ? 3 : 1;
   }
   record.last_crash = crash.text();
+  if (record.isolated_by == IsolatedBy::nobody) {
+    record.isolated_by = IsolatedBy::the_host;
+    record.why_isolated = "it " + crash.deed();
+  }
   if (record.crashes >= crash_score_limit) {
     record.wanted = Wanted::stopped;
     engine_.log.error(fmt::format("plugin {} keeps crashing the host, and is stopped", record.name));
@@ -130,7 +140,11 @@ bool PluginAdmin::try_start(Slot& slot) {
   std::unique_ptr<LoadedPlugin> loaded;
   try {
     const Blame blame(name, starting);
-    loaded = std::make_unique<LoadedPlugin>(engine_, library_of(engine_.store, name, slot.record.file));
+    const IsolatedBy wanted = slot.record.isolated_by;
+    loaded = load(slot.record);
+    if (slot.record.isolated_by != wanted) {
+      if_possible([&] { save(slot, slot.record); });
+    }
     if (loaded->offer().plugin != name) {
       throw invalid(fmt::format("its library calls itself {}", loaded->offer().plugin));
     }
@@ -261,7 +275,8 @@ void PluginAdmin::inspect(const std::string& name, const std::function<void(cons
     look(found.active->offer());
   } else if (found.record.crashes == 0 && found.failure.empty()) {
     const Blame blame(name, starting);
-    look(LoadedPlugin(engine_, library_of(engine_.store, name, found.record.file)).offer());
+    PluginRecord record = found.record;
+    look(load(record)->offer());
   }
 }
 
@@ -351,11 +366,14 @@ void PluginAdmin::refresh_status() {
                    library_of(engine_.store, name, record.file), record.file == PluginRecord::shipped,
                    held_back || (!slot.active && record.crashes >= crash_score_limit),
                    !slot.active && !slot.lacks.empty(),
-                   held_back            ? why_inactive(slot)
-                   : record.crashes > 0 ? record.last_crash
-                                        : ""});
+                   held_back                                                         ? why_inactive(slot)
+                   : record.crashes > 0 && !(slot.active && slot.active->isolated()) ? record.last_crash
+                                                                                     : ""});
+    all.back().is_isolated = slot.active ? slot.active->offer().is_isolated : record.isolated_by != IsolatedBy::nobody;
+    all.back().why_isolated = record.why_isolated;
     if (slot.active) {
       all.back().tasks = slot.active->tasks();
+      all.back().isolated = slot.active->isolated();
     }
   }
   const std::scoped_lock lock(mutex_);

@@ -1,7 +1,9 @@
 #pragma once
 
+#include "isolation/status.hpp"
 #include "plugins/drain.hpp"
 #include "plugins/plugin_table.hpp"
+#include "plugins/trial.hpp"
 
 namespace sluice::core {
 
@@ -15,9 +17,15 @@ struct PluginStatus {
   bool waiting = false;  ///< The reason is a missing service.
   std::string note{};    ///< Why, or its last crash.
   std::vector<Straggler> stragglers{};
-  std::shared_ptr<const Tasks> tasks{};  ///< Null unless it is active.
+  std::shared_ptr<const Tasks> tasks{};              ///< Null unless it is active.
+  bool is_isolated = false;                          ///< It is, or will be when it starts.
+  std::string why_isolated{};                        ///< Empty unless the host has decided that.
+  std::shared_ptr<const IsolatedPlugin> isolated{};  ///< Null unless it is active in a process of its own.
 
   std::vector<TaskStatus> task_status() const { return tasks ? tasks->status() : std::vector<TaskStatus>(); }
+  std::optional<IsolationStatus> isolation() const;
+  /// `now` is what `isolation` has given.
+  std::vector<std::string> isolation_warnings(const std::optional<IsolationStatus>& now) const;
 };
 
 /// A library that has passed its trial, and may become the version in force.
@@ -25,6 +33,14 @@ struct Candidate {
   std::string name;
   std::string file;  ///< As in a PluginRecord.
   std::string version{};
+  std::optional<IsolatedBy> isolated_by{};  ///< Without this, it is placed as the installed version is.
+};
+
+/// What is known of a library before it is tried.
+struct Arrival {
+  bool is_isolated = false;  ///< Even if no version that it replaces is.
+  bool may_replace = true;
+  std::string name{};  ///< That which it must have, or empty.
 };
 
 /// A change to several plugins, which is made whole or not at all.
@@ -44,8 +60,13 @@ class PluginAdmin {
   /// `publish` puts a catalog in force.
   PluginAdmin(Engine& engine, std::function<void(Catalog)> publish);
 
-  /// Counts a crash of the host against a plugin, and stops one that does it too often. Before `start_all`.
+  /// Counts a crash of the host against a plugin, which is then isolated if it can be, and stopped if it does that too
+  /// often. Before `start_all`.
   void note_crash(const Crash& crash);
+  /// Has the plugins that hang the host at this moment isolated from the next start. Each comes with where it hangs.
+  void note_hangs(const std::map<std::string, std::string>& hangs);
+  /// Returns once the isolated plugins have the rights that this plan calls for.
+  void review_rights(const Plan& plan);
   /// The plugin whose code was innermost on the stack. In a call to a service that is the provider, though the host
   /// knew only of the caller.
   std::string culprit_of(const Crash& crash) const;
@@ -61,8 +82,10 @@ class PluginAdmin {
   bool stop_all(Clock::time_point deadline);
 
   /// Makes a private copy of what `write(descriptor)` writes, and tries it in a child process.
-  Candidate receive(const std::function<void(int)>& write);
+  Candidate receive(const std::function<void(int)>& write, const Arrival& arrival);
   void replace(const Replacement& change);
+  /// An active one is replaced by itself, as in an update. `flowing` says that runs may be under way.
+  void set_isolated(const std::string& name, bool is_isolated, bool flowing);
   /// Starts it if it can.
   void want_active(const std::string& name);
   /// Fails unless it is then active.
@@ -79,7 +102,7 @@ class PluginAdmin {
   /// Invalid if there is no such plugin.
   const PluginRecord& record(const std::string& name) const;
   bool is_installed(const std::string& name) const;
-  /// True if the installed version has the very same bytes.
+  /// True if the installed version has the very same bytes, and is placed as the candidate is to be.
   bool is_in_force(const Candidate& candidate) const;
   /// Shows what a plugin provides, loading it for the moment if it is not active.
   void inspect(const std::string& name, const std::function<void(const Offer&)>& look);
@@ -92,7 +115,13 @@ class PluginAdmin {
     std::vector<std::string> lacks{};  // Services.
     std::string failure{};             // Why it did not start.
     std::uint64_t started = 0;         // Its place in the order of starts.
+    bool has_hung = false;             // It is to be isolated for a call that is still under way.
   };
+
+  /// Notes in the record how it has been placed, if that is not as the record has it.
+  std::unique_ptr<LoadedPlugin> load(PluginRecord& record) const;
+  bool belongs_to_isolated(const std::filesystem::path& library, const Arrival& arrival) const;
+  PluginRecord record_for(const Candidate& candidate) const;
 
   Slot& slot(const std::string& name);
   std::vector<Slot*> active_slots();
@@ -108,7 +137,7 @@ class PluginAdmin {
   void check_intents(const Offer& offer, bool flowing) const;
   /// The batches in doubt that need one of these resources, for their ticket or for their intents.
   std::vector<std::shared_ptr<const Undecided>> doubts_of(const std::vector<std::string>& resources) const;
-  std::vector<std::string> active_libraries(const std::set<std::string>& but);
+  std::vector<Triable> active_libraries(const std::set<std::string>& but);
   std::vector<bool> start_candidates(const std::vector<std::unique_ptr<LoadedPlugin>>& candidates,
                                      const Replacement& change);
   void switch_over(std::vector<std::unique_ptr<LoadedPlugin>> candidates, const std::vector<PluginRecord>& records,

@@ -6,6 +6,7 @@
 
 #include "base/crash_point.hpp"
 #include "base/shortage.hpp"
+#include "isolation/python_project.hpp"
 #include "plugins/feature_table.hpp"
 #include "plugins/plugin_admin.hpp"
 #include "plugins/trial.hpp"
@@ -32,7 +33,7 @@ void try_in_host(Engine& engine, const std::string& plugin, const fs::path& libr
 
 }  // namespace
 
-Candidate PluginAdmin::receive(const std::function<void(int)>& write) {
+Candidate PluginAdmin::receive(const std::function<void(int)>& write, const Arrival& arrival) {
   const fs::path folder = private_folder(engine_.store);
   create_folder(folder);
   // The loader knows a library by its path, so each copy has one that was never used.
@@ -43,18 +44,21 @@ Candidate PluginAdmin::receive(const std::function<void(int)>& write) {
     write(copy.get());
     sync_file(copy.get(), incoming.native());
   }
-  const Identity identity = try_in_child(incoming, engine_.plan.config()->home, active_libraries({}));
-  Candidate candidate{identity.name, fmt::format("{}-{}-{}.so", identity.name, identity.version, id), identity.version};
+  const bool is_python = is_python_plugin(incoming);
+  const bool is_isolated = arrival.is_isolated || is_python || belongs_to_isolated(incoming, arrival);
+  const auto [name, version] = try_in_child({incoming, is_isolated}, engine_.plan.config()->home, active_libraries({}));
+  Candidate candidate{name, fmt::format("{}-{}-{}{}", name, version, id, is_python ? python_archive_extension : ".so"),
+                      version, is_isolated ? std::optional(IsolatedBy::an_operator) : std::nullopt};
   fs::rename(incoming, folder / candidate.file);
   sync_folder(folder);
   return candidate;
 }
 
-std::vector<std::string> PluginAdmin::active_libraries(const std::set<std::string>& but) {
-  std::vector<std::string> libraries;
+std::vector<Triable> PluginAdmin::active_libraries(const std::set<std::string>& but) {
+  std::vector<Triable> libraries;
   for (const Slot* slot : active_slots()) {
     if (!but.contains(slot->record.name)) {
-      libraries.push_back(slot->active->path());
+      libraries.push_back({slot->active->path(), slot->active->offer().is_isolated});
     }
   }
   return libraries;
@@ -62,12 +66,28 @@ std::vector<std::string> PluginAdmin::active_libraries(const std::set<std::strin
 
 bool PluginAdmin::is_in_force(const Candidate& candidate) const {
   using Bytes = std::istreambuf_iterator<char>;
+  if (candidate.isolated_by && candidate.isolated_by != record(candidate.name).isolated_by) {
+    return false;
+  }
   const std::string& file = record(candidate.name).file;
   std::ifstream one(library_of(engine_.store, candidate.name, candidate.file), std::ios::binary);
   std::ifstream other(library_of(engine_.store, candidate.name, file), std::ios::binary);
   // A copy of a shipped library is not the same as that library, which the next upgrade replaces.
   return (candidate.file == PluginRecord::shipped) == (file == PluginRecord::shipped) &&
          std::equal(Bytes(one), Bytes(), Bytes(other), Bytes());
+}
+
+PluginRecord PluginAdmin::record_for(const Candidate& candidate) const {
+  PluginRecord fresh{candidate.name, "", candidate.file};
+  if (is_installed(candidate.name)) {
+    const PluginRecord& old = record(candidate.name);
+    // A plugin that only moves to another process keeps the version that a rollback returns to.
+    fresh.previous = old.file == candidate.file ? old.previous : old.file;
+    fresh.isolated_by = old.isolated_by;
+    fresh.why_isolated = candidate.isolated_by ? "" : old.why_isolated;
+  }
+  fresh.isolated_by = candidate.isolated_by.value_or(fresh.isolated_by);
+  return fresh;
 }
 
 void PluginAdmin::replace(const Replacement& change) {
@@ -78,11 +98,12 @@ void PluginAdmin::replace(const Replacement& change) {
       throw invalid(fmt::format("two of the libraries are the plugin {}", candidate.name));
     }
     const fs::path library = library_of(engine_.store, candidate.name, candidate.file);
-    try_in_host(engine_, candidate.name, library,
-                [&] { candidates.push_back(std::make_unique<LoadedPlugin>(engine_, library)); });
+    records.push_back(record_for(candidate));
+    try_in_host(engine_, candidate.name, library, [&] { candidates.push_back(load(records.back())); });
+    if (const std::string& its_name = candidates.back()->offer().plugin; its_name != candidate.name) {
+      throw invalid(fmt::format("it has called itself {}, and now {}", candidate.name, its_name));
+    }
     check_intents(candidates.back()->offer(), change.flowing);
-    records.push_back(
-        {candidate.name, "", candidate.file, is_installed(candidate.name) ? record(candidate.name).file : ""});
     note_offer(records.back(), candidates.back()->offer());
   }
   std::vector<bool> started = start_candidates(candidates, change);
@@ -112,10 +133,10 @@ std::vector<bool> PluginAdmin::start_candidates(const std::vector<std::unique_pt
   std::set<std::string> names(change.stopped.begin(), change.stopped.end());
   std::ranges::transform(change.candidates, std::inserter(names, names.end()), &Candidate::name);
   std::vector<Pin> after = pins_without(names);
-  std::vector<std::string> libraries = active_libraries(names);
+  std::vector<Triable> libraries = active_libraries(names);
   for (const auto& loaded : candidates) {
     after.push_back(loaded->pin.lock());
-    libraries.push_back(loaded->path());
+    libraries.push_back({loaded->path(), loaded->offer().is_isolated});
   }
   const Catalog catalog(after);
   for (const Pin& plugin : after) {
@@ -135,7 +156,7 @@ std::vector<bool> PluginAdmin::start_candidates(const std::vector<std::unique_pt
     } else if (lacking(loaded->offer(), after).empty() && loaded->path().parent_path() != shipped_plugins_folder()) {
       // It needs a service of another plugin in this same change. Its first trial ran without that one and could not
       // start it, so it gets a second.
-      try_in_child(loaded->path(), engine_.plan.config()->home, libraries);
+      try_in_child({loaded->path(), loaded->offer().is_isolated}, engine_.plan.config()->home, libraries);
     }
   }
   return started;
@@ -163,12 +184,13 @@ void PluginAdmin::switch_over(std::vector<std::unique_ptr<LoadedPlugin>> candida
   const auto deadline = drain_deadline();
   for (std::size_t place = 0; place < records.size(); ++place) {
     const PluginRecord& record = records[place];
+    const bool is_new = record.previous.empty() && !old[place];
     if (old[place]) {
       drain_.retire(std::move(old[place]), deadline);
       announce("STOPPED", record);
     }
     if (record.wanted == PluginRecord::Wanted::active) {
-      announce(record.previous.empty() ? "INSTALLED" : "UPDATED", record);
+      announce(is_new ? "INSTALLED" : "UPDATED", record);
     }
     if (started[place]) {
       announce("RESOLVED", record);

@@ -1,6 +1,6 @@
 #include "plugins/plugin_table.hpp"
 
-#include "plugins/library.hpp"
+#include "loader/library.hpp"
 
 namespace sluice::core {
 

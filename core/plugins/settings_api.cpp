@@ -1,6 +1,7 @@
 #include "plugins/settings_api.hpp"
 
 #include <fmt/format.h>
+#include <sluice/services/confirmation.h>
 
 #include <algorithm>
 
@@ -205,7 +206,7 @@ sluice_status config_text(sluice_host* host, sluice_sink text, sluice_error* err
 
 void add_implied_needs(Offer& offer) {
   const auto has_transfer_service = [&](const Resource& resource) {
-    return std::ranges::count(offer.services, resource.name + ".confirmation/1", &Service::name) > 0;
+    return std::ranges::count(offer.services, resource.name + SLUICE_CONFIRMATION_SUFFIX, &Service::name) > 0;
   };
   if (std::ranges::any_of(offer.resources, has_transfer_service)) {
     add_storage(offer, "transfer");

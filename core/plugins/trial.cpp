@@ -9,6 +9,7 @@
 #include "base/small_file.hpp"
 #include "flow/checker.hpp"
 #include "flow/flow_folder.hpp"
+#include "isolation/isolated_plugin.hpp"
 #include "plugins/loaded_plugin.hpp"
 
 namespace sluice::core {
@@ -91,9 +92,17 @@ std::string describe_end(const Exit& exit) {
 
 }  // namespace
 
-Identity try_in_child(const fs::path& library, const fs::path& home, const std::vector<std::string>& providers) {
-  std::vector<std::string> arguments{"plugin", "trial", "--home", home, library};
-  arguments.insert(arguments.end(), providers.begin(), providers.end());
+Identity try_in_child(const Triable& candidate, const fs::path& home, const std::vector<Triable>& providers) {
+  const fs::path& library = candidate.library;
+  std::vector<std::string> arguments{"plugin", "trial", "--home", home};
+  const auto add = [&](const Triable& one) {
+    arguments.push_back(one.library);
+    if (one.is_isolated) {
+      arguments.push_back("--isolated=" + one.library.native());
+    }
+  };
+  add(candidate);
+  std::ranges::for_each(providers, add);
   const Exit exit = run_self(arguments, Clock::now() + time_limit);
   // The status alone would not do: a plugin may call exit(0).
   const fs::path file = verdict_file(library);
@@ -109,16 +118,21 @@ Identity try_in_child(const fs::path& library, const fs::path& home, const std::
   return {plugin, version};
 }
 
-void try_here(Engine& engine, const fs::path& library, const std::vector<std::string>& providers) {
+void try_here(Engine& engine, const Triable& tried, const std::vector<Triable>& providers) {
+  const auto load = [&](const Triable& one) {
+    return std::make_unique<LoadedPlugin>(engine, one.library,
+                                          Placement{one.is_isolated ? IsolatedBy::an_operator : IsolatedBy::nobody});
+  };
   std::string verdict;
   try {
     Stack stack(engine);
-    auto candidate = std::make_unique<LoadedPlugin>(engine, library);
+    auto candidate = load(tried);
+    const auto isolated = candidate->isolated();
     const Offer& offer = candidate->offer();
     verdict = encode_record(Verdict{.plugin = offer.plugin, .version = offer.version});
     std::vector<std::unique_ptr<LoadedPlugin>> all;
     for (auto path = providers.begin(); !offer.needs.empty() && path != providers.end(); ++path) {
-      if (auto provider = std::make_unique<LoadedPlugin>(engine, *path); provider->offer().plugin != offer.plugin) {
+      if (auto provider = load(*path); provider->offer().plugin != offer.plugin) {
         all.push_back(std::move(provider));
       }
     }
@@ -128,10 +142,13 @@ void try_here(Engine& engine, const fs::path& library, const std::vector<std::st
     if (const Pin pin = started.lock()) {
       configure_for_site(*engine.plan.config(), Catalog({pin}));
     }
+    if (const std::string trouble = isolated ? isolated->status().trouble : ""; !trouble.empty()) {
+      throw invalid(trouble);
+    }
   } catch (...) {
     verdict = encode_record(Verdict{.refusal = current_error().what()});
   }
-  write_all(open_file(verdict_file(library), O_WRONLY | O_CREAT | O_TRUNC).get(), verdict, "the verdict");
+  write_all(open_file(verdict_file(tried.library), O_WRONLY | O_CREAT | O_TRUNC).get(), verdict, "the verdict");
 }
 
 }  // namespace sluice::core

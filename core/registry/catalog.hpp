@@ -51,6 +51,8 @@ struct Offer {
   /// either.
   std::optional<Declaration> settings{};
   PluginNeeds asks_for{};
+  bool is_isolated = false;  ///< It runs in a process of its own, and is trusted with nothing but what is its own.
+  bool is_shipped = false;   ///< It is the very library that came with the host.
   std::vector<std::string> topics{};  ///< Those on which it has said that it posts.
   std::shared_ptr<HeldServices> held_services = std::make_shared<HeldServices>();
   /// Asks the plugin for one of the tables that it may offer the host. Gives null if it has none of that name.

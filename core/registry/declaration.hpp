@@ -3,20 +3,12 @@
 
 #include <sluice/abi/declaration.h>
 
-#include <algorithm>
-#include <cstring>
 #include <string>
 #include <vector>
 
-namespace sluice::core {
+#include "base/sized.hpp"
 
-/// Copies a struct that begins with its size. What an older plugin's lacks is zero.
-template <class Struct>
-Struct copy_sized(const Struct* given) {
-  Struct copy{};
-  std::memcpy(&copy, given, std::min<std::size_t>(given->size, sizeof copy));
-  return copy;
-}
+namespace sluice::core {
 
 struct Parameter {
   std::string name{};

@@ -1,10 +1,12 @@
-// What a plugin has asked to see beyond its own settings, state and queues.
+// What a plugin has asked to see beyond its own settings, state and queues, and what it needs of the machine.
 #pragma once
 
 #include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
+
+#include "config/rights.hpp"
 
 namespace sluice::core {
 
@@ -14,6 +16,7 @@ struct PluginNeeds {
   bool other_settings = false;
   bool secrets = false;
   std::vector<std::string> storage{};  ///< Each NAME stands for the keys "NAME/..." and the queues "$NAME/...".
+  std::vector<Right> rights{};         ///< None if it has not said what it needs of the machine.
 };
 
 /// The providers of the services that a plugin holds at this moment. Safe to use from any thread.

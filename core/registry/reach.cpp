@@ -16,7 +16,7 @@ constexpr std::string_view event_queues = "$events/";
 constexpr std::string_view trigger_queues = "$trigger/";
 
 bool is_trusted(const Offer& plugin, const Config& config) {
-  return std::ranges::count(config.host.trusted_plugins, plugin.plugin) > 0;
+  return !plugin.is_isolated && std::ranges::count(config.host.trusted_plugins, plugin.plugin) > 0;
 }
 
 template <class Item>
@@ -104,6 +104,11 @@ bool SettingsReach::has_in_adapter(const AdapterConfig& adapter, const Setting& 
 }
 
 bool SettingsReach::has_shared(const Setting& setting) const {
+  // To declare a parameter called FtpPassword must not be enough to read that of every mapping. A third party's
+  // isolated plugin gets such a secret only as the value of a step that the site has written.
+  if (plugin_.is_isolated && !plugin_.is_shipped) {
+    return !setting.secret;
+  }
   const auto takes_it = [&](const auto& item) { return match_parameter(item.declaration, setting.name).has_value(); };
   return !setting.secret || has_foreign(setting) || std::ranges::any_of(plugin_.activities, takes_it) ||
          std::ranges::any_of(plugin_.adapters, takes_it);

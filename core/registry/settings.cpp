@@ -15,6 +15,11 @@ std::vector<Parameter> host_parameters() {
   const auto typed = [](const char* name, const char* help, sluice_param_type type, std::int64_t fallback) {
     return Parameter{.name = name, .help = help, .type = type, .fallback = std::to_string(fallback)};
   };
+  const auto for_plugin = [&](const char* name, const char* help) {
+    Parameter param = site_only(name, help, "");
+    param.flags = SLUICE_PARAM_GROUPED;
+    return param;
+  };
   return {
       site_only("Roots", "Folders, with ; between them, that paths from messages must lie in.", "datatrans"),
       site_only("FlowFolder", "Where the flows are.", usual.flow_folder),
@@ -30,6 +35,16 @@ std::vector<Parameter> host_parameters() {
       typed("HistoryLimit", "Runs that `sluice history` keeps.", SLUICE_PARAM_INTEGER, usual.history_limit),
       typed("DrainDeadline", "How long an old version of a plugin may take to finish.", SLUICE_PARAM_MILLISECONDS,
             usual.drain_deadline.count()),
+      {.name = "PluginMemory",
+       .help = "The memory at which the process of an isolated plugin is ended.",
+       .fallback = fmt::format("{}MiB", usual.plugin_memory >> 20U)},
+      site_only("Python", "The interpreter for plugins in Python.", usual.python),
+      {.name = "Memory", .help = "PluginMemory for the plugin NAME.", .flags = SLUICE_PARAM_GROUPED},
+      for_plugin("Read", "Further files and folders, with ; between them, that the isolated plugin NAME may read."),
+      for_plugin("Write", "Further files and folders that it may change."),
+      for_plugin("Connect", "Further TCP ports that it may connect to, or ANY."),
+      for_plugin("Listen", "Further TCP ports that it may listen on, or ANY."),
+      for_plugin("Programs", "TRUE lets it start other programs."),
       {.name = "LogLevel",
        .help = "The least important lines that are logged.",
        .type = SLUICE_PARAM_CHOICE,

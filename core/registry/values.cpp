@@ -185,7 +185,7 @@ void Binder::add(Value value, int line, FaultList& faults) {
   values_.push_back(std::move(value));
 }
 
-void* create_object(const Declaration& declaration, const Values& values) {
+void with_abi_values(const Values& values, const std::function<void(sluice_values)>& use) {
   std::vector<sluice_value> raw;
   std::vector<const sluice_value*> pointers;
   raw.reserve(values.size());
@@ -196,8 +196,13 @@ void* create_object(const Declaration& declaration, const Values& values) {
                    value.is_computed});
     pointers.push_back(&raw.back());
   }
+  use({pointers.data(), pointers.size()});
+}
+
+void* create_object(const Declaration& declaration, const Values& values) {
   void* object = nullptr;
-  abi::call(declaration.raw.create, declaration.raw.self, sluice_values{pointers.data(), pointers.size()}, &object);
+  with_abi_values(values,
+                  [&](sluice_values raw) { abi::call(declaration.raw.create, declaration.raw.self, raw, &object); });
   return object;
 }
 

@@ -60,6 +60,9 @@ class Binder {
   Values values_;
 };
 
+/// Calls `use` with the values as a plugin is given them.
+void with_abi_values(const Values& values, const std::function<void(sluice_values)>& use);
+
 /// Has the plugin make an object from the values. Whoever gets it must have the plugin destroy it.
 void* create_object(const Declaration& declaration, const Values& values);
 

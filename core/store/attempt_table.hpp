@@ -11,7 +11,7 @@
 
 namespace sluice::core {
 
-/// How an input has fared so far. It survives a restart, but for the last two fields.
+/// How an input has fared so far. It survives a restart, but for the last three fields.
 struct Attempt {
   static constexpr int crash_limit = 3;
 
@@ -26,6 +26,7 @@ struct Attempt {
   Standing standing = Standing::in_turn;
   Clock::time_point retry_at{};
   std::vector<std::int64_t> targets{};  ///< The checksums of those that it is for. None if that is not known.
+  std::string verdict{};  ///< If there is one, the input is to be set aside for this reason, and not run again.
 };
 
 /// An input's key, with its new record or none.

@@ -36,6 +36,10 @@ class Body : public sluice_body {
   void read(const std::function<void(std::string_view)>& sink, std::uint64_t start = 0,
             std::uint64_t length = all) const;
   void copy_to(int descriptor) const;
+  /// All of its bytes, unless some lie in files.
+  std::optional<std::string_view> in_memory() const {
+    return stretches_.empty() ? std::optional<std::string_view>(tail_) : std::nullopt;
+  }
   /// Reads all of it, to see whether it is what was stored.
   std::optional<DamagedBody> damage() const;
 

@@ -42,6 +42,7 @@ std::string columns_from_format_1(std::string_view table) {
       {"intents", "*, iif(parked, (SELECT " + parked_turn + " FROM errors WHERE intent = intents.id), 0), 0"},
       {"undecided", "*, 0, 1"},
       {"attempts", "*, '', 0, 0"},
+      {"plugins", "*, 0, ''"},
       {"deliveries", ""},
   };
   const auto found = changed.find(table);

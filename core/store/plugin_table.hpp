@@ -11,6 +11,8 @@ struct PluginRecord {
   /// Stands for the library that is installed with the host.
   static constexpr std::string_view shipped = "shipped";
   enum class Wanted { active, stopped, uninstalled };
+  /// Who has had it run in a process of its own. The host does so after the plugin has crashed or hung it.
+  enum class IsolatedBy { nobody, an_operator, the_host };
 
   std::string name;
   std::string version{};
@@ -20,6 +22,8 @@ struct PluginRecord {
   std::vector<std::string> resources{};  ///< Kept so that its intents are known while it is not loaded.
   std::string last_crash{};
   int crashes = 0;  ///< A score: see PluginAdmin::note_crash.
+  IsolatedBy isolated_by = IsolatedBy::nobody;
+  std::string why_isolated{};  ///< What it did to the host.
 };
 
 std::vector<PluginRecord> stored_plugins(Database& database);

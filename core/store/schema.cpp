@@ -47,7 +47,8 @@ constexpr const char* schema = R"(
   CREATE TABLE flows(path TEXT PRIMARY KEY, text BLOB, sum INTEGER) WITHOUT ROWID;
   CREATE TABLE paused_flows(name TEXT PRIMARY KEY, sum INTEGER) WITHOUT ROWID;
   CREATE TABLE plugins(name TEXT PRIMARY KEY, version TEXT, file TEXT, previous TEXT, wanted INTEGER, resources BLOB,
-                       last_crash TEXT, crashes INTEGER, sum INTEGER) WITHOUT ROWID;
+                       last_crash TEXT, crashes INTEGER, isolated_by INTEGER, why_isolated TEXT,
+                       sum INTEGER) WITHOUT ROWID;
 )";
 
 using enum Table::Key;

@@ -7,6 +7,7 @@
 #include "events/topic.hpp"
 #include "host/home_lock.hpp"
 #include "host/host.hpp"
+#include "isolation/python_project.hpp"
 #include "store/history_table.hpp"
 #include "testing/expectations.hpp"
 #include "testing/request_expectations.hpp"
@@ -110,14 +111,23 @@ class Pass {
   }
 
   void install_plugins(Host& host, Round& round) {
-    const auto install = [&](const fs::path& library) {
-      commands_.run(host, {"plugin install", {{"file", {fs::absolute(library)}}, {"replace", {"true"}}}},
-                    [](std::string_view) {});
+    const auto install = [&](const Triable& plugin) {
+      const fs::path file = fs::absolute(plugin.library);
+      CommandRequest request{"plugin install", {{"file", {file}}, {"replace", {"true"}}}};
+      if (plugin.is_isolated) {
+        request.arguments["isolated"] = {"true"};
+      }
+      if (is_python_project(file)) {
+        request.read_body = [&](const std::string&, const ByteSink& sink) {
+          read_all(pack_python_project(file).get(), file.native(), sink);
+        };
+      }
+      commands_.run(host, request, [](std::string_view) {});
     };
     std::ranges::for_each(site_.plugins(), install);
     each(round.given, [&](const Element& item) {
       if (item.is("plugin")) {
-        install(test_.file.parent_path() / item.get("from"));
+        install({test_.file.parent_path() / item.get("from")});
       }
     });
   }

@@ -9,7 +9,7 @@
 #include "base/child_process.hpp"
 #include "base/small_file.hpp"
 #include "flow/flow_folder.hpp"
-#include "plugins/library.hpp"
+#include "loader/library.hpp"
 
 namespace sluice::core {
 namespace {
@@ -69,8 +69,8 @@ void print(const Element& element, const std::string& file, std::string& xml, Si
 }
 
 /// Asks a process of its own, which reaches a running host as any command does.
-std::vector<fs::path> installed_plugins(const fs::path& home) {
-  std::vector<fs::path> libraries;
+std::vector<Triable> installed_plugins(const fs::path& home) {
+  std::vector<Triable> libraries;
   if (!fs::exists(home / "var/plugins")) {
     return libraries;
   }
@@ -81,7 +81,7 @@ std::vector<fs::path> installed_plugins(const fs::path& home) {
   }
   for (const auto& plugin : listed) {
     if (plugin["state"] == "ACTIVE" && plugin["shipped"] == false) {
-      libraries.emplace_back(plugin["library"].get<std::string>());
+      libraries.push_back({plugin["library"].get<std::string>(), plugin["isolated"] == true});
     }
   }
   return libraries;
@@ -170,7 +170,7 @@ class FlowSet {
 
 }  // namespace
 
-Site::Site(const fs::path& home, std::vector<fs::path> more_plugins)
+Site::Site(const fs::path& home, std::vector<Triable> more_plugins)
     : home_(fs::exists(home / config_file) ? home : shipped_data_folder()), plugins_(installed_plugins(home_)) {
   std::ranges::move(more_plugins, std::back_inserter(plugins_));
   const std::string text = read_small_file(home_ / config_file);

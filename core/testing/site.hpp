@@ -1,6 +1,7 @@
 #pragma once
 
 #include "flow/flow_file.hpp"
+#include "plugins/trial.hpp"
 #include "testing/flow_test.hpp"
 
 namespace sluice::core {
@@ -9,10 +10,10 @@ namespace sluice::core {
 class Site {
  public:
   /// The defaults of a new home if `home` is none. Invalid if its configuration cannot be read.
-  Site(const std::filesystem::path& home, std::vector<std::filesystem::path> more_plugins);
+  Site(const std::filesystem::path& home, std::vector<Triable> more_plugins);
 
   std::filesystem::path flow_folder() const { return home_ / flow_folder_; }
-  const std::vector<std::filesystem::path>& plugins() const { return plugins_; }
+  const std::vector<Triable>& plugins() const { return plugins_; }
 
   /// Where the files of a scratch home came from, so that a fault is shown where it can be mended.
   struct Origins {
@@ -37,7 +38,7 @@ class Site {
   std::filesystem::path flow_folder_;
   std::string flow_extension_;
   std::vector<FlowFile> flows_;
-  std::vector<std::filesystem::path> plugins_;
+  std::vector<Triable> plugins_;
 };
 
 }  // namespace sluice::core

@@ -207,7 +207,7 @@ std::vector<Stall> Completer::stalled(Milliseconds silence) const {
   std::vector<Stall> stalls;
   for (const auto& [key, lane] : lanes_) {
     if (const auto stall = lane.call.stall(silence)) {
-      stalls.push_back({engine_.log.mask(stall->what), stall->since});
+      stalls.push_back({engine_.log.mask(stall->what), stall->since, lane.resource});
     }
   }
   return stalls;

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "base/notices.hpp"
+#include "base/unique_id.hpp"
 #include "events/event_admin.hpp"
 #include "flow/plan.hpp"
 #include "registry/command_request.hpp"
@@ -40,6 +41,7 @@ struct Engine {
   Log& log;
   Store& store;
   const std::filesystem::path bodies;
+  const std::string life = unique_id();  ///< Tells this life of the host from all others.
   CurrentPlan plan;
   Reservations reservations;
   LevelCache levels;  ///< Only with the store locked.
@@ -65,6 +67,8 @@ struct Engine {
   std::function<void(const CommandRequest&, const ByteSink&)> run_command;
   /// Is told of each commit that stores a trigger, with the queue's name.
   std::function<void(const std::string&)> on_stored_trigger;
+  /// Is told that an isolated plugin has a process again. `was_missed` says that a flow could not be checked meanwhile.
+  std::function<void(bool was_missed)> on_plugin_back;
   /// Null unless this is the host of a flow test. It follows every run.
   Onlooker* onlooker = nullptr;
 

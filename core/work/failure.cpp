@@ -150,7 +150,7 @@ std::optional<Attempt> stage_failure(Run& run, const Error& error, const std::fu
 
   sluice_failure_action action = choose_action(run, error, attempt);
   const bool crashes = attempt.crashes >= Attempt::crash_limit;
-  if (crashes && action == SLUICE_FAILURE_RETRY) {
+  if ((crashes || !attempt.verdict.empty()) && action == SLUICE_FAILURE_RETRY) {
     action = SLUICE_FAILURE_PARK;
   }
 
@@ -168,6 +168,10 @@ std::optional<Attempt> stage_failure(Run& run, const Error& error, const std::fu
     return std::nullopt;
   } else if (run.input.key().empty()) {
     throw unavailable(reason);
+  } else if (run.has_ended_a_process() && attempt.verdict.empty()) {
+    // The step has crashed the process in which its adapter ran too, so nobody is left to settle the input. The adapter
+    // offers it again from its next process, and it is then set aside without being run.
+    attempt.verdict = reason;
   } else {
     run.transaction.park(held_entry(run, reason));
     attempt.given_up = true;

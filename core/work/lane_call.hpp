@@ -14,6 +14,7 @@ namespace sluice::core {
 struct Stall {
   std::string what;
   std::int64_t since = 0;  ///< By the wall clock.
+  std::string resource{};
 };
 
 /// What a lane's thread is doing in a plugin, and when that last got on. Safe to use from any thread.

@@ -252,6 +252,13 @@ void Run::require_time_left() const {
   require_within(limit);
 }
 
+void Run::require_step_in_time() const {
+  if (is_in_watched_step()) {
+    origin_->watch().require_time_left(false);
+  }
+  require_within(limit);
+}
+
 void Run::progress(std::uint64_t done, std::uint64_t total) {
   require_not_stopping();
   require_time_left();

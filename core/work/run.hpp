@@ -109,6 +109,14 @@ class Run : public sluice_run {
   /// The run's own deadline, or that of a Timeout if that is earlier.
   Clock::time_point nearest_deadline() const;
   void expect_silence(Milliseconds time);
+  /// True while a step runs whose progress is watched.
+  bool is_in_watched_step() const {
+    return origin_ != nullptr && position.step != nullptr && origin_->watch().is_in_step();
+  }
+  /// Fails if the step that runs is past its Timeout or that of a step around it, or has long made no progress.
+  void require_step_in_time() const;
+  /// True if an isolated plugin has crashed or hung on it.
+  bool has_ended_a_process() const { return Blame::ended_processes() != ended_before_; }
   void progress(std::uint64_t done, std::uint64_t total);
   /// The error's text, with the flow and the step.
   std::string locate(const Error& error) const;
@@ -137,11 +145,14 @@ class Run : public sluice_run {
   OutageWatch* outage_watch = nullptr;  ///< That of the innermost Try which can give up.
   bool has_acted_outside = false;       ///< A step has ended that is not exactly once.
   bool has_chosen_its_way = false;      ///< A condition or a header has decided where it goes.
+  /// What the lines to isolated plugins keep for as long as the run lasts, by the number of the line.
+  std::map<std::uint64_t, std::shared_ptr<void>> kept_by_lines;
 
  private:
   void fill_headers();
 
   Origin* origin_;
+  const std::uint64_t ended_before_ = Blame::ended_processes();
   QueueCursors own_cursors_;  // If it has no origin.
   std::vector<const Settings*> site_settings_;
   std::list<Body> spare_bodies_;

@@ -13,6 +13,10 @@ namespace {
 constexpr std::size_t places_kept_open = 16;
 constexpr std::chrono::seconds shortest_rest(5);
 
+bool is_free(const std::shared_ptr<StagingPlaces::Record>& record) {
+  return record.use_count() == 1 && !record->in_doubt;
+}
+
 }  // namespace
 
 StagingPlaces::Name StagingPlaces::name_in(const std::string& resource, std::string_view endpoint,
@@ -33,31 +37,45 @@ StagingPlaces::Name StagingPlaces::name_in(const std::string& resource, std::str
   return {open.record->place.prefix + std::to_string(++names_given_), open.record};
 }
 
+void StagingPlaces::close_all_of(const std::string& resource) {
+  const std::scoped_lock lock(mutex_);
+  for (auto one = open_.begin(); one != open_.end();) {
+    if (one->second.record->place.resource == resource) {
+      closed_.push_back(one->second.record);
+      one = open_.erase(one);
+    } else {
+      ++one;
+    }
+  }
+}
+
+void StagingPlaces::close_rested() {
+  if (open_.size() <= places_kept_open) {
+    return;
+  }
+  std::vector<decltype(open_)::iterator> oldest;
+  for (auto one = open_.begin(); one != open_.end(); ++one) {
+    oldest.push_back(one);
+  }
+  std::ranges::sort(oldest, {}, [](auto one) { return one->second.used; });
+  oldest.resize(oldest.size() - places_kept_open);
+  const auto rested_since = Clock::now() - shortest_rest;
+  for (const auto one : oldest) {
+    if (const Open& open = one->second; open.used <= rested_since && is_free(open.record)) {
+      closed_.push_back(open.record);
+      open_.erase(one);
+    }
+  }
+}
+
 std::vector<StagingPlace> StagingPlaces::close_unused() {
   const std::scoped_lock lock(mutex_);
-  if (open_.size() <= places_kept_open) {
-    return {};
-  }
-  std::vector<decltype(open_)::iterator> unused;
-  for (auto one = open_.begin(); one != open_.end(); ++one) {
-    unused.push_back(one);
-  }
-  std::ranges::sort(unused, {}, [](auto one) { return one->second.used; });
-  unused.resize(unused.size() - places_kept_open);
-  const auto rested_since = Clock::now() - shortest_rest;
-  std::erase_if(unused, [&](auto one) {
-    const Open& open = one->second;
-    return open.used > rested_since || open.record.use_count() > 1 || open.record->in_doubt;
-  });
-  std::vector<StagingPlace> closed;
-  closed.reserve(unused.size());
-  for (const auto one : unused) {
-    closed.push_back(one->second.record->place);
-  }
-  for (const auto one : unused) {
-    open_.erase(one);
-  }
-  return closed;
+  close_rested();
+  const auto free = std::partition(closed_.begin(), closed_.end(), std::not_fn(is_free));
+  std::vector<StagingPlace> places;
+  std::transform(free, closed_.end(), std::back_inserter(places), [](const auto& record) { return record->place; });
+  closed_.erase(free, closed_.end());
+  return places;
 }
 
 PlacesInUse::~PlacesInUse() {

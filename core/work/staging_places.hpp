@@ -37,7 +37,10 @@ class StagingPlaces {
 
   /// A new hidden name. The place is durably recorded before its first name is given.
   Name name_in(const std::string& resource, std::string_view endpoint, std::string_view place);
-  /// Closes the places that have fallen out of use, and gives them. The caller has them swept.
+  /// The process in which this resource ran has ended, and may have left files. Its places are closed at once.
+  void close_all_of(const std::string& resource);
+  /// Closes the places that have fallen out of use, and gives the closed ones that no batch uses any more. The caller
+  /// has them swept.
   std::vector<StagingPlace> close_unused();
 
  private:
@@ -46,10 +49,13 @@ class StagingPlaces {
     Clock::time_point used;
   };
 
+  void close_rested();
+
   Store& store_;
   std::mutex mutex_;  // Guards all below.
   // By resource, endpoint and place. Two batches that come to a new place at once may each record it.
   std::multimap<std::string, Open> open_;
+  std::vector<std::shared_ptr<Record>> closed_;
   std::uint64_t names_given_ = 0;
 };
 

@@ -4,6 +4,8 @@
 
 #include <sluice/error.hpp>
 
+#include "base/shortage.hpp"
+
 namespace sluice::core {
 namespace {
 
@@ -46,8 +48,11 @@ void Watch::restart(Clock::time_point now) noexcept {
   now_.done = now_.total = 0;
 }
 
-void Watch::begin(std::string_view doing) noexcept {
+void Watch::begin(std::string_view doing, std::string_view plugin) noexcept {
   const std::scoped_lock lock(mutex_);
+  if (!if_possible([&] { now_.plugin = plugin; })) {
+    now_.plugin.clear();
+  }
   restart(Clock::now());
   now_.doing = doing;
   ++now_.serial;
@@ -105,6 +110,11 @@ void Watch::expect_silence(Milliseconds time) {
   if (!now_.is_deadline_fixed) {
     now_.deadline = std::max(now_.deadline, Clock::now() + time + patience_);
   }
+}
+
+bool Watch::is_in_step() const {
+  const std::scoped_lock lock(mutex_);
+  return now_.doing.empty();
 }
 
 Clock::time_point Watch::step_deadline() const {

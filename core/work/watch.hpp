@@ -50,7 +50,8 @@ class Watch {
 
   /// `patience` is how long anything may go on without progress. `batch` holds the keys that it reserves.
   void begin_batch(const void* batch, Milliseconds patience);
-  void begin(std::string_view doing) noexcept;
+  /// `plugin` is the one that is about to be called, if that is known.
+  void begin(std::string_view doing, std::string_view plugin = {}) noexcept;
   void begin(const Step& step, const InputLabel& input);
   void rest() noexcept;
 
@@ -61,6 +62,7 @@ class Watch {
   void note_adapter_alive();
   /// The step has a limit of its own, and may show no progress until that.
   void expect_silence(Milliseconds time);
+  bool is_in_step() const;
   /// That of the step that runs, or never.
   Clock::time_point step_deadline() const;
   /// Fails if the step is past its deadline. One that has `ended` well is kept, unless its own Timeout has passed.

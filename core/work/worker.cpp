@@ -95,7 +95,7 @@ void Worker::work() noexcept {
 
 void Worker::start_instance() {
   watch_.begin_batch(nullptr, engine_.plan.config()->host.step_timeout);
-  watch_.begin("looks for input");
+  watch_.begin("looks for input", plan_.adapter.pin->plugin);
   if (instance_) {
     return;
   }
@@ -251,11 +251,15 @@ Worker::Next Worker::run_batch(Batch& batch) {
   ended_.clear();
   alone_.reset();
   has_used_endpoint_ = false;
+  ended_processes_ = Blame::ended_processes();
   std::optional<Error> adapter_failure;
   try {
     for (; next == Next::go_on && !batch.full() && !alarm_->stopped(); --careful_runs_) {
       next = serve(batch);
       next = errand_ ? Next::end_pass : next;
+      if (Blame::ended_processes() != ended_processes_) {
+        batch.close();
+      }
     }
   } catch (...) {
     if (batch.has_speculated()) {

@@ -157,6 +157,7 @@ class Worker final : sluice_source, Origin {
   std::size_t lone_runs_ = 0;      // So many more get a batch each.
   std::optional<Alone> alone_;
   bool has_used_endpoint_ = false;
+  std::uint64_t ended_processes_ = 0;  // Blame::ended_processes when the batch began.
 
   // Of the current pass.
   std::weak_ptr<const Plan> plan_of_pass_;

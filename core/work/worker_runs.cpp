@@ -33,7 +33,7 @@ Worker::Next Worker::serve(Batch& batch) {
   events_.note_start();
   hooks_.begin_run();
   waiting_.begin_run();
-  watch_.begin("looks for input");
+  watch_.begin("looks for input", plan_.adapter.pin->plugin);
   run_began_ = Clock::now();
   std::optional<Error> failure;
   if (!pull(run, failure)) {
@@ -103,6 +103,9 @@ std::optional<Error> Worker::refusal(Batch& batch, const Attempt& attempt, int h
     // It must be committed before another input can crash the host.
     batch.close();
     return failed(fmt::format("plugin {} crashed the host {} times on this input", attempt.blamed, attempt.crashes));
+  }
+  if (!attempt.verdict.empty()) {
+    return failed(attempt.verdict);
   }
   if (hops > 0) {
     if (const int most = engine_.plan.config()->host.max_hops; most != 0 && hops >= most) {

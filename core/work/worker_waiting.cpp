@@ -221,9 +221,12 @@ void Worker::forget_overtaking() {
 
 /// A volume or a database can fail as late as the commit, and the whole batch with it. The runs of that batch then get
 /// a batch each, so that the one which fails again can wait for its endpoint. True if that has just happened.
+///
+/// A run that crashes an isolated plugin also takes what that plugin had staged for the earlier runs of the batch. The
+/// record of the crash is then rolled back with them, so it too needs a batch of its own, or it would crash for ever.
 bool Worker::trace_failed_commit(std::size_t runs) {
   if (!alone_) {
-    lone_runs_ = has_used_endpoint_ ? runs : 0;
+    lone_runs_ = has_used_endpoint_ || Blame::ended_processes() != ended_processes_ ? runs : 0;
     return false;
   }
   waiting_.close(alone_->obstacle, {.reason = current_error().what(), .endpoint = alone_->obstacle.name},

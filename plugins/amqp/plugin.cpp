@@ -1,4 +1,5 @@
 #include <sluice/plugin.hpp>
+#include <sluice/rights.hpp>
 #include <sluice/settings.hpp>
 
 #include "commands.hpp"
@@ -113,6 +114,7 @@ class Receiver : public bridge::Receiver, public Broker {
 }  // namespace amqp
 
 SLUICE_PLUGIN(plugin) {
+  sluice::need_host_process(plugin, "it runs the host's commands");
   sluice::declare_no_settings(plugin);
   plugin.add<amqp::Sender>();
   plugin.add<amqp::Receiver>();

@@ -2,6 +2,7 @@
 #include <cstring>
 #include <sluice/percent.hpp>
 #include <sluice/plugin.hpp>
+#include <sluice/rights.hpp>
 #include <sluice/settings.hpp>
 #include <sluice/sha256.hpp>
 
@@ -271,6 +272,7 @@ struct CheckSignature {
 }  // namespace sluice::bundles
 
 SLUICE_PLUGIN(plugin) {
+  sluice::need_host_process(plugin, "it runs the host's commands");
   sluice::declare_settings<sluice::bundles::Settings>(plugin);
   plugin.add<sluice::bundles::BundleControl>();
   plugin.add<sluice::bundles::Provisioning>();

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <sys/utsname.h>
 
-#include <sluice/posix.hpp>
 #include <sluice/record_codec.hpp>
 #include <sluice/sha256.hpp>
+#include <utility>
 
 namespace database {
 namespace {
@@ -29,14 +29,6 @@ std::string identify_site(const sluice::Host& host) {
   return sluice::sha256_hex(facts).substr(0, 32);
 }
 
-/// The process's id and start time, which two versions of this plugin agree on while one replaces the other.
-std::string identify_life() {
-  constexpr const char* path = "/proc/self/stat";
-  std::string status;
-  sluice::read_all(sluice::open_file(path, O_RDONLY).get(), path, [&](std::string_view piece) { status += piece; });
-  return fmt::format("{}-{}", ::getpid(), sluice::split(status.substr(status.rfind(')')), " ").at(20));
-}
-
 void append(std::vector<std::string>& list, const std::vector<std::string>& more) {
   list.insert(list.end(), more.begin(), more.end());
 }
@@ -52,7 +44,7 @@ bool has_marker(Connection& connection, const std::string& id) {
 }
 
 Markers::Markers(sluice::Host& host)
-    : host_(host), pool_(host.shared<Pool>()), site_(identify_site(host)), life_(identify_life()) {}
+    : host_(host), pool_(host.shared<Pool>()), site_(identify_site(host)), life_(host.life()) {}
 
 std::unique_ptr<Connection> Markers::begin(const DataSource& source, Marker& marker) {
   auto connection = pool_.begin(source, Access::write);

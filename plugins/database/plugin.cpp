@@ -1,8 +1,11 @@
+#include <sluice/rights.hpp>
+
 #include "components.hpp"
 #include "data_source.hpp"
 #include "transaction.hpp"
 
 SLUICE_PLUGIN(plugin) {
+  sluice::need_host_process(plugin, "its drivers use files and local sockets that no parameter names");
   database::declare_sources(plugin);
   plugin.add<database::Transaction>();
   database::add_commands(plugin);

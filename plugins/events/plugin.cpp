@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <sluice/plugin.hpp>
+#include <sluice/rights.hpp>
 #include <sluice/settings.hpp>
 
 #include "syslog.hpp"
@@ -59,6 +60,7 @@ struct Publish {
 }  // namespace events
 
 SLUICE_PLUGIN(plugin) {
+  sluice::need_host_process(plugin, "it writes to the system's log");
   sluice::declare_settings<events::Settings>(plugin);
   sluice::declare_topic(plugin, events::reported_topic);
   plugin.add<events::Publish>();

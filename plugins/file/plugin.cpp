@@ -1,17 +1,16 @@
 #include <sluice/plugin.hpp>
+#include <sluice/rights.hpp>
 #include <sluice/settings.hpp>
 
 #include "activities.hpp"
 #include "copy_activities.hpp"
 #include "folder_adapter.hpp"
 #include "mount_points.hpp"
-#include "sequence_commands.hpp"
 #include "write_service.hpp"
 
 SLUICE_PLUGIN(plugin) {
+  sluice::need_to_read(plugin, "/proc/sys/kernel/random/boot_id");
   sluice::declare_no_settings(plugin);
-  // The commands for sequences serve the adapters of all transports.
-  sluice::need_other_settings(plugin);
   sluice::declare_topic(plugin, "sluice/file/CHANGED_AFTER_SENDING");
   using namespace sluice::file;
   sluice::transfer::add_transport<LocalFiles>(plugin);
@@ -25,9 +24,6 @@ SLUICE_PLUGIN(plugin) {
   plugin.add<ConfirmTransfer>();
   plugin.add<CopyFile>();
   plugin.add<CopyByReference>();
-  plugin.add<ShowSequence>();
-  plugin.add<ListSequences>();
-  plugin.add<SetSequence>();
   plugin.add<ForgetVolume>();
   plugin.on_start(note_mounted_volumes);
 }

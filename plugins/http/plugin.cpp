@@ -1,3 +1,4 @@
+#include <sluice/rights.hpp>
 #include <sluice/settings.hpp>
 
 #include "http_step.hpp"
@@ -7,6 +8,8 @@
 #include "url_adapter.hpp"
 
 SLUICE_PLUGIN(plugin) {
+  sluice::need_to_connect(plugin);
+  sluice::need_to_write(plugin, "var/http");
   sluice::declare_no_settings(plugin);
   using namespace sluice::http;
   sluice::transfer::add_transport<sluice::transfer::Remote<HttpAccount>>(plugin);

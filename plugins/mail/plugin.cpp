@@ -1,3 +1,4 @@
+#include <sluice/rights.hpp>
 #include <sluice/settings.hpp>
 
 #include "account.hpp"
@@ -5,6 +6,7 @@
 #include "outbox.hpp"
 
 SLUICE_PLUGIN(plugin) {
+  sluice::need_to_connect(plugin);
   sluice::declare_settings<mail::Settings>(plugin);
   plugin.add<mail::Outbox>();
   mail::add_mail_step(plugin);

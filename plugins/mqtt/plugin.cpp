@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <sluice/plugin.hpp>
+#include <sluice/rights.hpp>
 #include <sluice/settings.hpp>
 
 #include "client.hpp"
@@ -124,6 +125,7 @@ class Receiver : public Broker, public bridge::Receiver {
 }  // namespace mqtt
 
 SLUICE_PLUGIN(plugin) {
+  sluice::need_host_process(plugin, "it runs the host's commands");
   sluice::declare_no_settings(plugin);
   mosquitto_lib_init();
   plugin.add<mqtt::Sender>();

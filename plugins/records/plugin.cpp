@@ -1,5 +1,6 @@
 #include <sluice/extensions/steps.h>
 
+#include <sluice/rights.hpp>
 #include <sluice/services/format_provider.hpp>
 #include <sluice/settings.hpp>
 
@@ -7,6 +8,7 @@
 #include "steps.hpp"
 
 SLUICE_PLUGIN(plugin) {
+  sluice::need_no_rights(plugin);
   using namespace sluice::records;
   sluice::declare_no_settings(plugin);
   plugin.need_extension(SLUICE_STEPS);

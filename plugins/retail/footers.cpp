@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <sluice/plugin.hpp>
+#include <sluice/rights.hpp>
 #include <sluice/settings.hpp>
 
 namespace sluice::retail {
@@ -82,6 +83,7 @@ struct MappingDataFooter {
 }  // namespace sluice::retail
 
 SLUICE_PLUGIN(plugin) {
+  sluice::need_no_rights(plugin);
   sluice::declare_no_settings(plugin);
   plugin.add<sluice::retail::PriceUpdateFooter>();
   plugin.add<sluice::retail::MappingDataFooter>();

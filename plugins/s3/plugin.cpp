@@ -1,3 +1,4 @@
+#include <sluice/rights.hpp>
 #include <sluice/settings.hpp>
 #include <sluice/transfer/remote.hpp>
 
@@ -27,6 +28,8 @@ struct WriteToS3 : transfer::WriteActivity<transfer::Server<S3Account>> {
 }  // namespace sluice::s3
 
 SLUICE_PLUGIN(plugin) {
+  sluice::need_to_connect(plugin);
+  sluice::need_to_write(plugin, "var/s3");
   sluice::declare_no_settings(plugin);
   namespace transfer = sluice::transfer;
   using sluice::s3::S3Account;

@@ -1,5 +1,6 @@
 #include <sluice/guards.hpp>
 #include <sluice/plugin.hpp>
+#include <sluice/rights.hpp>
 #include <sluice/settings.hpp>
 
 #include "exec.hpp"
@@ -128,6 +129,7 @@ struct FileExecute : Execution {
 }  // namespace scripts
 
 SLUICE_PLUGIN(plugin) {
+  sluice::need_host_process(plugin, "it runs the host's commands");
   sluice::declare_no_settings(plugin);
   plugin.add<scripts::ExecuteLocalScript>();
   plugin.add<scripts::FileExecute>();

@@ -1,3 +1,4 @@
+#include <sluice/rights.hpp>
 #include <sluice/settings.hpp>
 #include <sluice/transfer/remote.hpp>
 
@@ -5,6 +6,8 @@
 #include "trust_command.hpp"
 
 SLUICE_PLUGIN(plugin) {
+  sluice::need_to_connect(plugin);
+  sluice::need_to_read(plugin, "etc/known_hosts");
   sluice::declare_no_settings(plugin);
   sluice::transfer::add_file_server<sluice::ssh::SshAccount>(plugin);
   plugin.add<sluice::ssh::TrustCommand>();

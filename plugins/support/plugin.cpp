@@ -3,6 +3,7 @@
 #include <sluice/payload/charset.hpp>
 #include <sluice/plugin.hpp>
 #include <sluice/posix.hpp>
+#include <sluice/rights.hpp>
 #include <sluice/settings.hpp>
 
 #include "archive.hpp"
@@ -178,6 +179,7 @@ struct SupportCommand : Collection {
 }  // namespace support
 
 SLUICE_PLUGIN(plugin) {
+  sluice::need_host_process(plugin, "it runs the host's commands");
   sluice::declare_no_settings(plugin);
   plugin.add<support::Collect>();
   plugin.add<support::AddFiles>();

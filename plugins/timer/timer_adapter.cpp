@@ -4,6 +4,7 @@
 
 #include <sluice/clocks.hpp>
 #include <sluice/plugin.hpp>
+#include <sluice/rights.hpp>
 #include <sluice/settings.hpp>
 #include <sluice/time.hpp>
 #include <utility>
@@ -254,6 +255,7 @@ class TimerAdapter {
 }  // namespace timer
 
 SLUICE_PLUGIN(plugin) {
+  sluice::need_no_rights(plugin);
   sluice::declare_no_settings(plugin);
   sluice::need_storage(plugin, "timer-ticked");
   plugin.add<timer::TimerAdapter>();

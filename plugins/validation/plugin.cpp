@@ -5,6 +5,7 @@
 #include <sluice/payload/schema.hpp>
 #include <sluice/payload/whole_input.hpp>
 #include <sluice/plugin.hpp>
+#include <sluice/rights.hpp>
 #include <sluice/services/format.hpp>
 #include <sluice/settings.hpp>
 
@@ -157,6 +158,7 @@ class Validate {
 }  // namespace sluice::validation
 
 SLUICE_PLUGIN(plugin) {
+  sluice::need_no_rights(plugin);
   sluice::declare_no_settings(plugin);
   plugin.add<sluice::validation::Validate>();
 }

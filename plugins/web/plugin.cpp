@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <sluice/plugin.hpp>
+#include <sluice/rights.hpp>
 #include <sluice/settings.hpp>
 
 #include "call.hpp"
@@ -123,6 +124,7 @@ class Server : public Settings {
 }  // namespace web
 
 SLUICE_PLUGIN(plugin) {
+  sluice::need_host_process(plugin, "it runs the host's commands");
   sluice::declare_no_settings(plugin);
   plugin.add<web::Server>();
   plugin.add<web::EndpointAdapter>();

@@ -95,7 +95,7 @@ void confirm(Run& run, std::optional<ConfirmationMode> mode, const std::string& 
     return;
   }
   const auto chosen = static_cast<std::uint32_t>(mode.value_or(origin->usual.mode));
-  const auto service = run.host().service<ConfirmationService>(confirmation_service(origin->resource));
+  const auto service = run.host().service<sluice_confirmation>(confirmation_service(origin->resource));
   abi::call(service->retire, service->self, run.handle(), chosen,
             abi::str(archive.empty() ? origin->usual.archive : archive));
   run.set_note(confirmed_note(*origin), std::to_string(chosen));
@@ -150,10 +150,12 @@ void retire(Run& run, Transport& transport, const Origin& origin, const Confirma
   }
 }
 
-std::string confirmation_service(std::string_view resource) { return std::string(resource) + ".confirmation/1"; }
+std::string confirmation_service(std::string_view resource) {
+  return std::string(resource) + SLUICE_CONFIRMATION_SUFFIX;
+}
 
-ConfirmationService confirmation_table(Transport& transport) {
-  return {sizeof(ConfirmationService), &transport,
+sluice_confirmation confirmation_table(Transport& transport) {
+  return {sizeof(sluice_confirmation), &transport,
           [](void* self, sluice_run* handle, std::uint32_t mode, sluice_str archive, sluice_error* error) {
             return abi::guard(error, [&] {
               auto& owner = *static_cast<Transport*>(self);

@@ -114,7 +114,11 @@ void with_retries(Run& run, const Retries& retries, const std::function<void()>&
   }
 }
 
-Descriptor open_spool(const Host& host) { return open_file(host.home() / "var", O_TMPFILE | O_RDWR, 0600); }
+Descriptor open_spool(const Host& host) {
+  const auto folder = host.home() / "var/transfers";
+  create_folder(folder, 0700);
+  return open_file(folder, O_TMPFILE | O_RDWR, 0600);
+}
 
 Error changed_while_read(const std::string& address) { return failed(address + " changed while it was read"); }
 

@@ -26,21 +26,22 @@ class RelaySite:
         self.outbox.mkdir()
         self.sent: dict[str, bytes] = {}
 
-    def drop(self, size: int = 4096) -> Path:
-        """Returns where the file will arrive."""
+    def drop(self, size: int = 4096, added: bytes = b"") -> Path:
+        """Returns where the file will arrive. `added` is what the flows are to append to it."""
         name, partial, digest = f"f{len(self.sent):06}", self.home / "partial", hashlib.sha1()
         with partial.open("wb") as file:
             for start in range(0, size, 1 << 20):
                 block = os.urandom(min(size - start, 1 << 20))
                 digest.update(block)
                 file.write(block)
+        digest.update(added)
         self.sent[name] = digest.digest()
         partial.rename(self.inbox / name)
         return self.outbox / name
 
-    def fill(self, count: int, size: int = 4096) -> "RelaySite":
+    def fill(self, count: int, size: int = 4096, added: bytes = b"") -> "RelaySite":
         for _ in range(count):
-            self.drop(size)
+            self.drop(size, added)
         return self
 
     def verify(self) -> None:

@@ -4,7 +4,7 @@ if(NOT TARGET Sluice::sluice)
   add_executable(Sluice::sluice ALIAS sluice)
 endif()
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-foreach(project IN ITEMS examples/credit-request examples/line-count examples/stamp examples/tickets sdk/template)
+foreach(project IN ITEMS examples/credit-request examples/line-count examples/stamp examples/tickets sdk/template/cpp)
   add_subdirectory(${PROJECT_SOURCE_DIR}/${project} ${project})
 endforeach()
 

@@ -15,6 +15,12 @@ class TestLocal(conformance.Folders, conformance.Target):
     pass
 
 
+class TestLocalInAProcessOfItsOwn(conformance.Folders, conformance.Target):
+    @pytest.fixture(autouse=True)
+    def isolated(self, home):
+        home.do("plugin", "isolate", "file")
+
+
 def bodies(home):
     return [message["body"] for message in home.take_all("Collected")]
 

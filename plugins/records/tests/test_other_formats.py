@@ -5,9 +5,9 @@ from harness import fixture_library, wait_for
 PUT = '<Put Queue="Said"/>'
 
 
-@pytest.fixture
-def pairs(records):
-    records.do("plugin", "install", fixture_library("pairs"))
+@pytest.fixture(params=[[], ["--isolated"]], ids=["in the host", "isolated"])
+def pairs(records, request):
+    records.do("plugin", "install", fixture_library("pairs"), *request.param)
     return records
 
 

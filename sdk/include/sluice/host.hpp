@@ -83,6 +83,9 @@ class Host {
 
   std::string location_id() const { return site(SLUICE_SITE_LOCATION_ID); }
 
+  /// New at each start of the host, and the same for all versions and processes of a plugin until then.
+  std::string life() const { return site(SLUICE_SITE_LIFE); }
+
   /// A parameter of a `component` of the configuration, or empty.
   std::string setting(std::string_view component, std::string_view name) const {
     std::string value;

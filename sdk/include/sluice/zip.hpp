@@ -44,6 +44,17 @@ class ZipWriter {
     check(zipCloseFileInZip(zip_.get()));
   }
 
+  /// A regular file without its time, and with only the permission to run it. The same content gives the same bytes.
+  void add_undated(const std::string& name, int descriptor) {
+    struct stat status {};
+    if (::fstat(descriptor, &status) != 0) {
+      throw system_error("read", name);
+    }
+    begin(name, S_IFREG | ((status.st_mode & S_IXUSR) != 0 ? 0755 : 0644), std::nullopt, status.st_size > INT32_MAX);
+    read_all(descriptor, name, [&](std::string_view piece) { write(piece); });
+    check(zipCloseFileInZip(zip_.get()));
+  }
+
   /// The archive is whole and durable when this returns.
   void finish() {
     check(zipClose(zip_.release(), nullptr));
@@ -55,9 +66,10 @@ class ZipWriter {
     void operator()(zipFile zip) const { zipClose(zip, nullptr); }
   };
 
-  void begin(const std::string& name, mode_t mode, std::time_t modified, bool large) {
+  void begin(const std::string& name, mode_t mode, std::optional<std::time_t> modified, bool large) {
     constexpr uLong made_on_unix = (3U << 8U) | 20U;
-    const std::tm local = calendar_fields(std::int64_t{modified} * 1000, Zone::local);
+    const std::tm local =
+        calendar_fields(std::int64_t{modified.value_or(0)} * 1000, modified ? Zone::local : Zone::utc);
     zip_fileinfo info{};
     const int day = (std::clamp(local.tm_year - 80, 0, 127) << 9) | ((local.tm_mon + 1) << 5) | local.tm_mday;
     const int time = (local.tm_hour << 11) | (local.tm_min << 5) | (local.tm_sec / 2);

@@ -15,6 +15,9 @@ typedef int32_t sluice_site_fact;
 enum {
   SLUICE_SITE_HOME = 0,  ///< An absolute path.
   SLUICE_SITE_LOCATION_ID = 1,
+  /// A text that is new at each start of the host. The id of the plugin's process will not do for that, since an
+  /// isolated plugin has one of its own. A host without the extension "sluice.isolation/1" does not know this.
+  SLUICE_SITE_LIFE = 2,
 };
 
 typedef int32_t sluice_queue_mode;

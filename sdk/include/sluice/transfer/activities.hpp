@@ -8,7 +8,7 @@
 // A plugin derives from one, and gives it a name in `describe`.
 #pragma once
 
-#include <sluice/plugin.hpp>
+#include <sluice/rights.hpp>
 #include <sluice/transfer/confirmation.hpp>
 #include <sluice/transfer/delivery.hpp>
 #include <sluice/transfer/meanings.hpp>
@@ -16,9 +16,12 @@
 
 namespace sluice::transfer {
 
-/// Registers the resource and the confirmation service of the transport T.
+/// Registers the resource and the confirmation service of the transport T, and asks for the folders of its records.
 template <class T>
 void add_transport(Plugin& plugin) {
+  for (const char* folder : {"var/outgoing", "var/renames", "var/servers", "var/transfers"}) {
+    need_to_write(plugin, folder);
+  }
   plugin.add<Resource<T>>();
   if constexpr (requires { typename T::Copies; }) {
     plugin.add<typename T::Copies>();

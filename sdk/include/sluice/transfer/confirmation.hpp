@@ -1,6 +1,8 @@
 // What becomes of a file once it has been read.
 #pragma once
 
+#include <sluice/services/confirmation.h>
+
 #include <sluice/transfer/transport.hpp>
 
 namespace sluice::transfer {
@@ -46,15 +48,8 @@ Confirmation planned_confirmation(const Run& run, const Origin& origin);
 /// The transport's part in a confirmation.
 void retire(Run& run, Transport& transport, const Origin& origin, const Confirmation& confirmation);
 
-/// What the plugin of each transport provides as `confirmation_service(resource)`.
-struct ConfirmationService {
-  std::uint32_t size;
-  void* self;
-  /// Stages the confirmation of the run's origin. `mode` is a ConfirmationMode.
-  sluice_status (*retire)(void* self, sluice_run* run, std::uint32_t mode, sluice_str archive, sluice_error* error);
-};
-
+/// The name under which the plugin of a transport provides its `confirmation_table`.
 std::string confirmation_service(std::string_view resource);
-ConfirmationService confirmation_table(Transport& transport);
+sluice_confirmation confirmation_table(Transport& transport);
 
 }  // namespace sluice::transfer

@@ -1,4 +1,4 @@
-#include "plugins/library.hpp"
+#include "loader/library.hpp"
 
 #include <fmt/format.h>
 #include <link.h>
@@ -10,7 +10,7 @@
 #include <sluice/text.hpp>
 #include <span>
 
-#include "registry/declaration.hpp"
+#include "base/sized.hpp"
 
 namespace sluice::core {
 namespace {
@@ -89,22 +89,26 @@ void check_entry(const sluice_plugin& entry) {
     throw invalid(fmt::format("it is built for ABI {}.{}, and this host has {}.{}; build it with this host's SDK",
                               entry.abi_major, entry.abi_minor, +SLUICE_ABI_MAJOR, +SLUICE_ABI_MINOR));
   }
-  // Both become part of a file name.
-  const auto fits = [](std::string_view text, const char* allowed) {
-    return !text.empty() && text.size() <= 64 && text.find_first_not_of(allowed) == std::string_view::npos;
-  };
-  if (!fits(abi::view(entry.name), "abcdefghijklmnopqrstuvwxyz0123456789-_") || abi::view(entry.name) == "host") {
-    throw invalid("its name must be up to 64 lower-case letters, digits, - and _, and not \"host\"");
-  }
-  if (!fits(lower(abi::view(entry.version)), "abcdefghijklmnopqrstuvwxyz0123456789-_.+~")) {
-    throw invalid("its version must be up to 64 letters, digits and . - _ + ~");
-  }
+  check_identity(abi::view(entry.name), abi::view(entry.version));
   if (entry.declare == nullptr) {
     throw invalid("its entry has no `declare`");
   }
 }
 
 }  // namespace
+
+void check_identity(std::string_view name, std::string_view version) {
+  // Both become part of a file name.
+  const auto fits = [](std::string_view text, const char* allowed) {
+    return !text.empty() && text.size() <= 64 && text.find_first_not_of(allowed) == std::string_view::npos;
+  };
+  if (!fits(name, "abcdefghijklmnopqrstuvwxyz0123456789-_") || name == "host") {
+    throw invalid("its name must be up to 64 lower-case letters, digits, - and _, and not \"host\"");
+  }
+  if (!fits(lower(version), "abcdefghijklmnopqrstuvwxyz0123456789-_.+~")) {
+    throw invalid("its version must be up to 64 letters, digits and . - _ + ~");
+  }
+}
 
 Library::Library(const fs::path& path) {
   check_file(path);

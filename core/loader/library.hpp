@@ -25,6 +25,9 @@ class Library {
   sluice_plugin entry_{};
 };
 
+/// Invalid unless a plugin may have this name and version.
+void check_identity(std::string_view name, std::string_view version);
+
 /// To link a library, the loader reads its tables of symbols and relocations, and then hardly ever again. For all the
 /// libraries that the plugins bring, these are several MiB. This takes them out of the process's resident memory; the
 /// kernel maps a page from the file again if it is needed.

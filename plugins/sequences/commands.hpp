@@ -7,7 +7,7 @@
 #include <sluice/command.hpp>
 #include <sluice/transfer/name_sequence.hpp>
 
-namespace sluice::file {
+namespace sluice::sequences {
 
 struct ShowSequence {
   std::string adapter;
@@ -89,4 +89,4 @@ struct SetSequence {
   }
 };
 
-}  // namespace sluice::file
+}  // namespace sluice::sequences
