@@ -238,7 +238,6 @@ std::optional<std::vector<std::filesystem::path>> Host::maintain() {
   if (check_was_cut_short_.exchange(false) || behind_) {
     replan();
   }
-  plugins_.review_rights(*engine_.plan.get());
   note_hangs();
   plugins_.tidy();
   if (Clock::now() - opened_ > std::chrono::minutes(10)) {

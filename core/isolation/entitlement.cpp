@@ -8,6 +8,7 @@
 #include "base/shortage.hpp"
 #include "isolation/python_project.hpp"
 #include "loader/library.hpp"
+#include "registry/settings.hpp"
 
 namespace sluice::core {
 namespace {
@@ -302,20 +303,26 @@ bool takes_paths_from_input(const Declaration& activity) {
   });
 }
 
-SiteFacts::SiteFacts(const Plan& plan, const std::vector<const Declaration*>& activities) : config(plan.config) {
+SiteFacts::SiteFacts(const Plan& plan, const Offer* offer) : config(plan.config) {
   const auto note_secrets = [&](const Settings& settings) {
     for (const Setting& setting : settings) {
       secret_files.insert(secret_files.end(), setting.files.begin(), setting.files.end());
     }
   };
   const auto note_paths = [&](const Setting& setting) {
-    for (const Declaration* activity : activities) {
-      const auto match = match_parameter(*activity, setting.name);
-      if (auto path = match ? path_in(activity->params[match->param], setting.value, *config) : std::nullopt) {
-        shared_paths.push_back(std::move(*path));
+    for (const Activity& activity : offer != nullptr ? std::span(offer->activities) : std::span<const Activity>()) {
+      const auto match = match_parameter(activity.declaration, setting.name);
+      if (auto path =
+              match ? path_in(activity.declaration.params[match->param], setting.value, *config) : std::nullopt) {
+        early_paths.push_back(std::move(*path));
       }
     }
   };
+  if (offer != nullptr && offer->settings) {
+    Faults told_by_the_check;
+    FaultList faults(std::string(config_file), told_by_the_check);
+    early_paths = paths_among(bind_settings(*offer, *config, faults), *offer->settings, *config);
+  }
   for (const AdapterConfig& adapter : config->adapters) {
     note_secrets(adapter.params);
     const auto type = plan.catalog.adapters.find(adapter.type);
@@ -355,7 +362,7 @@ Entitlement entitle(Claims& claims, const SiteFacts& site, bool may_create) {
   for (const fs::path& root : claims.uses_roots ? config.host.roots : std::vector<fs::path>()) {
     drafter.add_root(real_path(config.home / root), true);
   }
-  for (const NamedPath& path : site.shared_paths) {
+  for (const NamedPath& path : site.early_paths) {
     claims.named.try_emplace(path);
   }
   for (auto& [path, granted] : claims.named) {

@@ -24,14 +24,14 @@ bool takes_paths_from_input(const Declaration& activity);
 
 /// What counts of the site. It pins no plugin, as a Plan would.
 struct SiteFacts {
-  /// `activities` are the plugin's.
-  SiteFacts(const Plan& plan, const std::vector<const Declaration*>& activities);
+  /// `offer` is null until the plugin has declared itself.
+  SiteFacts(const Plan& plan, const Offer* offer);
 
   std::shared_ptr<const Config> config;
   std::vector<std::filesystem::path> secret_files;
-  /// Those in mappings and adapters' extra parameters. No step is made with them until a run needs it, but an intent
-  /// from before a restart may.
-  std::vector<NamedPath> shared_paths;
+  /// Those that must be granted before any instance is made with them. The plugin may read its settings as it starts,
+  /// and an intent from before a restart may need a folder that only a mapping or an adapter's extra parameter names.
+  std::vector<NamedPath> early_paths;
 };
 
 /// What counts of the plugin.

@@ -17,6 +17,7 @@ namespace fs = std::filesystem;
 /// A call waits for a new process that begins within this time. Otherwise its input does.
 constexpr auto worth_waiting = 2s;
 constexpr auto longest_wait = 90s;
+constexpr auto time_for_draft = 2s;
 constexpr std::size_t most_killed_inputs = 256;
 
 fs::path parent_of_scratch(const Engine& engine) {
@@ -39,8 +40,9 @@ void IsolatedPlugin::load(const fs::path& file) {
   file_ = open_file(file, O_RDONLY);
   claims_.is_python = is_python_archive(file_.get());
   scratch_.create();
+  const auto plan = engine_.plan.get();
   std::unique_lock lock(mutex_);
-  adopt_site(*engine_.plan.get());
+  adopt_site(*plan);
   lock.unlock();
   const auto first = launch();
   const auto [name, version] = identify(first);
@@ -63,15 +65,19 @@ void IsolatedPlugin::declare(sluice_registrar& registrar) {
 }
 
 void IsolatedPlugin::take_up(const Offer& offer) {
+  const auto plan = engine_.plan.get();
   std::unique_lock lock(mutex_);
+  offer_ = &offer;
   for (const Activity& activity : offer.activities) {
-    activities_.push_back(&activity.declaration);
     claims_.uses_roots |= takes_paths_from_input(activity.declaration);
   }
   std::ranges::transform(offer.resources, std::back_inserter(resources_), &Resource::name);
   claims_.declared = offer.asks_for.rights;
   claims_.keeps_all_rights = claims_.keeps_all_rights && claims_.declared.empty();
-  adopt_site(*engine_.plan.get());
+  adopt_site(*plan);
+  lock.unlock();
+  draft_rights();
+  lock.lock();
   const auto first = is_outdated() ? std::exchange(life_, nullptr) : nullptr;
   lock.unlock();
   if (first) {
@@ -134,40 +140,58 @@ IsolationStatus IsolatedPlugin::status() const {
 // Rights.
 
 void IsolatedPlugin::adopt_site(const Plan& plan) {
-  site_.emplace(plan, activities_);
+  site_ = std::make_shared<SiteFacts>(plan, offer_);
   const HostSettings& settings = plan.config->host;
   const auto allowance = settings.allowances.find(name_);
   memory_limit_ = allowance != settings.allowances.end() ? allowance->second.memory.value_or(settings.plugin_memory)
                                                          : settings.plugin_memory;
   step_timeout_ = settings.step_timeout;
-  draft_rights();
 }
 
+/// It looks at the folders, and one of those may lie on a share that hangs. So this holds no lock meanwhile, and is
+/// left to the keeper once there is one.
 void IsolatedPlugin::draft_rights() {
-  entitlement_ = entitle(claims_, *site_, !engine_.store.folder().empty());
+  std::unique_lock lock(mutex_);
+  Claims claims = claims_;
+  const auto site = site_;
+  const std::uint64_t asked = drafts_asked_;
+  lock.unlock();
+  Entitlement drafted = entitle(claims, *site, !engine_.store.folder().empty());
+  lock.lock();
+  claims.named.merge(claims_.named);
+  claims_.named = std::move(claims.named);
+  entitlement_ = std::move(drafted);
+  drafts_done_ = asked;
   changed_.notify_all();
 }
 
 bool IsolatedPlugin::is_outdated() const { return life_ && life_->confinement() != entitlement_.confinement; }
 
+/// Between two lives there is no need, since each begins with a new draft.
+bool IsolatedPlugin::await_draft(std::unique_lock<std::mutex>& lock) {
+  const std::uint64_t asked = ++drafts_asked_;
+  changed_.notify_all();
+  changed_.wait_until(lock, Clock::now() + time_for_draft, [&] { return drafts_done_ >= asked || !life_; });
+  return !life_ || is_outdated();
+}
+
 void IsolatedPlugin::await_renewal(std::unique_lock<std::mutex>& lock) {
-  if (!is_outdated() && !starting_) {
+  const bool had_life = life_ != nullptr;
+  if (!await_draft(lock) || !had_life) {
     return;
   }
   if (Life::around_this_thread(*this) != nullptr) {
     throw unavailable(fmt::format("plugin {} gets a new process, which has the rights for this", name_));
   }
   changed_.wait_until(lock, Clock::now() + longest_wait, [&, before = failed_starts_] {
-    return (life_ && !is_outdated()) || is_closing_ || engine_.stopping || failed_starts_ != before;
+    return (life_ && !is_outdated()) || failures_ > 0 || is_closing_ || engine_.stopping || failed_starts_ != before;
   });
 }
 
 void IsolatedPlugin::review(const Plan& plan) {
   std::unique_lock lock(mutex_);
   adopt_site(plan);
-  if (is_outdated()) {
-    await_renewal(lock);
-  }
+  await_renewal(lock);
 }
 
 void IsolatedPlugin::admit(const std::vector<NamedPath>& paths) {
@@ -177,15 +201,15 @@ void IsolatedPlugin::admit(const std::vector<NamedPath>& paths) {
     claims_.named.try_emplace(path);
   }
   if (claims_.named.size() != before) {
-    draft_rights();
     await_renewal(lock);
   }
 }
 
 bool IsolatedPlugin::renew_if_outdated() {
-  const std::scoped_lock lock(mutex_);
-  draft_rights();
-  return !life_ || is_outdated();
+  std::unique_lock lock(mutex_);
+  const auto before = life_;
+  await_draft(lock);
+  return before && (is_outdated() || (life_ != before && before->confinement() != entitlement_.confinement));
 }
 
 // Lives.

@@ -85,6 +85,8 @@ class IsolatedPlugin {
   void adopt_site(const Plan& plan);
   void draft_rights();
   bool is_outdated() const;
+  /// True if the process is not the one that the new draft calls for.
+  bool await_draft(std::unique_lock<std::mutex>& lock);
   void await_renewal(std::unique_lock<std::mutex>& lock);
   void tell_of(const std::string& trouble, const ProcessEnd& end, bool has_backtrace);
 
@@ -93,6 +95,7 @@ class IsolatedPlugin {
   std::pair<std::string, std::string> identify(const std::shared_ptr<Life>& life) const;
   void begin_life();
   void keep() noexcept;
+  bool await_change();
   void retire(const std::shared_ptr<Life>& old) noexcept;
   bool sit_out_backoff();
 
@@ -104,7 +107,7 @@ class IsolatedPlugin {
   bool is_declared_ = false;
   Descriptor file_;  // Held open, so that each process gets the same code, whatever becomes of the file.
   ScratchFolder scratch_;
-  std::vector<const Declaration*> activities_;
+  const Offer* offer_ = nullptr;
   std::vector<std::string> resources_;
   std::atomic<std::uint64_t> memory_limit_ = 0;
   std::atomic<Milliseconds> step_timeout_{};
@@ -116,7 +119,9 @@ class IsolatedPlugin {
   mutable std::mutex mutex_;  // Guards all below.
   Condition changed_;
   Claims claims_;
-  std::optional<SiteFacts> site_;
+  std::shared_ptr<const SiteFacts> site_;
+  std::uint64_t drafts_asked_ = 0;
+  std::uint64_t drafts_done_ = 0;
   Entitlement entitlement_;
   std::shared_ptr<Life> life_;      // Null between two.
   std::shared_ptr<Life> starting_;  // The next one, until it has started.

@@ -15,11 +15,11 @@ std::shared_ptr<Life> IsolatedPlugin::launch() {
   const auto temporary = scratch_.path() / "tmp";
   std::filesystem::remove_all(temporary);
   std::filesystem::create_directories(temporary);
+  draft_rights();
   const std::scoped_lock lock(mutex_);
   if (is_closing_) {
     throw unavailable("it is being stopped");
   }
-  draft_rights();
   const Config& config = *site_->config;
   Launch launch{name_, file_.get(), {entitlement_.confinement, ::getpid()}, config.home, temporary};
   if (std::error_code unknown; !std::filesystem::is_directory(config.home, unknown)) {
@@ -80,18 +80,33 @@ bool IsolatedPlugin::sit_out_backoff() {
   return !is_closing_ && !engine_.stopping;
 }
 
+/// False if the plugin is being closed. Meanwhile it looks now and then whether a folder has come or been replaced.
+bool IsolatedPlugin::await_change() {
+  std::unique_lock lock(mutex_);
+  const auto is_over = [&] { return is_closing_ || !life_ || life_->has_ended(); };
+  while (true) {
+    changed_.wait_until(lock, Clock::now() + 5s,
+                        [&] { return is_over() || is_outdated() || drafts_done_ != drafts_asked_; });
+    if (is_over() || is_outdated()) {
+      return !is_closing_;
+    }
+    lock.unlock();
+    if (!if_possible([&] { draft_rights(); })) {
+      wait_for_memory();
+    }
+    lock.lock();
+  }
+}
+
 void IsolatedPlugin::keep() noexcept {
   auto began = Clock::now();
-  while (true) {
+  while (await_change()) {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return is_closing_ || !life_ || life_->has_ended() || is_outdated(); });
-    if (is_closing_) {
-      return;
-    }
     const auto old = std::exchange(life_, nullptr);
     const bool did_well = old && (!old->has_ended() || old->has_worked || Clock::now() > began + 10s);
     failures_ = did_well ? 0 : failures_ + 1;
     const auto unfinished = std::exchange(starting_, nullptr);
+    changed_.notify_all();
     lock.unlock();
     if (old || unfinished) {
       retire(old ? old : unfinished);

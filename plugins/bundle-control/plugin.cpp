@@ -99,7 +99,7 @@ struct BundleControl : Installer {
         .locked()
         .help(
             "ResourceData for the body; DestinationName for the file that the headers name; or the file: URI of a "
-            "library, or of a folder whose *.so are installed together.");
+            "library, or of a folder whose *.so and *.pyz are installed together.");
     spec.param("BundleVersion", &BundleControl::version).guarded().help("Refuse a library of any other version.");
     spec.param("DestinationPath", &BundleControl::destination_path)
         .means(Meaning::folder)
@@ -175,7 +175,7 @@ struct BundleControl : Installer {
     std::vector<fs::path> files{location};
     if (fs::is_directory(location)) {
       files = entries_of(location);
-      std::erase_if(files, [](const fs::path& one) { return one.extension() != ".so"; });
+      std::erase_if(files, [](const fs::path& one) { return one.extension() != ".so" && one.extension() != ".pyz"; });
     }
     for (const fs::path& file : files) {
       parcel.add_library_file(file, false);

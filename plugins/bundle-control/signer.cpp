@@ -49,8 +49,9 @@ std::string read_at(const Descriptor& file, std::uint64_t offset, std::size_t le
 /// A new seal replaces an earlier one.
 void sign_library(const Key& key, const fs::path& library) {
   const Descriptor file = open_file(library, O_RDWR);
-  if (read_at(file, 0, 4) != "\177ELF") {
-    throw invalid(library.native() + " is neither a shared library nor a feature's folder");
+  if (const std::string start = read_at(file, 0, 4); start != "\177ELF" && start != "PK\3\4") {
+    throw invalid(library.native() +
+                  " is neither a shared library, a .pyz of `sluice plugin pack`, nor a feature's folder");
   }
   std::uint64_t length = fs::file_size(library);
   if (length >= seal_size && is_seal(read_at(file, length - seal_size, seal_size))) {

@@ -9,6 +9,8 @@
 #include "write_service.hpp"
 
 SLUICE_PLUGIN(plugin) {
+  // To know which volumes should be mounted, and whether the machine has started again.
+  sluice::need_to_read(plugin, "/etc/fstab");
   sluice::need_to_read(plugin, "/proc/sys/kernel/random/boot_id");
   sluice::declare_no_settings(plugin);
   sluice::declare_topic(plugin, "sluice/file/CHANGED_AFTER_SENDING");

@@ -75,6 +75,17 @@ void expose_host(Exposition& out, const Json& status, const Json& disk) {
   out.gauge("disk_size_bytes", "The size of the store's disk.", "", disk.at("size"));
 }
 
+void expose_isolated(Exposition& out, const Json& process) {
+  const std::string plugin = label("plugin", process.at("plugin"));
+  out.gauge("isolated_up", "1 if the isolated plugin has a process.", plugin, process.at("id") != 0);
+  out.gauge("isolated_memory_bytes", "The memory of its process.", plugin, process.at("memory_bytes"));
+  out.gauge("isolated_memory_limit_bytes", "The memory at which that is ended.", plugin,
+            process.at("memory_limit_bytes"));
+  out.counter("isolated_cpu_seconds_total", "The CPU time of this version's processes.", plugin,
+              process.at("cpu_seconds"));
+  out.counter("isolated_restarts_total", "How many of those have ended unplanned.", plugin, process.at("restarts"));
+}
+
 void expose_process(Exposition& out, const Json& process) {
   out.gauge("resident_memory_bytes", "The host's resident memory.", "", process.at("resident_bytes"));
   out.gauge("threads", "The host's threads.", "", process.at("threads"));
@@ -174,6 +185,9 @@ void serve_metrics(const Call& call) {
     out.gauge("plugin_active", "1 if the plugin is ACTIVE.",
               label("plugin", plugin.at("name")) + ',' + label("version", plugin.at("version")),
               plugin.at("state") == "ACTIVE");
+  }
+  for (const Json& process : stats.at("isolated")) {
+    expose_isolated(out, process);
   }
   for (const Json& metric : stats.at("metrics")) {
     expose_own_metric(out, metric);

@@ -24,7 +24,9 @@ def test_every_shipped_plugin_declares_its_settings(home):
 
 def test_the_host_takes_each_setting_that_it_describes(home):
     described = home.ask("settings", "show", "host")["parameters"]
-    home.configure(component("host", **{one["name"]: one["default"] or "" for one in described}))
+    home.configure(component("host", **{one["name"]: one["default"] or "" for one in described if not one["grouped"]},
+                             **{f"acme.{one['name']}": {"Memory": "1GB", "Programs": "TRUE"}.get(one["name"], "80")
+                                for one in described if one["grouped"]}))
     assert len(described) > 5 and home.ask("check")["faults"] == []
 
 

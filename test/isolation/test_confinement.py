@@ -38,7 +38,7 @@ def prepare(home, rights="", step="<TryLines/>"):
 
 
 def answers(home, *lines):
-    send(home, answers="\n".join(lines))
+    home.put("Work", "\n".join(lines), DestinationName="answers")
     wait_for((home.outbox / "answers").exists)
     given = (home.outbox / "answers").read_text().splitlines()
     (home.outbox / "answers").unlink()
@@ -143,12 +143,12 @@ def test_a_new_version_is_confined_even_in_its_trial(home):
 
 
 @pytest.mark.parametrize("body, reason", [
-    ("setting mail Password", "may not read Password"), ("setting resource-mapping:Far Folder", "may not read Folder"),
+    ("setting acme Password", "may not read Password"), ("setting resource-mapping:Far Folder", "may not read Folder"),
     ("setting adapter:Inbox SourcePath", "may not read SourcePath"), ("state file/x", "is not plugin unruly's own"),
 ])
 def test_the_host_gives_it_nothing_of_others_even_if_the_site_trusts_it(home, body, reason):
     home.configure(f'<component name="host">{params(TrustedPlugins="unruly")}</component>',
-                   f'<component name="mail">{params(Password="hush")}</component>',
+                   f'<component name="acme">{params(Password="hush")}</component>',
                    f'<resource-mapping type="Far">{params(Folder="${env:HOME}")}</resource-mapping>',
                    adapter("XPDINTEG_FILE_SYSTEM_ADAPTER", "Inbox", "work", SourcePath="datatrans/in"))
     home.do("plugin", "install", "--isolated", UNRULY)
@@ -164,7 +164,8 @@ def test_the_host_gives_it_nothing_of_others_even_if_the_site_trusts_it(home, bo
 
 def test_the_login_of_an_earlier_step_is_not_left_for_it(home):
     home.do("plugin", "install", UNRULY)
-    pass_through(home, '<Sql DBURI="sqlite:datatrans/hush.db">SELECT 1</Sql><Read/><Act/>')
+    home.write("hush.db", "")
+    pass_through(home, '<ReadRows DBURI="jdbc:sqlite:hush.db" SQL="SELECT 1"/><SerializeRows/><Read/><Act/>')
     for is_isolated in (False, True):
         home.do("plugin", "isolate" if is_isolated else "unisolate", "unruly")
         send(home, **{f"note{is_isolated}": "note host/guarded"})

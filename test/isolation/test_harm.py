@@ -118,17 +118,23 @@ def test_a_try_catches_a_crash(site):
     assert site.delivered() == {"a": b"crash", "b": b"fine."}
 
 
-def test_no_bytes_on_a_line_harm_the_host(site):
-    set_host(site, MaxAttempts=1, StepTimeout="200ms", MaxHops=0)
+@pytest.mark.parametrize("kind", [0, 1], ids=["call", "posted"])
+def test_no_message_on_a_line_harms_the_host(site, kind):
+    set_host(site, MaxAttempts=1, StepTimeout="200ms")
     pass_through(site, "<Act/>")
-    dice = random.Random(1)
-    for number in range(0, 160, 4):
-        call = number.to_bytes(2, "little") + bytes(4) + bytes(dice.choice([0, 0, 0, 1, 255]) for _ in range(80))
-        site.put("Work", b"garble " + len(call).to_bytes(4, "little") + b"\1" + call, DestinationName=f"f{number}")
+    dice = random.Random(kind)
     with site.running():
+        for number in dice.sample(range(170), 15):
+            # The function's number, the table's, and arguments among which many are short, or are the run's handle.
+            call = number.to_bytes(2, "little") + bytes(4) + b"".join(
+                dice.choice([bytes(4), bytes(4), bytes(8), b"\1" + bytes(7), dice.randbytes(4)]) for _ in range(30))
+            before = len(site.log()), site.status()["sources"][0]["runs"]
+            site.put("Work", b"garble " + len(call).to_bytes(4, "little") + bytes([kind]) + call, DestinationName="a")
+            wait_for(lambda: (len(site.log()), site.status()["sources"][0]["runs"]) != before)
+            site.attempt("queue", "drain", "Work")
         send(site, last="fine")
-        wait_for(lambda: "last" in site.delivered(), 200)
-        assert plugin(site, "unruly")["process"]["restarts"] > 10
+        wait_for(lambda: "last" in site.delivered())
+        assert "sent " in site.log()
 
 
 def test_a_command_works_there_and_its_crash_is_its_failure(site):
@@ -155,7 +161,7 @@ def test_a_new_process_takes_up_the_tasks_and_subscriptions_and_its_use_is_shown
         assert [(one["name"], one["value"]) for one in stats["metrics"] if one["plugin"] == "unruly"] == [("acts_total", 1)]
         assert [task["name"] for task in site.status()["tasks"] if task["plugin"] == "unruly"] == ["tick"]
         assert " s CPU, 1 restarts" in site.do("plugin", "list")
-    assert site.log().count("pinged") == 1 and site.log().count("unruly: started") == 2
+    assert site.log().count("pinged") == 1 and "unruly: started" in site.log().partition("SIGKILL")[2]
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
