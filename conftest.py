@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 pytest.register_assert_rewrite("folder_site", "harness", "host.reader", "receipt_trials", "transfer_conformance")
@@ -17,7 +19,11 @@ def no_sanitizer_has_reported(tmp_path):
 def home(tmp_path):
     from harness import Home
 
-    return Home(tmp_path / "home")
+    made = Home(tmp_path / "home")
+    # SLUICE_ISOLATE=ftp has the tests of that shipped plugin try it in a process of its own.
+    for name in os.environ.get("SLUICE_ISOLATE", "").split():
+        made.do("plugin", "isolate", name)
+    return made
 
 
 @pytest.fixture

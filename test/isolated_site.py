@@ -34,7 +34,8 @@ def is_running(process):
 
 def pass_through(home, steps, name="Work"):
     """Has the messages of the queue `name` go through short steps, and then to the outbox."""
-    home.configure(queue(name), adapter("XPDINTEG_JMS_DESTINATION_ADAPTER", name, name.lower(), JndiDestinationKey=name))
+    home.configure(queue(name),
+                   adapter("XPDINTEG_JMS_DESTINATION_ADAPTER", name, name.lower(), JndiDestinationKey=name))
     home.write(f"flows/{name}.flow", f'<Process Name="{name}" Trigger="{name.lower()}"><Read/>{steps}'
                                      '<WriteFile DestinationPath="datatrans/out"/></Process>')
 

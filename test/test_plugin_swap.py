@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import SANITIZED, adapter, params, step, wait_for
-from probes import Load, footprint, install, mapped, plugin, probe, relayed, stamp_with, standing
+from probes import Load, footprint, install, mapped, plugin, probe, stamp_with, standing
 
 
 def test_s29_a_library_that_is_overwritten_in_place_harms_nothing_and_bad_ones_are_refused(relay):

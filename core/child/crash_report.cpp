@@ -52,7 +52,7 @@ void report_frame(void* frame, bool is_return_address) {
     backtrace_syminfo(symbols, address, take_symbol, ignore_failure, &spot);
   }
   Sign sign{.kind = Sign::Kind::frame};
-  sign << std::string_view(spot.function != nullptr ? spot.function : "?").substr(0, 600) << std::string_view("", 1);
+  sign << std::string_view(spot.function != nullptr ? spot.function : "?").substr(0, 600) << std::string_view("\0", 1);
   if (spot.file != nullptr) {
     add_number(sign << spot.file << ":", static_cast<std::uintptr_t>(spot.line), 10);
   } else if (dl_find_object found{}; _dl_find_object(frame, &found) == 0) {

@@ -285,7 +285,7 @@ Error IsolatedPlugin::interrupt(const ProcessEnd& end, std::uint64_t line) {
   bool is_culprit = end.culprit == Culprit::all || (end.culprit == Culprit::line && end.line == line);
   if (end.culprit == Culprit::repeater && !input.key.empty()) {
     const std::scoped_lock lock(mutex_);
-    is_culprit = std::ranges::count(killed_inputs_, input.key) > 0;
+    is_culprit = std::ranges::count(killed_inputs_, input.key) >= 2;
     killed_inputs_.push_front(input.key);
     killed_inputs_.resize(std::min(killed_inputs_.size(), most_killed_inputs));
   }

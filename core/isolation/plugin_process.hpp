@@ -17,7 +17,7 @@ struct ProcessEnd {
     line,  ///< The one on `line`.
     all,   ///< It may be any of them.
     /// Another process has killed it. That is no input's doing, unless it is the kernel, for memory. So a call has
-    /// failed only if its input has seen this before.
+    /// failed only if its input has seen this twice before.
     repeater,
   };
 

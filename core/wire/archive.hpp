@@ -200,7 +200,7 @@ class Reader {
   template <class T>
   T& get_pointee(bool is_sent) {
     T& made = make<T>();
-    if constexpr (requires { made.size = 0; }) {
+    if constexpr (requires { requires std::is_same_v<decltype(T::size), std::uint32_t>; }) {
       made.size = sizeof made;
     }
     if (is_sent) {

@@ -50,7 +50,7 @@ void write_return(Writer& out, T argument) {
 }
 
 template <class... Parameters>
-constexpr bool can_fail = (std::is_same_v<Parameters, sluice_error*> || ...);
+constexpr bool can_fail = std::disjunction_v<std::is_same<Parameters, sluice_error*>...>;
 
 /// `call` has the operation already. A failure of the callee is the status; one of the line is thrown.
 template <class Result, class... Parameters>

@@ -1,4 +1,4 @@
-"""What an isolated plugin can reach of the machine and of the site. The kernel's rules are the same for any language."""
+"""What an isolated plugin can reach of the machine and of the site. The rules are the same for any language."""
 import contextlib
 import ctypes
 import errno
@@ -63,8 +63,8 @@ def test_it_cannot_reach_the_store_the_secrets_or_the_host_even_if_it_may_change
     site.configure(f'<resource-mapping type="Far">{params(Key="${file:datatrans/token}")}</resource-mapping>')
     prepare(site, 'writes=[".", "var", "var/bodies", "etc"], reads=["etc/sluice.xml", "var/sluice.db"]')
     with site.running(env={"SITE_PASSWORD": "hush"}) as host:
-        denied = ["open('var/sluice.db')", "os.listdir('var/bodies')", "os.listdir('var/plugins')", "os.listdir('flows')",
-                  "open('etc/sluice.xml')", "open('datatrans/token')", "open('etc/new', 'w')",
+        denied = ["open('var/sluice.db')", "os.listdir('var/bodies')", "os.listdir('var/plugins')",
+                  "os.listdir('flows')", "open('etc/sluice.xml')", "open('datatrans/token')", "open('etc/new', 'w')",
                   "os.truncate('var/lock', 0)", "os.rename('flows', 'datatrans/in/flows')",
                   "os.symlink('../../var', 'datatrans/in/link')", "socket.socket(socket.AF_UNIX)",
                   f"open('/proc/{host.pid}/environ')", f"os.kill({host.pid}, 0)", "os.fork()"]
@@ -122,7 +122,8 @@ def test_it_has_only_the_ports_that_it_declares(home):
                 f"connects=[{allowed}]": ["None", DENIED, DENIED],
                 "connects=[sluice.ANY_PORT], listens=[sluice.ANY_PORT]": ["None"] * 3,
             }.items(), 2):
-                home.do("plugin", "update", python_plugin(home.path / "acme", TRY_LINES, version=version, rights=rights))
+                project = python_plugin(home.path / "acme", TRY_LINES, version=version, rights=rights)
+                home.do("plugin", "update", project)
                 assert answers(home, *(line.replace("localhost", "127.0.0.1") for line in lines)) == expected
             assert answers(home, lines[0]) == ["None"]
 
@@ -209,8 +210,8 @@ os.execv("{SLUICE}", ["sluice", *sys.argv[1:]])
 
 
 @pytest.mark.parametrize("name, value, fault", [
-    ("PluginMemory", "512", "with a unit"), ("acme.Connect", "http", "is no port"), ("acme.Memroy", "1GB", "acme.Memory"),
-    ("acme.Programs", "perhaps", "is not one of"),
+    ("PluginMemory", "512", "with a unit"), ("acme.Connect", "http", "is no port"),
+    ("acme.Memroy", "1GB", "acme.Memory"), ("acme.Programs", "perhaps", "is not one of"),
 ])
 def test_a_wrong_allowance_is_a_fault(home, name, value, fault):
     home.configure(f'<component name="host">{params(**{name: value})}</component>')

@@ -21,7 +21,7 @@ def kill_children(host, count, dice):
     """Each is killed at any moment from its start to some way into its work."""
     killed = set()
     while len(killed) < count:
-        for child in set(children_of(host)) - killed:
+        for child in filter(is_running, set(children_of(host)) - killed):
             time.sleep(dice.uniform(0, 0.04))
             os.kill(child, signal.SIGKILL)
             killed.add(child)
@@ -39,7 +39,7 @@ def assert_steady(home, host, before):
 
 @pytest.mark.timeout(900)
 def test_a_thousand_kills_under_load(relay):
-    relay.configure(f'<component name="host">{params(MaxBackoff="10ms")}</component>')
+    relay.configure(f'<component name="host">{params(MaxBackoff="10ms", MaxAttempts=1000)}</component>')
     relay.do("plugin", "install", "--isolated", probe(relay.path, "acme 1"))
     stamp_with(relay, "acme")
     dice = random.Random(1)

@@ -102,7 +102,8 @@ def test_input_of_the_plugins_own_adapter_that_crashes_it_is_parked_whole(site, 
     (site.path / "datatrans/copies").mkdir()
     site.configure(adapter("UNRULY_WORDS", "Words", "word", Word1="one", Word2="crash", Word3="three"))
     site.write("flows/Words.flow", f'<Process Name="Words" Trigger="word"><Read/>{steps}'
-                                   '<WriteFile DestinationPath="datatrans/out" DestinationCreationMode="APPEND"/></Process>')
+                                   '<WriteFile DestinationPath="datatrans/out" DestinationCreationMode="APPEND"/>'
+                                   '</Process>')
     with site.running():
         wait_for(lambda: parked(site) and len(site.delivered()) == 2)
         (entry,) = site.ask("errors", "list")
@@ -158,7 +159,7 @@ def test_a_new_process_takes_up_the_tasks_and_subscriptions_and_its_use_is_shown
         stats = site.ask("stats")
         assert [(one["plugin"], one["restarts"]) for one in stats["isolated"]] == [("unruly", 1)]
         assert stats["isolated"][0]["cpu_seconds"] > first["cpu_seconds"]
-        assert [(one["name"], one["value"]) for one in stats["metrics"] if one["plugin"] == "unruly"] == [("acts_total", 1)]
+        assert {one["name"]: one["value"] for one in stats["metrics"] if one["plugin"] == "unruly"} == {"acts_total": 1}
         assert [task["name"] for task in site.status()["tasks"] if task["plugin"] == "unruly"] == ["tick"]
         assert " s CPU, 1 restarts" in site.do("plugin", "list")
     assert site.log().count("pinged") == 1 and "unruly: started" in site.log().partition("SIGKILL")[2]

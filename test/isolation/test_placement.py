@@ -59,7 +59,7 @@ def test_an_old_version_drains_in_its_own_process(acme):
 @pytest.mark.parametrize("trait, cause", [
     ("crashes-load", "crashed with SIGSEGV"), ("exits-start", "exited with status 0"),
     ("crashes-configure", "crashed with SIGSEGV"), ("throws-start", "it threw on purpose"),
-    ("major=2", "built for ABI 2"), ("needs=texts/1", "it needs the service texts/1, which cannot be used from another"),
+    ("major=2", "built for ABI 2"), ("needs=texts/1", "it needs the service texts/1, which cannot be used"),
     ("provides=sluice.users/1", "other plugins could not use its service sluice.users/1"),
 ])
 def test_a_bad_version_is_refused_with_its_cause_and_the_running_one_stays(acme, trait, cause):

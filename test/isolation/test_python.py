@@ -189,10 +189,10 @@ def test_a_failure_reaches_the_error_store_with_its_cause(home, code, expected):
         assert expected in wait_for(lambda: parked(home))["a"]
 
 
-@pytest.mark.parametrize("code", ["raise sluice.Unavailable('the till is off')", "raise ConnectionError('the till is off')"])
-def test_an_outage_has_the_input_wait(home, code):
+@pytest.mark.parametrize("kind", ["sluice.Unavailable", "ConnectionError"])
+def test_an_outage_has_the_input_wait(home, kind):
     install(home, ACT)
-    pass_through(home, f"<Do>{code}</Do>")
+    pass_through(home, f"<Do>raise {kind}('the till is off')</Do>")
     send(home, a="x")
     assert "the till is off" in home.refuse("run", "--until-idle")
     assert home.depth("Work") == 1 and not parked(home)
@@ -325,5 +325,6 @@ def test_the_modules_structs_lie_as_those_of_the_headers_do(tmp_path, monkeypatc
             lines.append(f"_Static_assert(offsetof({c}, {name}) == {field.offset} && "
                          f"sizeof((({c}*)0)->{name}) == {ctypes.sizeof(kind)}, {json.dumps(f'{c}.{name}')});")
     (tmp_path / "layout.c").write_text("\n".join(lines))
-    done = subprocess.run(["cc", "-fsyntax-only", "-I", PROJECT / "sdk/include", tmp_path / "layout.c"], capture_output=True)
+    done = subprocess.run(["cc", "-fsyntax-only", "-I", PROJECT / "sdk/include", tmp_path / "layout.c"],
+                          capture_output=True)
     assert len(lines) > 150 and done.returncode == 0, done.stderr.decode()
