@@ -35,7 +35,11 @@ FeatureRecord find_feature(const Call& call, const std::string& name) {
 }
 
 Json describe(const FeatureRecord& record) {
-  return {{"name", record.name}, {"version", record.version}, {"plugins", record.plugins}, {"flows", record.folder}};
+  return {{"name", record.name},
+          {"version", record.version},
+          {"plugins", record.plugins},
+          {"flows", record.folder},
+          {"replaces", record.replaced}};
 }
 
 std::string read_text(const Call& call, const fs::path& file) {
@@ -66,8 +70,48 @@ FlowFiles stage_flows(const Call& call, const Feature& feature, const FeatureRec
   return flows;
 }
 
-/// Invalid unless each of its plugins could start, and each of its flows run.
-void check_feature(const Call& call, const FeatureRecord& record, const FlowFiles& flows, const Catalog& after) {
+/// Notes in the record which of the site's own flows make way for the feature's, and which come back. Gives the flows
+/// that the site will then have beside the feature's.
+FlowFiles make_way(const Call& call, const Feature& feature, const FlowFiles& flows, FeatureRecord& record) {
+  const auto is_replaced = [&](const FlowFile& file) {
+    for (std::size_t place = 0; place < flows.size(); ++place) {
+      if (same_name(flows[place]->name, file.name) && std::ranges::count(feature.replacing, feature.flows[place]) > 0) {
+        return true;
+      }
+    }
+    return false;
+  };
+  const auto config = call.host->engine().plan.config();
+  FlowFolder folder;
+  folder.scan(*config);
+  const std::string features = (config->host.flow_folder / "features").native() + '/';
+  FlowFiles others;
+  for (const auto& file : folder.files()) {
+    if (file->path.starts_with(features) || !is_replaced(*file)) {
+      others.push_back(file);
+    } else if (fs::exists(call.home / (file->path + replaced_suffix))) {
+      throw invalid(fmt::format("{0} cannot be set aside, because {0}{1} exists", file->path, replaced_suffix));
+    } else {
+      record.replaced.push_back(file->path);
+    }
+  }
+  std::erase_if(others, [&](const auto& file) { return file->path.starts_with(record.folder + '/'); });
+  for (const std::string& path : find_feature(call, record.name).replaced) {
+    if (const fs::path aside = call.home / (path + replaced_suffix); fs::exists(aside)) {
+      const auto file = std::make_shared<FlowFile>(parse_flow(path, read_small_file(aside), call.home));
+      if (is_replaced(*file)) {
+        record.replaced.push_back(path);
+      } else {
+        record.restored.push_back(path);
+        others.push_back(file);
+      }
+    }
+  }
+  return others;
+}
+
+/// Invalid unless each of its plugins could start, and each of its flows run beside the site's other `files`.
+void check_feature(const Call& call, FlowFiles files, const FlowFiles& flows, const Catalog& after) {
   for (const Pin& plugin : after.plugins) {
     for (const std::string& need : plugin->needs) {
       if (!after.services.find(need)) {
@@ -76,10 +120,6 @@ void check_feature(const Call& call, const FeatureRecord& record, const FlowFile
     }
   }
   const auto config = call.host->engine().plan.config();
-  FlowFolder folder;
-  folder.scan(*config);
-  auto files = folder.files();
-  std::erase_if(files, [&](const auto& file) { return file->path.starts_with(record.folder + '/'); });
   const std::size_t others = files.size();
   files.insert(files.end(), flows.begin(), flows.end());
   std::vector<FlowEntry> entries;
@@ -133,7 +173,8 @@ void put_in_force(Call& call, PluginAdmin& plugins, const Feature& feature, Feat
     }
   }
   const FlowFiles flows = stage_flows(call, feature, record);
-  change.check = [&](const Catalog& after) { check_feature(call, record, flows, after); };
+  const FlowFiles others = make_way(call, feature, flows, record);
+  change.check = [&](const Catalog& after) { check_feature(call, others, flows, after); };
   supersede(call, plugins, record, std::move(change));
 }
 
@@ -142,7 +183,7 @@ FeatureRecord install_unless_there(Call& call, PluginAdmin& plugins) {
   const Feature feature = parse_feature(source, read_text(call, source / "site.xml"));
   FeatureRecord old = find_feature(call, feature.name);
   const auto match = std::ranges::find(match_names(), lower(trim(call.text("match")))) - match_names().begin();
-  if (!old.version.empty() && will_do(old.version, feature.version, static_cast<VersionMatch>(match))) {
+  if (!old.version.empty() && !call.has("again") && will_do(old.version, feature.version, static_cast<VersionMatch>(match))) {
     return old;
   }
   if (!old.version.empty() && !call.has("replace")) {
@@ -182,7 +223,7 @@ void uninstall_feature(Call& call) {
     if (old.version.empty()) {
       throw not_found(fmt::format("no feature \"{}\" is installed", name));
     }
-    supersede(call, plugins, {name, "", old.folder}, {});
+    supersede(call, plugins, {.name = name, .folder = old.folder, .restored = old.replaced}, {});
   });
   call.conclude({{"name", name}}, fmt::format("feature {} is uninstalled", name));
 }
@@ -206,6 +247,7 @@ void add_feature_commands(Commands& commands) {
                       Needs::home,
                       {argument("folder", "A folder called NAME+VERSION, with a site.xml."),
                        flag("replace", "Replace another version, if one is installed."),
+                       flag("again", "With --replace: install it even if the installed version will do."),
                        no_downgrade_flag(),
                        {"match",
                         "Which installed version makes this one unnecessary.",

@@ -28,15 +28,23 @@ void read_parts(const Element& element, Feature& feature, FaultList& faults) {
     auto& files = part.is("plugin") ? feature.plugins : feature.flows;
     const fs::path file = fs::path(part.get("url")).lexically_normal();
     const auto is_hidden = [](const fs::path& name) { return name.native().starts_with('.'); };
-    if (!part.is("plugin") && !part.is("flow")) {
+    const std::string replaces = lower(part.get("replaces"));
+    if (part.is("configuration")) {
+      faults.add(part.line, "only `sluice rollout start` installs a feature that has a <configuration>");
+    } else if (!part.is("plugin") && !part.is("flow")) {
       faults.add(part.line, fmt::format("<feature> holds <plugin> and <flow>, and not <{}>", part.name));
     } else if (!file.has_filename() || file.is_absolute() || std::ranges::any_of(file, is_hidden)) {
       faults.add(part.line, fmt::format("<{}> needs a url that names a file in the feature's folder", part.name));
     } else if (std::ranges::count(files, file) > 0) {
       faults.add(part.line, fmt::format("{} is listed twice", file.native()));
+    } else if (!replaces.empty() && (!part.is("flow") || (replaces != "true" && replaces != "false"))) {
+      faults.add(part.line, "replaces is TRUE or FALSE, and only a <flow> has it");
     } else {
-      part.allow_only({"url"}, faults);
+      part.allow_only({"url", "replaces"}, faults);
       files.push_back(file);
+      if (replaces == "true") {
+        feature.replacing.push_back(file);
+      }
     }
   }
   if (element.children.empty()) {

@@ -13,6 +13,7 @@ struct Feature {
   std::string version;
   std::vector<std::filesystem::path> plugins{};  ///< Relative to the folder, as are the flows.
   std::vector<std::filesystem::path> flows{};
+  std::vector<std::filesystem::path> replacing{};  ///< Those flows that take the place of the site's own of their name.
 };
 
 /// Invalid, with each fault as file:line: message.

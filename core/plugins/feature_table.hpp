@@ -15,7 +15,12 @@ struct FeatureRecord {
   std::string folder{};   ///< Of its flows, relative to the home.
   std::string staged{};   ///< What replaces that folder, if it still exists.
   std::vector<std::string> plugins{};
+  std::vector<std::string> replaced{};  ///< The site's own flow files that are set aside while this version is there.
+  std::vector<std::string> restored{};  ///< Those that the version before had set aside, and that come back.
 };
+
+/// A flow's file that is set aside has this after its name, so the host does not read it.
+inline constexpr const char* replaced_suffix = ".replaced";
 
 std::vector<FeatureRecord> read_feature_records(Store& store);
 void write_feature_record(Database& database, const FeatureRecord& record);

@@ -216,8 +216,10 @@ void Ledger::settle(sluice::Run& run, Stream& stream, Number last) {
   });
   Numbers span = stream.kept.among({1, last});
   span.remove(0, stream.settled);
-  names.tell(run, outcome::received_there, stream.address);
-  tell_count(run, outcome::received_there, stream.address, span.without(stream.wanted).without(named).count());
+  if (limits_.keeps_history) {
+    names.tell(run, outcome::received_there, stream.address);
+    tell_count(run, outcome::received_there, stream.address, span.without(stream.wanted).without(named).count());
+  }
   stream.settled = std::max(stream.settled, last);
 }
 

@@ -15,6 +15,7 @@ struct CopyLimits {
   std::chrono::milliseconds max_copy_age = std::chrono::hours(24);
   std::chrono::milliseconds max_absence = std::chrono::days(14);
   std::chrono::milliseconds max_spare_age = std::chrono::hours(24);
+  bool keeps_history = true;
 
   template <class T>
   static void describe(sluice::Spec<T>& spec) {
@@ -34,6 +35,9 @@ struct CopyLimits {
         .help(
             "Up to what age a copy stays after its receipt, so that a receiver that is restored from a backup gets the "
             "message again. With 0 it goes at once.");
+    spec.param("History", &CopyLimits::keeps_history)
+        .means(sluice::Meaning::neutral)
+        .help("FALSE leaves what is sent and received there out of the history, as for heartbeats. Losses stay in.");
   }
 };
 

@@ -202,10 +202,10 @@ void Sender::keep_copies(sluice::Run& run, const Window& window) {
     const bool has_holes = std::erase_if(all, [](const Window::Sent* sent) { return !sent->is_confirmed(); }) > 0;
     Names names;
     std::ranges::for_each(all, [&](const Window::Sent* sent) { names.add(sent->name); });
-    const bool itemised = names.size() <= most_named;
+    const bool itemised = keeps_history && names.size() <= most_named;
     if (itemised) {
       names.tell(run, outcome::at_broker, address);
-    } else {
+    } else if (keeps_history) {
       tell_count(run, outcome::at_broker, address, all.size());
     }
     if (stream != nullptr && !all.empty()) {
@@ -292,8 +292,10 @@ void Sender::take_confirmed(sluice::Run& run, Lane& lane) {
     lanes_->set_depth(run, lane, lane.depth - std::min(lane.depth, count));
   }
   lane.hang_ups = lane.culprits = 0;
-  run.identify(lane.route->queue);
-  run.trace(fmt::format("sent {} to {}", count, url));
+  if (keeps_history) {
+    run.identify(lane.route->queue);
+    run.trace(fmt::format("sent {} to {}", count, url));
+  }
 }
 
 void Sender::conclude(sluice::Run& run, const Window& window) {
@@ -316,6 +318,9 @@ void Sender::conclude(sluice::Run& run, const Window& window) {
     lane.window = (window.taken + 1) / 2;
   } else if (took < 1s && window.taken == lane.window) {
     lane.window = std::min<std::size_t>(lane.window * 2, max_in_flight_);
+  }
+  if (!keeps_history && window.parked == 0) {
+    return;
   }
   run.identify(lane.route->queue);
   run.trace(fmt::format("sent {} to {}", window.taken - window.parked - sidetracked, url));

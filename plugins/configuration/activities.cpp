@@ -139,6 +139,7 @@ SLUICE_PLUGIN(plugin) {
   plugin.add<RetrieveAndUpdate>();
   plugin.add<StoreUpdate>();
   plugin.add<ConfirmUpdate>();
+  add_merging(plugin);
   add_retrieval(plugin);
   add_update(plugin);
 }

@@ -11,13 +11,6 @@ constexpr const char* inbound = "resource-mapping";
 constexpr const char* outbound = "outbound-mapping";
 constexpr std::string_view polling_settings[] = {"topic", "interval", "startup-delay", "due", "meta-data"};
 
-/// A queue, topic, adapter, mapping or component.
-struct Entry {
-  std::string sort;
-  std::string name;
-  Element* element;
-};
-
 void collect_entries(Element& wrapper, bool outward, std::vector<Entry>& entries) {
   for (Element* child : SiteXml::children(wrapper)) {
     const std::string sort = lower(child->Name());
@@ -33,12 +26,6 @@ void collect_entries(Element& wrapper, bool outward, std::vector<Entry>& entries
       collect_entries(*child, outward || sort.starts_with("outbound"), entries);
     }
   }
-}
-
-std::vector<Entry> entries_of(Element& root) {
-  std::vector<Entry> entries;
-  collect_entries(root, false, entries);
-  return entries;
 }
 
 /// Just those that the host reads. One that is hidden deeper must not pass for a setting that is still there.
@@ -120,6 +107,12 @@ Element* new_entry(Element& root, const std::string& sort, const std::string& na
 }
 
 }  // namespace
+
+std::vector<Entry> entries_of(Element& root) {
+  std::vector<Entry> entries;
+  collect_entries(root, false, entries);
+  return entries;
+}
 
 std::string text_in_force(const Host& host) {
   std::string text;

@@ -12,6 +12,16 @@ std::string text_in_force(const Host& host);
 /// Whether the host would replace a part of this value by a file or a variable of the environment.
 bool has_reference(std::string_view value);
 
+/// A queue, topic, adapter, mapping or component.
+struct Entry {
+  std::string sort;
+  std::string name;
+  SiteXml::Element* element;
+};
+
+/// At any depth of wrappers.
+std::vector<Entry> entries_of(SiteXml::Element& root);
+
 struct Parameter {
   std::string owner;  ///< Such as "adapter/Send" or "component/host".
   std::string type;   ///< Of its adapter.

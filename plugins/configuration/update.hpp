@@ -24,6 +24,7 @@ bool confirm_update(Run& run);
 
 // Each of these adds what the source file of that name provides.
 
+void add_merging(Plugin& plugin);
 void add_retrieval(Plugin& plugin);
 void add_update(Plugin& plugin);
 

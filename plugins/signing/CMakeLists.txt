@@ -1,4 +1,4 @@
-# Not a plugin: the keys and signatures that bundle-control uses for code, and messaging for control messages.
+# Not a plugin: the keys and signatures that bundle-control uses for code, and messaging and fleet for messages.
 find_package(OpenSSL REQUIRED)
 
 add_library(signing STATIC seal.cpp)

@@ -58,6 +58,15 @@ Key parse_private_key(std::string_view pem, const std::string& file) {
   return key;
 }
 
+std::string new_private_key() {
+  const Key key(EVP_PKEY_Q_keygen(nullptr, nullptr, "ED25519"), EVP_PKEY_free);
+  const std::unique_ptr<BIO, int (*)(BIO*)> out(BIO_new(BIO_s_mem()), BIO_free);
+  require(key && out ? PEM_write_bio_PrivateKey(out.get(), key.get(), nullptr, nullptr, 0, nullptr, nullptr) : 0);
+  std::string pem(BIO_ctrl_pending(out.get()), '\0');
+  BIO_read(out.get(), pem.data(), static_cast<int>(pem.size()));
+  return pem;
+}
+
 std::string public_half(const Key& key) {
   std::string raw(key_size, '\0');
   std::size_t size = raw.size();

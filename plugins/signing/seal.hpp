@@ -18,6 +18,8 @@ using Key = std::unique_ptr<EVP_PKEY, void (*)(EVP_PKEY*)>;
 Key parse_public_key(std::string_view text);
 /// Invalid unless the text is a private key without a passphrase. `file` is for the error message.
 Key parse_private_key(std::string_view pem, const std::string& file);
+/// In the form that `parse_private_key` takes.
+std::string new_private_key();
 std::string public_half(const Key& key);
 
 /// With the line feeds before and after it.

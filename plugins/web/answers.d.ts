@@ -20,7 +20,7 @@ interface Sample { time: number; done: number; failed: number; backlog: number }
 
 interface Run {
   time: string; name: string; source: string; flows: string; outcome: string; detail: string; transaction_id: string;
-  microseconds: number;
+  microseconds: number; site?: string;
   steps: { flow: string; step: string; microseconds: number; depth: number; runs: number; failures: number }[];
 }
 
@@ -54,7 +54,7 @@ interface Fault { line: number; message: string }
 
 interface Entry {
   id: number; time: string; state: string; name: string; source: string; flow: string; step: string; reason: string;
-  queue: string;
+  queue: string; site?: string;
 }
 
 interface EntryDetail extends Entry { size: number; headers: MessageHeaders }
@@ -82,3 +82,34 @@ interface PolledEvent {
 }
 
 interface Sequence { adapter: string; next: number }
+
+type Counts = Record<string, number>;
+
+interface Site {
+  name: string; state: string; last_seen: string | null; groups: string[]; to_site: number; from_site: number | null;
+  parked: number | null; version: string | null; features: string[]; drift: string[]; reasons: string[];
+}
+
+interface Sites { total: number; drifted: number; matching: number; groups: Counts; states: Counts; sites: Site[] }
+
+interface SiteDetail extends Site {
+  last_reasons?: string[]; variables: Record<string, string>; plugins: { name: string; version: string; state: string }[];
+}
+
+interface Findings { answered: number; unanswered: { site: string; no_answer: string }[]; cut_short: boolean }
+
+interface Send { send: number; name: string; time: string; to: string; size: number; total: number; waiting: number; transaction_id: string }
+
+interface SendDetail extends Send {
+  states: Counts; sites: { name: string; state: string; time: string | null; site_state: string | null }[];
+}
+
+interface Rollout {
+  rollout: number; feature: string; version: string; to: string; started: string; state: string; wave: number; waves: number;
+  reason: string;
+}
+
+interface RolloutDetail extends Rollout {
+  soak: number; total: number; failed: number; states: Counts; by_wave: Counts[];
+  sites: { name: string; wave: number; state: string; failed: boolean; holds_up: boolean; skipped: boolean; detail: string }[];
+}

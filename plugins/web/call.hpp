@@ -38,6 +38,9 @@ void download_body(const Call& call);
 void stream_message(const Call& call);
 void take_message(const Call& call);
 void edit_error(const Call& call);
+/// At head office, for an entry of a site's error store. The site itself knows which are control messages.
+void edit_site_error(const Call& call);
+void download_site_error(const Call& call);
 void upload_plugin(const Call& call);
 void roll_back_plugin(const Call& call);
 void stop_plugin(const Call& call);

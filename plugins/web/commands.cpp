@@ -103,9 +103,18 @@ void answer_with_result(const Call& call, const Invocation& command) {
   send_result(call, with_upload(command, call.operation.upload, upload));
 }
 
-void stream_output(const Call& call, std::string_view type, sluice_command_output form) {
-  command_of(call).stream(call.host, form, [&](std::string_view piece) { call.exchange.stream(type, piece); });
+void stream_output(const Call& call, const Invocation& command, std::string_view type, sluice_command_output form) {
+  command.stream(call.host, form, [&](std::string_view piece) { call.exchange.stream(type, piece); });
   call.exchange.end_stream(type);
+}
+
+void download(const Call& call, const Invocation& command) {
+  call.exchange.response_headers.set({"Content-Disposition", "attachment"});
+  stream_output(call, command, "application/octet-stream", SLUICE_OUTPUT_TEXT);
+}
+
+Invocation sparing_control(const Call& call) {
+  return command_of(call).with("spare-control", !call.user.has(SLUICE_ROLE_ADMIN));
 }
 
 /// This plugin's old version drains only once this very request has ended, so its change must come afterwards.
@@ -135,12 +144,13 @@ void run_command(const Call& call) { answer_with_result(call, command_of(call));
 
 void run_report(const Call& call) { answer_with_result(call, command_of(call).even_if_negative()); }
 
-void download_body(const Call& call) {
-  call.exchange.response_headers.set({"Content-Disposition", "attachment"});
-  stream_output(call, "application/octet-stream", SLUICE_OUTPUT_TEXT);
-}
+void download_body(const Call& call) { download(call, command_of(call)); }
 
-void stream_message(const Call& call) { stream_output(call, json_type, SLUICE_OUTPUT_JSON); }
+void download_site_error(const Call& call) { download(call, sparing_control(call)); }
+
+void edit_site_error(const Call& call) { answer_with_result(call, sparing_control(call)); }
+
+void stream_message(const Call& call) { stream_output(call, command_of(call), json_type, SLUICE_OUTPUT_JSON); }
 
 void take_message(const Call& call) {
   try {

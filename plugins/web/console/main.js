@@ -1,5 +1,6 @@
 import { ApiError, get, reason, send } from "./api.js";
 import { h, show } from "./dom.js";
+import { isHeadOffice } from "./fleet.js";
 import { sentence } from "./format.js";
 import { activities } from "./pages/activities.js";
 import { configuration, editFile } from "./pages/configuration.js";
@@ -9,15 +10,21 @@ import { overview } from "./pages/overview.js";
 import { plugins } from "./pages/plugins.js";
 import { polling } from "./pages/polling.js";
 import { queue, queues } from "./pages/queues.js";
+import { rollout, rollouts } from "./pages/rollouts.js";
 import { search } from "./pages/search.js";
+import { oneSend, sends } from "./pages/sends.js";
+import { site, sites } from "./pages/sites.js";
 import { View } from "./view.js";
 import { button, empty, failure, field, link, notice } from "./widgets.js";
 
 /** @typedef {(view: View, name: string) => void | Promise<void>} Page */
 
-/** @type {{path: string, title: string, page: Page, item?: Page, hidden?: boolean}[]} */
+/** @type {{path: string, title: string, page: Page, item?: Page, hidden?: boolean, office?: boolean}[]} */
 const sections = [
   { path: "", title: "Overview", page: overview },
+  { path: "sites", title: "Sites", page: sites, item: site, office: true },
+  { path: "rollouts", title: "Roll-outs", page: rollouts, item: rollout, office: true },
+  { path: "sends", title: "Sent to sites", page: sends, item: oneSend, office: true },
   { path: "search", title: "Find a file", page: search },
   { path: "flows", title: "Flows", page: flows, item: flow },
   { path: "queues", title: "Queues", page: queues, item: queue },
@@ -71,9 +78,10 @@ async function menu(session) {
   const { section } = currentRoute();
   const levels = { "healthy": ["good", "Healthy"], "needs attention": ["warn", "Needs attention"], "unhealthy": ["bad", "Unhealthy"] };
   const health = status ? levels[status.health] : ["warn", "No answer"];
+  const shown = sections.filter((one) => !one.hidden && (!one.office || (status && isHeadOffice(status))));
   return [
     h("div", { class: "site" }, session.location_id, h("span", { class: `health ${health[0]}` }, health[1])),
-    h("nav", { "aria-label": "Pages" }, sections.filter((one) => !one.hidden).map((one) =>
+    h("nav", { "aria-label": "Pages" }, shown.map((one) =>
       h("a", { href: `#/${one.path}`, "aria-current": one === section && "page" },
         one.title, one.path === "errors" && status?.parked ? h("span", { class: "count" }, status.parked) : null))),
   ];

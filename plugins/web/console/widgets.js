@@ -10,10 +10,16 @@ const tones = {
   paused: "warn", waiting: "warn", stopped: "warn", held: "warn", "at least once": "warn", "last good version": "warn",
   broken: "bad", failed: "bad", parked: "bad", halted: "bad", "dead-lettered": "bad", overdue: "bad", stuck: "bad",
   "cannot start": "bad", intent: "bad", refused: "bad",
+  healthy: "good", proven: "good", received: "good", running: "accent", sent: "accent", soaking: "accent", "on its way": "accent",
+  "needs attention": "warn", "catching up": "warn", "going back": "warn", "gone back": "warn", undoing: "warn", incomplete: "warn",
+  silent: "bad", unhealthy: "bad", conflict: "bad", undone: "bad", "site removed": "bad",
 };
 
 /** @param {string} word */
-export const badge = (word) => h("span", { class: `badge ${tones[word] ?? "plain"}` }, word);
+export const toneOf = (word) => tones[word] ?? "plain";
+
+/** @param {string} word */
+export const badge = (word) => h("span", { class: `badge ${toneOf(word)}` }, word);
 
 /** @param {string} href @param {Content} text */
 export const link = (href, text) => h("a", { href }, text);

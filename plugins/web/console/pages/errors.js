@@ -17,11 +17,15 @@ const meanings = {
   intent: "A committed effect that cannot be carried out.",
 };
 
-/** @param {Entry} entry */
-const place = (entry) => (entry.flow ? [link(url`#/flows/${entry.flow}`, entry.flow), entry.step && ` / ${entry.step}`] : entry.source);
+/** At head office, an entry may be one of a site's. @param {Entry} entry */
+const pathOf = (entry) => (entry.site ? url`/sites/${entry.site}` : "") + url`/errors/${entry.id}`;
 
 /** @param {Entry} entry */
-const retry = (entry) => send("POST", url`/errors/${entry.id}/retry`).then(() => `${entry.name} is being tried again.`);
+export const place = (entry) =>
+  (entry.flow ? [entry.site ? entry.flow : link(url`#/flows/${entry.flow}`, entry.flow), entry.step && ` / ${entry.step}`] : entry.source);
+
+/** @param {Entry} entry */
+export const retry = (entry) => send("POST", `${pathOf(entry)}/retry`).then(() => `${entry.name} is being tried again.`);
 
 /** @param {View} view */
 export function errorStore(view) {
@@ -65,7 +69,7 @@ function headerForm(entry) {
     const headers = Object.fromEntries(changed.map((row) => [row.name.value.trim(), row.value.value]));
     const removed = rows.filter((row) => row.old && !row.value.isConnected).map((row) => row.old);
     if (changed.length + removed.length > 0) {
-      await send("PATCH", url`/errors/${entry.id}`, { headers, remove_headers: removed });
+      await send("PATCH", pathOf(entry), { headers, remove_headers: removed });
     }
   }
   return { save, element: card("Headers", list, h("button", { type: "button", onclick: () => add().focus() }, "Add a header")) };
@@ -73,7 +77,7 @@ function headerForm(entry) {
 
 /** @param {EntryDetail} entry */
 async function bodyForm(entry) {
-  const path = url`/errors/${entry.id}/body`;
+  const path = `${pathOf(entry)}/body`;
   const text = await bodyText(path, entry.size);
   // A text area knows only one way to end a line, so the body must not mix them.
   const endings = [...new Set(text?.match(/\r\n?|\n/g))];
@@ -96,16 +100,16 @@ async function bodyForm(entry) {
   };
 }
 
-/** @param {View} view @param {string} id */
-export async function errorEntry(view, id) {
+/** @param {View} view @param {string} id @param {string} site Empty for this host's own. */
+export async function errorEntry(view, id, site = "") {
   /** @type {EntryDetail} */
-  const entry = await get(url`/errors/${id}`);
+  const entry = { ...await get((site && url`/sites/${site}`) + url`/errors/${id}`), site };
   const acts = view.has("operator");
   const correctable = acts && entry.queue !== "";
   const body = correctable ? await bodyForm(entry).catch((error) => ({ save: async () => {}, element: failure(error) })) : null;
   const headers = correctable ? headerForm(entry) : null;
   const back = (/** @type {string} */ said) => {
-    location.hash = "#/errors";
+    location.hash = site ? url`#/sites/${site}` : "#/errors";
     return said;
   };
   const correctAndRetry = async () => {
@@ -116,14 +120,14 @@ export async function errorEntry(view, id) {
   const discard = () => confirmed(
     { title: `Discard ${entry.name}?`, verb: "Discard", danger: true,
       content: h("p", {}, entry.state === "held" ? "It stays at its source, and is not run again." : "It is deleted for good.") },
-    () => send("DELETE", url`/errors/${entry.id}`).then(() => back(`${entry.name} is discarded.`)));
+    () => send("DELETE", pathOf(entry)).then(() => back(`${entry.name} is discarded.`)));
   const transaction = String(entry.headers.TransactionId ?? entry.name);
   view.show(
     heading(entry.name || `Entry ${entry.id}`, [badge(entry.state), " ", meanings[entry.state]],
       acts && [button("Discard", discard, "danger"), button(correctable ? "Save and retry" : "Retry", correctAndRetry, "primary")]),
     notice("bad", entry.reason),
-    card(null, facts([["When", moment(entry.time)], ["Where", place(entry)], ["Source", entry.source],
-      ["History", link(url`#/search?q=${transaction}`, "Its runs and their steps")]])),
+    card(null, facts([["Site", site && link(url`#/sites/${site}`, site)], ["When", moment(entry.time)], ["Where", place(entry)], ["Source", entry.source],
+      ["History", link(url`#/search?q=${transaction}&in=${site}`, "Its runs and their steps")]])),
     headers
       ? h("div", { class: "halves" }, headers.element, body?.element)
       : entry.queue !== "" && card("Headers", facts(Object.entries(entry.headers).map(([name, value]) => [name, String(value)]))));

@@ -1,6 +1,7 @@
 import { get, url } from "../api.js";
 import { h } from "../dom.js";
-import { duration, moment, number } from "../format.js";
+import { isHeadOffice, unanswered } from "../fleet.js";
+import { counted, duration, moment, number } from "../format.js";
 import { refresh } from "../view.js";
 import { badge, card, empty, field, heading, link, muted } from "../widgets.js";
 
@@ -30,14 +31,15 @@ function waterfall({ steps }) {
   }));
 }
 
-/** @param {Run} run */
-function runItem(run) {
+/** @param {Run} run @param {string} home This host's location id. */
+function runItem(run, home) {
   const flows = [...new Set(run.steps.map((step) => step.flow))];
   return h("li", {},
-    h("div", { class: "line" }, badge(run.outcome),
-      flows.length > 0 ? flows.map((name) => link(url`#/flows/${name}`, name)) : run.flows,
+    h("div", { class: "line" }, run.site && h("b", {}, run.site), badge(run.outcome),
+      flows.length > 0 && !run.site ? flows.map((name) => link(url`#/flows/${name}`, name)) : run.flows,
       muted(`by ${run.source} at ${moment(run.time)}, in ${duration(run.microseconds)}`),
-      ["parked", "halted"].includes(run.outcome) && link("#/errors", "Error store")),
+      ["parked", "halted"].includes(run.outcome) &&
+        link(run.site && run.site !== home ? url`#/sites/${run.site}` : "#/errors", "Error store")),
     run.detail && h("p", { class: "detail" }, run.detail),
     run.steps.length > 0 && waterfall(run));
 }
@@ -55,13 +57,16 @@ function journeys(runs) {
   return [...found.values()].reverse();
 }
 
-/** @param {Run[]} runs @param {boolean} open */
-function journey(runs, open) {
+/** @param {Run[]} runs @param {boolean} open @param {string} home */
+function journey(runs, open, home) {
   const last = runs[runs.length - 1];
+  // A file that went to many sites has an outcome at each, and one good one must not hide the others.
+  const outcomes = new Set(new Map(runs.filter((run) => !run.site || run.flows || run.outcome === "parked")
+    .map((run) => [run.site, run.outcome])).values());
   return h("details", { class: "journey", open },
-    h("summary", {}, h("b", {}, runs[0].name), badge(last.outcome),
+    h("summary", {}, h("b", {}, runs[0].name), outcomes.size > 0 ? [...outcomes].map(badge) : badge(last.outcome),
       muted([...new Set(runs.map((run) => run.flows).filter(Boolean))].join(" → ")), h("time", {}, moment(last.time))),
-    h("ol", { class: "timeline" }, runs.map(runItem)),
+    h("ol", { class: "timeline" }, runs.map((run) => runItem(run, home))),
     last.transaction_id && h("p", { class: "muted" }, "Transaction ", h("code", {}, last.transaction_id)));
 }
 
@@ -73,22 +78,43 @@ async function find(text, since) {
   return exact.length > 0 || !text ? exact : ask(`*${text.replaceAll("[", "[[]")}*`);
 }
 
+/** @param {string} text @param {string} since @param {string} sites @param {string} home */
+async function acrossSites(text, since, sites, home) {
+  /** @type {Findings & {runs: Run[]}} */
+  const found = await get(url`/site-history?name=${text}&since=${since}&in=${sites}`);
+  return [
+    unanswered(found),
+    found.runs.length === 0
+      ? card(null, empty(`No run here, or at the ${counted(found.answered, "site")} that answered, has handled “${text}”`,
+        "Give a whole name, a pattern with *, or a transaction id."))
+      : card(`Here and at ${counted(found.answered, "site")}`, journeys(found.runs).map((one, place) => journey(one, place === 0, home)),
+        found.cut_short && h("p", { class: "muted" }, "There may be more. Ask fewer sites, or for a shorter time.")),
+  ];
+}
+
 /** @param {import("../view.js").View} view */
-export function search(view) {
-  const [text, period] = [view.query.get("q") ?? "", view.query.get("since") ?? ""];
+export async function search(view) {
+  const [text, period, sites] = [view.query.get("q") ?? "", view.query.get("since") ?? "", view.query.get("in") ?? ""];
+  const home = view.session.location_id;
+  const isOffice = await get("/status").then(isHeadOffice, () => false);
+  const where = h("input", { name: "in", value: sites, placeholder: "all, a group or a site" });
   const input = h("input", { type: "search", name: "q", value: text, placeholder: "prices.csv, sales-*, …" });
   const select = h("select", {}, periods.map(([value, title]) => h("option", { value, selected: value === period }, title)));
   /** @param {Event} event */
   function onsubmit(event) {
     event.preventDefault();
-    const hash = url`#/search?q=${input.value.trim()}&since=${select.value}`;
+    const hash = url`#/search?q=${input.value.trim()}&since=${select.value}` + (isOffice ? url`&in=${where.value.trim()}` : "");
     hash === location.hash ? refresh() : (location.hash = hash);
   }
   view.show(
     heading("Where is my file?", "Each run that it went through, with the time of every step."),
     h("form", { class: "filters", role: "search", onsubmit },
-      field("Name, pattern or transaction id", input), field("When", select), h("button", { class: "primary" }, "Search")),
+      field("Name, pattern or transaction id", input), field("When", select), isOffice && field("Also ask the sites", where),
+      h("button", { class: "primary" }, "Search")),
     view.live(async () => {
+      if (sites && text) {
+        return acrossSites(text, period, sites, home);
+      }
       const runs = await find(text, period);
       if (runs.length === 0) {
         return card(null, text
@@ -97,7 +123,7 @@ export function search(view) {
           : empty("No runs in this time", "Each file and message is listed here once a flow has handled it."));
       }
       const found = journeys(runs);
-      return card(text ? "Matches" : "Latest", found.map((one, place) => journey(one, text !== "" && place === 0)),
+      return card(text ? "Matches" : "Latest", found.map((one, place) => journey(one, text !== "" && place === 0, home)),
         runs.length === limit && h("p", { class: "muted" }, `Only the newest ${limit} runs are shown.`));
     }, false));
   input.focus();

@@ -1,0 +1,18 @@
+// A part is a <sluice> document that has only some of a site's queues, topics, adapters, mappings and components.
+#pragma once
+
+#include "document.hpp"
+
+namespace sluice::configuration {
+
+/// Adds what the part has and the site lacks. Where both have an element, each value of the part replaces the site's,
+/// and the site's other values stay.
+void merge_part(Document& site, Document& part);
+
+/// Undoes that: each value that the part gives becomes what it was in `before`, or goes if it was not there.
+void take_part_back(Document& site, Document& part, Document& before);
+
+/// Removes all from the part but its queues and topics.
+void keep_only_queues(Document& part);
+
+}  // namespace sluice::configuration

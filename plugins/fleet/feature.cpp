@@ -1,0 +1,190 @@
+#include "feature.hpp"
+
+#include <sluice/limits.hpp>
+#include <sluice/sha256.hpp>
+#include <sluice/site_file.hpp>
+
+namespace sluice::fleet {
+namespace {
+
+namespace fs = std::filesystem;
+using Element = SiteXml::Element;
+/// Gives the value of a variable, from its name and its default.
+using Lookup = std::function<std::string(const std::string&, const std::optional<std::string>&)>;
+
+constexpr std::string_view variable_start = "${site:";
+constexpr std::uint64_t largest_plugin = std::uint64_t{1} << 30U;
+constexpr const char* tags[] = {"plugin", "flow", "configuration"};
+
+bool is_made_of(std::string_view text, std::string_view others, std::size_t longest) {
+  const auto allowed = [&](char letter) {
+    return (lower(letter) >= 'a' && lower(letter) <= 'z') || (letter >= '0' && letter <= '9') ||
+           others.find(letter) != std::string_view::npos;
+  };
+  return !text.empty() && text.size() <= longest && std::ranges::all_of(text, allowed);
+}
+
+std::string expand(const SiteXml& xml, const Element& element, std::string_view text, const Lookup& lookup) {
+  std::string result;
+  for (auto start = text.find(variable_start); start != std::string_view::npos; start = text.find(variable_start)) {
+    const auto end = text.find('}', start);
+    const std::string_view inside = text.substr(0, end).substr(start + variable_start.size());
+    const auto bar = inside.find('|');
+    const std::string name(trim(inside.substr(0, bar)));
+    if (end == std::string_view::npos || !is_name(name)) {
+      throw xml.fault(element, "a variable is written as ${site:NAME} or ${site:NAME|default}");
+    }
+    result += text.substr(0, start);
+    result += lookup(lower(name),
+                     bar != std::string_view::npos ? std::optional<std::string>(inside.substr(bar + 1)) : std::nullopt);
+    text.remove_prefix(end + 1);
+  }
+  return result.append(text);
+}
+
+void expand_all(const SiteXml& xml, Element& element, const Lookup& lookup) {
+  for (const auto* given = element.FirstAttribute(); given != nullptr; given = given->Next()) {
+    element.SetAttribute(given->Name(), expand(xml, element, given->Value(), lookup).c_str());
+  }
+  for (auto* child = element.FirstChild(); child != nullptr; child = child->NextSibling()) {
+    if (child->ToText() != nullptr) {
+      child->SetValue(expand(xml, element, child->Value(), lookup).c_str());
+    } else if (child->ToElement() != nullptr) {
+      expand_all(xml, *child->ToElement(), lookup);
+    }
+  }
+}
+
+const char* root_of(const Part& part) { return part.sort == Part::Sort::flow ? "Process" : "sluice"; }
+
+std::string read_text(Call& call, const fs::path& file) {
+  std::string text;
+  call.read(file.native(), [&](std::string_view piece) { append_to_site_file(text, piece, file.native()); });
+  return text;
+}
+
+Part read_part(const SiteXml& site, const Element& element, const std::vector<Part>& earlier) {
+  const auto* tag = std::ranges::find_if(tags, [&](const char* one) { return SiteXml::is(element, one); });
+  if (tag == std::end(tags)) {
+    throw site.fault(element, "<feature> holds <plugin>, <flow> and <configuration>, and not " + SiteXml::tag(element));
+  }
+  site.allow_only(element, {"url", "replaces"});
+  const fs::path file = fs::path(SiteXml::get(element, "url")).lexically_normal();
+  const std::string replaces = lower(SiteXml::get(element, "replaces"));
+  const Part part{static_cast<Part::Sort>(tag - std::begin(tags)), file, replaces == "true"};
+  const auto is_hidden = [](const fs::path& name) { return name.native().starts_with('.'); };
+  if (!file.has_filename() || file.is_absolute() || file == "site.xml" || std::ranges::any_of(file, is_hidden)) {
+    throw site.fault(element, SiteXml::tag(element) + " needs a url that names a file in the feature's folder");
+  }
+  if (!replaces.empty() && (part.sort != Part::Sort::flow || (replaces != "true" && replaces != "false"))) {
+    throw site.fault(element, "replaces is TRUE or FALSE, and only a <flow> has it");
+  }
+  if (std::ranges::count(earlier, part.path, &Part::path) > 0) {
+    throw site.fault(element, part.path + " is listed twice");
+  }
+  if (part.sort == Part::Sort::configuration && std::ranges::count(earlier, part.sort, &Part::sort) > 0) {
+    throw site.fault(element, "a feature has only one <configuration>");
+  }
+  return part;
+}
+
+std::vector<Part> read_site_xml(Call& call, const fs::path& folder, Bundle& bundle) {
+  const fs::path file = (folder / "site.xml").lexically_normal();
+  SiteXml site(call.host(), file, read_text(call, file), "site");
+  auto features = SiteXml::children(site.root());
+  std::erase_if(features, [](const Element* one) { return SiteXml::is(*one, "description"); });
+  if (features.size() != 1 || !SiteXml::is(*features.front(), "feature")) {
+    throw site.fault(site.root(), "<site> must hold one <feature>, and besides that only <description>");
+  }
+  Element& feature = *features.front();
+  site.allow_only(feature, {"id", "version"});
+  bundle.feature = SiteXml::get(feature, "id");
+  bundle.version = SiteXml::get(feature, "version");
+  for (const std::string& word : {bundle.feature, bundle.version}) {
+    if (!is_made_of(word, "._-", 64) || word.starts_with('.')) {
+      throw site.fault(feature, "<feature> needs an id and a version, each of up to 64 letters, digits and . _ -");
+    }
+  }
+  const auto elements = SiteXml::children(feature);
+  if (elements.empty() || elements.size() >= limits::feature_files) {
+    throw site.fault(feature, "<feature> must list 1 to " + std::to_string(limits::feature_files - 1) + " files");
+  }
+  std::vector<Part> parts;
+  for (const Element* element : elements) {
+    parts.push_back(read_part(site, *element, parts));
+  }
+  return parts;
+}
+
+void append_part(Call& call, const fs::path& file, Part& part, Bundle& bundle, Body& contents) {
+  if (part.sort == Part::Sort::plugin) {
+    return call.read(file.native(), [&](std::string_view piece) {
+      if ((part.size += piece.size()) > largest_plugin) {
+        throw invalid(file.native() + " is larger than the limit of 1 GiB");
+      }
+      contents.append(piece);
+    });
+  }
+  const std::string text = read_text(call, file);
+  SiteXml xml(call.host(), file, text, root_of(part));
+  expand_all(xml, xml.root(), [&](const std::string& name, const std::optional<std::string>& fallback) {
+    bundle.uses[name] |= !fallback;
+    return "";
+  });
+  part.size = text.size();
+  contents.append(text);
+}
+
+}  // namespace
+
+Bundle read_feature(Call& call, const fs::path& folder, Run& run, Body& body) {
+  Bundle bundle;
+  std::vector<Part> parts = read_site_xml(call, folder, bundle);
+  Body contents = run.new_body();
+  for (Part& part : parts) {
+    append_part(call, (folder / part.path).lexically_normal(), part, bundle, contents);
+  }
+  body.assign(encode_list(parts));
+  bundle.manifest_size = body.size();
+  body.append(contents);
+  return bundle;
+}
+
+std::string site_xml(const std::string& feature, const std::string& version, const std::vector<Part>& parts) {
+  tinyxml2::XMLPrinter out;
+  out.OpenElement("site");
+  out.OpenElement("feature");
+  out.PushAttribute("id", feature.c_str());
+  out.PushAttribute("version", version.c_str());
+  for (const Part& part : parts) {
+    out.OpenElement(tags[static_cast<std::size_t>(part.sort)]);
+    out.PushAttribute("url", part.path.c_str());
+    if (part.replaces) {
+      out.PushAttribute("replaces", "TRUE");
+    }
+    out.CloseElement();
+  }
+  out.CloseElement();
+  out.CloseElement();
+  return out.CStr();
+}
+
+std::string fill_in(const Host& host, const Part& part, const std::string& bytes, const Variables& variables) {
+  SiteXml xml(host, part.path, bytes, root_of(part));
+  bool has_any = false;
+  expand_all(xml, xml.root(), [&](const std::string& name, const std::optional<std::string>& fallback) {
+    has_any = true;
+    const auto found = variables.find(name);
+    if (found == variables.end() && !fallback) {
+      throw invalid(part.path + " needs the variable " + in_quotes(name) + ", which the site lacks");
+    }
+    return found != variables.end() ? found->second : *fallback;
+  });
+  return has_any ? xml.text() : bytes;
+}
+
+std::string digest_of(const Variables& variables) { return sha256_hex(encode_record(variables)).substr(0, 16); }
+
+bool is_name(std::string_view text) { return is_made_of(text, "_-", 100); }
+
+}  // namespace sluice::fleet

@@ -1,0 +1,43 @@
+// What the host says of itself.
+#pragma once
+
+#include <sluice/host.hpp>
+
+#include "feature.hpp"
+
+namespace sluice::fleet {
+
+struct Vitals {
+  Health health = Health::unhealthy;
+  std::vector<std::string> reasons{};
+  std::int64_t set_aside = 0;  ///< In the error store, and dead letters.
+  std::int64_t backlog = 0;    ///< Of the bridges.
+  std::string version{};
+};
+
+Vitals read_vitals(const Host& host);
+
+/// The plugins and flows of one feature, as they lie in the home.
+struct Code {
+  std::string version{};
+  std::vector<std::pair<Part, std::filesystem::path>> files{};
+  std::string plugin_versions{};
+
+  /// Changes with the version, a flow's text or a plugin's version. It is empty if the feature is not installed.
+  std::string fingerprint() const;
+};
+
+struct Installed {
+  explicit Installed(const Host& host);
+
+  /// Without a version if it is not installed.
+  Code code_of(const std::string& feature) const;
+
+  std::vector<PluginReport> plugins;
+  std::map<std::string, Code> features;
+};
+
+/// The layers of the configuration that have been changed since they were merged.
+std::vector<std::string> edited_layers(const Host& host);
+
+}  // namespace sluice::fleet
