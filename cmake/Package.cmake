@@ -1,7 +1,8 @@
 # `cpack --config build/CPackConfig.cmake` makes a Debian package of all that `cmake --install` installs.
 install(FILES etc/sluice.service DESTINATION lib/systemd/system)
 install(FILES CHANGELOG.md DESTINATION share/doc/sluice)
-install(DIRECTORY docs/ examples DESTINATION share/doc/sluice REGEX "/(build|var|datatrans)$" EXCLUDE)
+install(DIRECTORY docs/ examples DESTINATION share/doc/sluice USE_SOURCE_PERMISSIONS
+  REGEX "/(build|var|datatrans)$" EXCLUDE)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME sluice)

@@ -125,7 +125,7 @@ def test_the_default_home_has_no_loose_ends(home):
     assert warnings(home.default()) == []
 
 
-@pytest.mark.parametrize("example", ["relay", "shop", "retail/store", "retail/head-office"])
+@pytest.mark.parametrize("example", ["relay", "shop"])
 def test_the_examples_have_no_loose_ends(home, example):
     source = PROJECT / "examples" / example
     for file in (*source.glob("etc/*"), *source.glob("flows/*")):

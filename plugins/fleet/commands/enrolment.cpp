@@ -200,7 +200,7 @@ struct Import {
     call.read(file, [&](std::string_view piece) { append_to_site_file(bytes, piece, file); });
     csv::Cells columns;
     std::vector<csv::CsvRow> rows;
-    csv::CsvReader reader({.has_header = true, .encoding = encoding}, {{"site"}, {"groups", true}});
+    csv::CsvReader reader({.encoding = encoding}, {{"site"}, {"groups", true}});
     reader.read(
         payload::feed_of(bytes), [&](const csv::Cells& names) { columns = names; },
         [&](const csv::CsvRow& row) { rows.push_back(row); });

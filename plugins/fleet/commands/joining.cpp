@@ -25,6 +25,11 @@ class PartWriter {
     if (!is_mqtt_ && !lower(url_).starts_with("amqp")) {
       throw usage_error("the broker's URL begins with mqtts://, amqps://, mqtt:// or amqp://");
     }
+    for (const auto& [name, value] : params_) {
+      if (same_name(name, "ClientId") || lower(name).starts_with("queue") || lower(name).starts_with("address")) {
+        throw usage_error("--param goes to all three bridges, which cannot share " + name + "; edit sluice.xml for that");
+      }
+    }
     out_.OpenElement("sluice");
     if (!location.empty()) {
       out_.PushAttribute("location-id", location.c_str());
@@ -145,11 +150,11 @@ struct InitOffice {
                  {"Queue2", queue::office_in},
                  {"Receipts", "FALSE"}});
     part.bridge("RECEIVER", "OfficeData", {{"Address1", part.to_office("data", "+")}, {"Queue1", queue::office_data}});
-    // Each send has its own receipts, and what a restored site lacks is not made up from old letters.
+    // The sites sign their own receipts for what goes this way, and what has none is sent again.
     part.bridge("SENDER", "OfficeOut",
                 {{"Queue1", queue::office_out},
                  {"Address1", part.to_site("<header.LocationId>")},
-                 {"MaxSpareAge", "0"},
+                 {"Receipts", "FALSE"},
                  {"History", "FALSE"}});
     part.merge(host);
     conclude(call, {{"public_key", key}},
@@ -184,7 +189,7 @@ struct Join {
     // The high number leaves the usual ones to the site.
     part.component("bundle-control", {{"TrustedKey100", ticket.office_key}});
     part.adapter("SLUICE_FLEET_AGENT", "Agent", agent);
-    add_bridges(part);
+    add_bridges(part, ticket.site);
     part.merge(host);
     for (const auto& entry : fs::directory_iterator(host.home() / "etc")) {
       if (const std::string name = entry.path().filename(); name.starts_with(site_key_start) && name != key_file) {
@@ -220,10 +225,12 @@ struct Join {
     }
   }
 
-  static void add_bridges(PartWriter& part) {
+  static void add_bridges(PartWriter& part, const std::string& name) {
     const std::string site = "<LocationId>";
-    part.bridge("RECEIVER", "FleetIn", {{"Address1", part.to_site(site)}, {"Queue1", queue::site_in}});
-    part.bridge("SENDER", "FleetData", {{"Queue1", queue::site_data}, {"Address1", part.to_office("data", site)}});
+    part.bridge("RECEIVER", "FleetIn", {{"Address1", part.to_site(site)}, {"Queue1", queue::site_in}, {"Receipts", "FALSE"}});
+    // Its receipts come to a topic that ends in its ClientId, which an access list can then tie to the site's login.
+    part.bridge("SENDER", "FleetData",
+                {{"ClientId", name}, {"Queue1", queue::site_data}, {"Address1", part.to_office("data", site)}});
     // A report that is lost is not worth sending again, and must not hold the next one back. Head office asks again for
     // an answer that it needs.
     part.bridge("SENDER", "FleetOut",

@@ -57,6 +57,7 @@ std::string check_sender(Site& site, const Letter& letter, const Body& body, con
 }
 
 std::optional<Hello> take_report(Site& site, Report report, const Now& now) {
+  report.as_of = std::max<std::int64_t>(report.as_of, 0);
   const std::int64_t interval = now.settings.report_interval.count();
   const bool is_ahead = report.as_of > now.time + most_ahead;
   const bool needs_setting = is_ahead || now.time - report.as_of > interval || report.interval != interval;

@@ -28,6 +28,26 @@ std::vector<std::string> reasons_in(const Json& status) {
   return reasons;
 }
 
+std::string digest_of_file(const fs::path& file) {
+  Sha256 digest;
+  read_all(open_file(file, O_RDONLY).get(), file.native(), [&](std::string_view piece) { digest.add(piece); });
+  return digest.finish();
+}
+
+/// The host gives each copy of a library a new name, and never changes it. So each is read only once.
+class LibraryDigests {
+ public:
+  std::string of(const fs::path& library) {
+    const std::scoped_lock lock(mutex_);
+    const auto known = digests_.find(library);
+    return known != digests_.end() ? known->second : digests_.emplace(library, digest_of_file(library)).first->second;
+  }
+
+ private:
+  std::mutex mutex_;  // Guards digests_.
+  std::map<fs::path, std::string> digests_;
+};
+
 void add_flows(const fs::path& folder, Code& code) {
   std::vector<fs::path> files;
   std::error_code missing;
@@ -63,17 +83,16 @@ std::string Code::fingerprint() const {
     return "";
   }
   Sha256 digest;
-  digest.add(make_record(version, plugin_versions));
+  digest.add(make_record(version, libraries));
   for (const auto& [part, file] : files) {
     if (part.sort == Part::Sort::flow) {
-      digest.add(make_record(part.path));
-      read_all(open_file(file, O_RDONLY).get(), file.native(), [&](std::string_view piece) { digest.add(piece); });
+      digest.add(make_record(part.path, digest_of_file(file)));
     }
   }
   return digest.finish();
 }
 
-Installed::Installed(const Host& host) {
+Installed::Installed(Host& host) {
   const Json all = result_of(host, Invocation("plugin list"));
   for (const Json& plugin : all) {
     plugins.push_back({plugin.at("name"), plugin.at("version"), plugin.at("state")});
@@ -88,7 +107,7 @@ Installed::Installed(const Host& host) {
       if (std::ranges::count(names, name) > 0 && !library.empty()) {
         code.files.emplace_back(Part{Part::Sort::plugin, "plugins/" + name + library.extension().native()},
                                 host.home() / library);
-        code.plugin_versions += make_record(name, plugin.at("version").get<std::string>());
+        code.libraries += host.shared<LibraryDigests>().of(host.home() / library);
       }
     }
     add_flows(host.home() / feature.at("flows").get<std::string>(), code);

@@ -21,14 +21,14 @@ Vitals read_vitals(const Host& host);
 struct Code {
   std::string version{};
   std::vector<std::pair<Part, std::filesystem::path>> files{};
-  std::string plugin_versions{};
+  std::string libraries{};  ///< The digests of its plugins.
 
-  /// Changes with the version, a flow's text or a plugin's version. It is empty if the feature is not installed.
+  /// Changes with the version, a flow's text or a plugin's library. It is empty if the feature is not installed.
   std::string fingerprint() const;
 };
 
 struct Installed {
-  explicit Installed(const Host& host);
+  explicit Installed(Host& host);
 
   /// Without a version if it is not installed.
   Code code_of(const std::string& feature) const;

@@ -61,7 +61,8 @@ Release keep_copy(Run& run, const Holding& holding) {
   if (!code.version.empty() || !release.parts.empty()) {
     release.version = code.version;
   }
-  release.fingerprint = code.fingerprint();
+  const std::string installed = std::exchange(release.fingerprint, code.fingerprint());
+  release.was_edited = release.was_edited || (!installed.empty() && installed != release.fingerprint);
   release.parts.clear();
   for (const auto& [part, file] : code.files) {
     Body copy = run.new_body();

@@ -16,8 +16,9 @@ struct Release {
   std::string layer{};        ///< Its part of the configuration.
   std::vector<Part> parts{};  ///< Its plugins and flows.
   std::string fingerprint{};  ///< Of those, once they were installed.
+  bool was_edited = false;    ///< It is a copy of what the site had, which differed from what was rolled out.
 
-  void fields(auto& each) { each.nest(version, variables, layer, parts, fingerprint); }
+  void fields(auto& each) { each.nest(version, variables, layer, parts, fingerprint, was_edited); }
 };
 
 struct Holding {

@@ -136,7 +136,7 @@ std::vector<FeatureReport> Reporter::features(const Installed& installed) const 
     all.push_back({.name = holding.feature,
                    .version = is_settled && release.parts.empty() && code.version.empty() ? release.version : code.version,
                    .variables = release.variables,
-                   .edited = is_settled && (code.fingerprint() != release.fingerprint ||
+                   .edited = is_settled && (release.was_edited || code.fingerprint() != release.fingerprint ||
                                             std::ranges::count(edited, layer_of(holding.feature)) > 0),
                    .order = holding.order,
                    .stage = holding.stage,

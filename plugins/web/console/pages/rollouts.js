@@ -44,11 +44,13 @@ export function rollout(view, id) {
     const one = await get(url`/rollouts/${id}?limit=${pageSize}&offset=${offsetOf(view.query)}`);
     const skip = (/** @type {string} */ site) =>
       send("POST", url`/rollouts/${one.rollout}/skip`, { site }).then(() => `The waves go on without ${site}.`);
+    const isOpen = (/** @type {number} */ wave) => wave === one.wave && ["running", "paused"].includes(one.state);
+    const isAwaited = (/** @type {RolloutDetail["sites"][0]} */ site) =>
+      site.holds_up || (isOpen(site.wave) && !site.skipped && ["waiting", "soaking"].includes(site.state));
     const rows = one.sites.map((site) => [
       h("b", {}, link(url`#/sites/${site.name}`, site.name)), site.wave,
       [badge(site.state), " ", site.failed && badge("failed"), site.skipped && badge("skipped")], sentence(site.detail),
-      view.has("admin") && site.holds_up && button("Skip", () => skip(site.name))]);
-    const isOpen = (/** @type {number} */ wave) => wave === one.wave && ["running", "paused"].includes(one.state);
+      view.has("admin") && isAwaited(site) && button("Skip", () => skip(site.name))]);
     return [
       heading(titleOf(one), [badge(one.state), ` Roll-out ${one.rollout} to ${one.to}, started ${moment(one.started)}. `,
         one.soak > 0 && `Each site must be healthy for ${duration(one.soak * 1000)}.`], actions(view, one)),

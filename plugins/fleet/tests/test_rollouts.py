@@ -1,0 +1,233 @@
+import shutil
+
+import pytest
+from fleet_estate import feature, put_files
+from harness import BUILD, KILLED, adapter, crash_at, queue, wait_for
+from probes import plugin, probe
+
+STAMP = '<XPDintegActivity Name="Stamp" ActivityName="acme_STAMP"/>'
+SHIPPED = "flows/default/Default_PutLocalFileSystemFiles.flow"
+OVERDUE = ('<adapter type="XPDINTEG_FILE_SYSTEM_ADAPTER" name="Till"><polling><topic>till</topic><due>1</due></polling>'
+           '<configuration><param name="SourcePath" value="datatrans/in"/></configuration></adapter>')
+
+
+def send(estate, name, to="all"):
+    estate.office.do("sites", "send", "-", "--to", to, f"-HDestinationName={name}", stdin="milk\n")
+
+
+def settings(site):
+    return "".join(site.do("config", "show").split())
+
+
+def test_plugins_flows_and_settings_arrive_together_and_undo_brings_back_what_each_site_had(estate, tmp_path):
+    north, south = estate.open("north", "south")
+    estate.office.do("sites", "set", "north", "--var", 'Folder=a&"b"')
+    # South has an earlier version that was installed and edited there.
+    south.do("feature", "install", feature(tmp_path, "0.9", put_files("datatrans/old", STAMP),
+                                           plugin=probe(tmp_path, "acme 0.9")))
+    south.edit("flows/features/pricing/Put.flow", "datatrans/old", "datatrans/edited")
+    wait_for(lambda: estate.site("south")["drift"] == ["has pricing 0.9, which no roll-out gives it"])
+    before = {site: settings(site) for site in (north, south)}
+    copy = '<Put Queue="Copies"/>'
+    number = estate.roll_out(feature(
+        tmp_path, "1.0", put_files("datatrans/${site:folder|usual}-${site:LocationId}", STAMP, copy),
+        queue("Copies") + adapter("XPDINTEG_FILE_SYSTEM_ADAPTER", "Send", interval="${site:often|7s}"),
+        probe(tmp_path, "acme 1.0")))
+    assert estate.await_rollout(number, "done")["by_wave"] == [{"proven": 1}, {"proven": 1}]
+    send(estate, "one")
+    assert b"1.0" in wait_for(lambda: north.read('datatrans/a&"b"-north/one'))
+    assert b"1.0" in wait_for(lambda: south.read("datatrans/usual-south/one"))
+    assert north.take_all("Copies") and south.take_all("Copies") and "<interval>7s<" in settings(north)
+    assert estate.office.ask("sites")["drifted"] == 0
+
+    estate.office.do("rollout", "undo", "pricing")
+    estate.await_rollout(number, "undone")
+    assert {site: settings(site) for site in (north, south)} == before
+    assert (north.features(), plugin(north, "acme"), south.features()) == ({}, None, {"pricing": "0.9"})
+    send(estate, "two")
+    assert wait_for(lambda: north.read("datatrans/inbound/two")) == b"milk\n" and north.read(SHIPPED)
+    assert b"0.9" in wait_for(lambda: south.read("datatrans/edited/two"))
+    assert "undone" in estate.office.refuse("rollout", "resume", number)
+
+
+def test_a_wave_waits_for_its_soak_and_pause_outlasts_a_restart(estate, tmp_path):
+    office = estate.office
+    a, b, c = estate.open("a", "b", "c")
+    number = estate.roll_out(feature(tmp_path, "1", put_files()), "--waves", "b,1", "--soak", "1h")
+    estate.await_step(number, "b", "soaking")
+    assert estate.steps(number) == {"b": "soaking", "a": "waiting", "c": "waiting"}
+    assert "still in its waves" in office.refuse("rollout", "start", feature(tmp_path, "2", put_files()), "--to", "c")
+    office.do("rollout", "undo", number)
+    assert estate.await_rollout(number, "undone")["states"] == {"gone back": 1, "spared": 2}
+
+    office.down()
+    number = estate.roll_out(feature(tmp_path, "2", put_files()), "--waves", "34%")
+    office.do("rollout", "pause", number)
+    office.up()
+    send(estate, "later")
+    wait_for(lambda: all(site.read("datatrans/inbound/later") for site in (a, b, c)))
+    assert estate.rollout(number)["by_wave"] == [{"waiting": 2}, {"waiting": 1}] and a.features() == {}
+    office.do("rollout", "resume", number)
+    estate.await_rollout(number, "done")
+
+
+@pytest.mark.parametrize("fault, cause", [
+    ("refused", "NO_SUCH_STEP"), ("crashes", "crash"), ("parks", "parked 1 input"), ("unhealthy", "input was due"),
+    ("secret", "cannot add or change a step"), ("permit", "cannot be set"), ("cuts", "could not be reached")])
+def test_a_bad_version_stops_at_the_first_wave_and_is_undone_there(estate, tmp_path, fault, cause):
+    first, second = estate.open("first", "second")
+    estate.await_rollout(estate.roll_out(feature(tmp_path, "1", put_files(), queue("Kept"))), "done")
+    if fault == "cuts":
+        first.do("config", "merge", "-",
+                 stdin=f'<sluice>{adapter("SLUICE_FLEET_AGENT", "Agent", RevertAfter="1s")}</sluice>')
+    before = settings(first)
+    bad = {"refused": dict(flow=put_files("datatrans/x", '<XPDintegActivity Name="X" ActivityName="NO_SUCH_STEP"/>'),
+                           configuration=queue("New")),
+           "crashes": dict(flow=put_files(), plugin=probe(tmp_path, "acme 2 crashes-start")),
+           "parks": dict(flow=put_files("datatrans/x", "<Map>error('no')</Map>")),
+           "unhealthy": dict(flow=put_files(), configuration=OVERDUE),
+           "secret": dict(flow=put_files("datatrans/${env:HOME}")),
+           "permit": dict(configuration='<component name="scripts"><param name="EnableScriptExecution" value="TRUE"/>'
+                                        "</component>"),
+           "cuts": dict(configuration=adapter("SLUICE_MQTT_RECEIVER", "FleetIn", Address1="nowhere",
+                                              ClientId="other"))}[fault]
+    number = estate.roll_out(feature(tmp_path, "2", **bad), "--soak", "1h", "--waves", "first",
+                             "--patience", "500ms" if fault == "unhealthy" else "1h")
+    if fault == "parks":
+        estate.await_step(number, "first", "soaking")
+        send(estate, "prices.csv", "first")
+    shown = estate.await_rollout(number, "undone")
+    assert "in wave 1, at first" in shown["reason"] and cause in shown["reason"]
+    assert estate.steps(number) == {"first": "gone back", "second": "spared"}
+    assert first.features() == second.features() == {"pricing": "1"} and settings(first) == before
+    assert not second.ask("history", "pricing+2")
+    wait_for(lambda: estate.office.ask("sites")["drifted"] == 0)
+    if fault == "parks":
+        estate.office.do("sites", "errors", "retry", "first", "--all")
+        assert wait_for(lambda: first.read("datatrans/inbound/prices.csv")) == b"milk\n"
+
+
+def test_a_site_that_is_offline_or_new_catches_up_and_is_not_called_done_before(estate, tmp_path):
+    office = estate.office
+    late = estate.enrol("a-late")
+    estate.open("north")
+    number = estate.roll_out(feature(tmp_path, "1", put_files()))
+    estate.await_rollout(number, "catching up")
+    assert estate.steps(number) == {"a-late": "waiting", "north": "proven"}
+    late.up()
+    estate.await_rollout(number, "done")
+    [new] = estate.open("new")
+    wait_for(new.features)
+
+    # A new box for an old site has nothing, and gets it too.
+    late.down()
+    box = estate.member("box").fresh()
+    box.do("join", "-", stdin=office.do("sites", "enrol", "a-late", "--again"))
+    wait_for(box.up().features)
+
+
+def test_a_site_that_falls_silent_after_it_was_reached_holds_the_wave_up(estate, tmp_path):
+    first, second = estate.open("first", "second")
+    first.down()
+    number = estate.roll_out(feature(tmp_path, "1", put_files()), "--waves", "first")
+    estate.await_step(number, "first", "sent")
+    estate.silence(first)
+    shown = estate.rollout(number)
+    assert (shown["state"], shown["wave"]) == ("running", 1)
+    assert shown["sites"][0].items() >= {"name": "first", "holds_up": True, "detail": "the site is silent"}.items()
+    estate.office.do("rollout", "skip", number, "first")
+    estate.await_rollout(number, "catching up")
+
+    # To undo it is not done while a site that may have it is away.
+    estate.office.do("rollout", "undo", number)
+    estate.await_step(number, "second", "gone back")
+    assert estate.rollout(number)["state"] == "undoing"
+    first.up()
+    estate.await_rollout(number, "undone")
+    assert first.features() == second.features() == {}
+
+
+def test_a_tolerated_failure_goes_back_alone_and_a_site_that_was_unhealthy_proves_nothing(estate, tmp_path):
+    well, odd, sick = estate.open("well", "odd", "sick")
+    odd.do("plugin", "stop", "lua")
+    sick.do("config", "merge", "-", stdin=f"<sluice>{OVERDUE}</sluice>")
+    estate.await_state("unhealthy", "sick")
+    number = estate.roll_out(feature(tmp_path, "1", put_files("datatrans/x", "<Map>return body</Map>")),
+                             "--tolerate", 1, "--patience", "0", "--waves", "rest")
+    estate.await_rollout(number, "catching up")
+    estate.await_step(number, "odd", "gone back")
+    assert estate.steps(number) == {"odd": "gone back", "sick": "soaking", "well": "proven"}
+    assert estate.site("odd")["drift"] == ["lacks pricing, and should have 1"]
+    estate.office.do("sites", "remove", "sick")
+    estate.await_rollout(number, "incomplete")
+
+
+def test_edits_and_new_variables_show_as_drift_until_it_is_rolled_out_again(estate, tmp_path):
+    office = estate.office
+    [site] = estate.open("north")
+    folder = feature(tmp_path, "1", put_files("datatrans/${site:folder}"), queue("Extra", max_depth=5))
+    assert 'north lacks the variable "folder"' in office.refuse("rollout", "start", folder, "--to", "all")
+    office.do("sites", "set", "all", "--var", "folder=one")
+    first = estate.roll_out(folder)
+    estate.await_rollout(first, "done")
+    changes = {
+        "was installed with other variables": lambda: office.do("sites", "set", "all", "--var", "folder=two"),
+        "has been changed": lambda: site.edit("flows/features/pricing/Put.flow", "two", "three"),
+        "has been changed at": lambda: site.do("config", "merge", "-",
+                                               stdin=f'<sluice>{queue("Extra", max_depth=6)}</sluice>')}
+    for words, change in changes.items():
+        assert estate.site("north")["drift"] == []
+        change()
+        assert words in wait_for(lambda: office.ask("sites", "--drifted")["sites"])[0]["drift"][0]
+        estate.await_rollout(estate.roll_out(folder), "done")
+    assert b"datatrans/two" in site.read("flows/features/pricing/Put.flow")
+    assert "has reached north since" in office.refuse("rollout", "undo", first)
+
+
+def test_a_feature_may_replace_the_plugins_that_carry_it(estate, tmp_path):
+    [site] = estate.open("north")
+    site.do("config", "merge", "-",
+            stdin='<sluice><component name="host"><param name="DrainDeadline" value="1s"/></component></sluice>')
+    library = shutil.copy(BUILD / "lib/sluice/plugins/fleet.so", tmp_path)
+    number = estate.roll_out(feature(tmp_path, "1", plugin=library))
+    estate.await_rollout(number, "done")
+    assert not plugin(site, "fleet")["shipped"]
+    estate.office.do("rollout", "undo", number)
+    estate.await_rollout(number, "undone")
+    assert plugin(site, "fleet")["shipped"] and estate.site("north")["state"] != "conflict"
+
+
+@pytest.mark.parametrize("point", ["layer noted", "layer applied", "plugin recorded", "flows removed", "feature changed"])
+def test_a_crash_while_a_site_installs_or_goes_back_is_made_good(estate, tmp_path, point):
+    [site] = estate.open("north")
+    before = settings(site)
+    number = None
+    for state, features in (("done", {"pricing": "1"}), ("undone", {})):
+        site.down()
+        site.up(env=crash_at(f"{point}:1"))
+        if number:
+            estate.office.do("rollout", "undo", number)
+        else:
+            number = estate.roll_out(feature(tmp_path, "1", put_files(), queue("Extra")))
+        assert site.host.wait(60) == KILLED
+        site.up()
+        estate.await_rollout(number, state)
+        assert site.features() == features and (site.read(SHIPPED) is None) == bool(features)
+    assert settings(site) == before and site.ask("config", "layers") == []
+
+
+def test_what_is_no_feature_is_refused_at_head_office(unconnected, tmp_path):
+    office = unconnected.office
+    office.do("sites", "enrol", "north")
+    good = feature(tmp_path, "1", put_files())
+    for parts, cause in {'<flow url="../x.flow"/>': "site.xml:1: <flow> needs a url", "": "must list",
+                         '<flow url="Gone.flow"/>': "Gone.flow", '<plugin url="Put.flow" replaces="TRUE"/>': "only a",
+                         '<configuration url="Put.flow"/>': "should be <sluice>"}.items():
+        (good / "site.xml").write_text(f'<site><feature id="pricing" version="1">{parts}</feature></site>')
+        assert cause in office.refuse("rollout", "start", good, "--to", "all")
+    assert "Put.flow:3: a variable" in office.refuse(
+        "rollout", "start", feature(tmp_path, "3", put_files("${site:a b}")), "--to", "all")
+    folder = feature(tmp_path, "2", put_files())
+    assert "at least one site" in office.refuse("rollout", "start", folder, "--to", "all", "--waves", "0", status=2)
+    assert '"pilot"' in office.refuse("rollout", "start", folder, "--to", "all", "--waves", "pilot")
+    assert office.ask("rollout", "list") == []
