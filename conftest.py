@@ -1,6 +1,7 @@
 import pytest
 
-pytest.register_assert_rewrite("folder_site", "harness", "host.reader", "receipt_trials", "transfer_conformance")
+pytest.register_assert_rewrite("documented_api", "fleet_trial", "folder_site", "harness", "host.reader",
+                               "receipt_trials", "transfer_conformance")
 pytest_plugins = ["databases", "host.structured", "servers.environments", "volumes"]
 
 

@@ -88,7 +88,7 @@ class Trial(Estate):
         """Nothing if head office was killed under the command."""
         time.sleep(0.3)
         done = self.office.attempt("rollout", "list", "--json")
-        return done.returncode == 0 and next(one for one in json.loads(done.stdout) if one["rollout"] == number)["state"]
+        return done.returncode == 0 and {one["rollout"]: one["state"] for one in json.loads(done.stdout)}[number]
 
     def see_through(self, number, state):
         """Kills go on for as long as the roll-out does. They come more and more seldom, so that it can end on a machine

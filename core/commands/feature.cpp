@@ -183,7 +183,8 @@ FeatureRecord install_unless_there(Call& call, PluginAdmin& plugins) {
   const Feature feature = parse_feature(source, read_text(call, source / "site.xml"));
   FeatureRecord old = find_feature(call, feature.name);
   const auto match = std::ranges::find(match_names(), lower(trim(call.text("match")))) - match_names().begin();
-  if (!old.version.empty() && !call.has("again") && will_do(old.version, feature.version, static_cast<VersionMatch>(match))) {
+  if (!old.version.empty() && !call.has("again") &&
+      will_do(old.version, feature.version, static_cast<VersionMatch>(match))) {
     return old;
   }
   if (!old.version.empty() && !call.has("replace")) {

@@ -106,8 +106,9 @@ struct Merge {
       const Declarations declared(host);
       const std::vector<Parameter> given = part.parameters();
       check_secrets(host, declared, before, site, [&](const Parameter& param) {
-        return std::ranges::any_of(
-            given, [&](const auto& one) { return same_name(one.owner, param.owner) && same_name(one.name, param.name); });
+        return std::ranges::any_of(given, [&](const auto& one) {
+          return same_name(one.owner, param.owner) && same_name(one.name, param.name);
+        });
       });
       check_limits(host, declared, before, site);
     }
@@ -118,7 +119,10 @@ struct Merge {
       return save(host, layer);
     }
     const auto apply = [&](bool dry_run) {
-      Invocation("config apply").with_body("file", "the merged configuration", text).with("dry-run", dry_run).json(host);
+      Invocation("config apply")
+          .with_body("file", "the merged configuration", text)
+          .with("dry-run", dry_run)
+          .json(host);
     };
     apply(true);
     // The store and the file cannot change together. A crash in between leaves a record of both versions, and to take

@@ -36,7 +36,8 @@ struct Asking {
 struct Findings {
   /// Nothing, and a note of why, unless the site has answered with a list.
   std::optional<Json> list_from(const Reply& reply) {
-    std::string reason = reply.silence.empty() && reply.code != 0 ? "it has failed there: " + reply.error : reply.silence;
+    std::string reason =
+        reply.silence.empty() && reply.code != 0 ? "it has failed there: " + reply.error : reply.silence;
     if (reason.empty()) {
       // A site's answer is not believed to be shallow, or to be JSON.
       const auto is_shallow = [](int depth, Json::parse_event_t, Json&) { return depth < 8; };
@@ -65,7 +66,8 @@ struct Findings {
     }
     const std::size_t answered = asked - unanswered.size();
     if (call.wants_json()) {
-      call.print(to_text({{name, rows}, {"answered", answered}, {"unanswered", silent}, {"cut_short", is_cut_short}}) + '\n');
+      call.print(to_text({{name, rows}, {"answered", answered}, {"unanswered", silent}, {"cut_short", is_cut_short}}) +
+                 '\n');
     } else {
       print_table(call, rows, columns);
       call.print(rows.empty() ? "nothing at the " + counted(answered, "site") + " that answered\n" : "");

@@ -1,5 +1,6 @@
 // `sites enrol`, `set`, `import` and `remove`.
 #include <set>
+#include <sluice/csv/columns.hpp>
 #include <sluice/csv/reader.hpp>
 #include <sluice/site_file.hpp>
 
@@ -70,7 +71,8 @@ struct Traits {
   template <class T>
   static void describe(Spec<T>& spec) {
     spec.param("group", &Traits::groups).help("Add it to this group. May be repeated.");
-    spec.param("var", &Traits::variables).help("Set a variable, as Name=Value, or remove it by Name=. May be repeated.");
+    spec.param("var", &Traits::variables)
+        .help("Set a variable, as Name=Value, or remove it by Name=. May be repeated.");
   }
 
   void give_to(Site& site) const {
@@ -111,9 +113,8 @@ struct Enrol : Traits {
       tickets.push_back({checked_name(name, "site"), now.settings.site_url, public_key, signing::new_private_key(),
                          parse_pairs(params, "--param")});
     }
-    call.host().transact([&](Run& run) {
-      std::ranges::for_each(tickets, [&](const Ticket& ticket) { enrol(run, now, ticket); });
-    });
+    call.host().transact(
+        [&](Run& run) { std::ranges::for_each(tickets, [&](const Ticket& ticket) { enrol(run, now, ticket); }); });
     call.host().shared<Switchboard>().nudge();
     Json list = Json::array();
     for (const Ticket& ticket : tickets) {
@@ -184,7 +185,7 @@ struct Set : Traits {
 
 struct Import {
   std::string file;
-  std::string encoding = "UTF-8";
+  std::vector<std::string> options;
 
   static void describe(Spec<Import>& spec) {
     spec.name("sites import").summary("Set the groups and variables of many sites, from a CSV file.");
@@ -192,7 +193,7 @@ struct Import {
         "The column `site` names a site, `groups` gives all its groups, and each other column is a variable. A site "
         "that is new still needs its ticket.");
     spec.param("file", &Import::file).positional().required().help("The file; - is standard input.");
-    spec.param("encoding", &Import::encoding).help("The character set of a file that has no byte-order mark.");
+    spec.param("set", &Import::options).help("How to read it, such as Encoding=windows-1252. May be repeated.");
   }
 
   void execute(Call& call) const {
@@ -200,10 +201,18 @@ struct Import {
     call.read(file, [&](std::string_view piece) { append_to_site_file(bytes, piece, file); });
     csv::Cells columns;
     std::vector<csv::CsvRow> rows;
-    csv::CsvReader reader({.encoding = encoding}, {{"site"}, {"groups", true}});
+    csv::CsvSettings settings;
+    for (const auto& [name, value] : parse_pairs(options, "--set")) {
+      if (!settings.set(name, value)) {
+        throw usage_error("--set: the format csv has no option " + in_quotes(name));
+      }
+    }
+    settings.check_csv();
+    csv::CsvReader reader(settings, {{"site"}, {"groups", true}});
     reader.read(
         payload::feed_of(bytes), [&](const csv::Cells& names) { columns = names; },
         [&](const csv::CsvRow& row) { rows.push_back(row); });
+    columns.resize(csv::width_of(columns));
     std::ranges::transform(columns, columns.begin(), [](const std::string& name) { return lower(trim(name)); });
     if (std::ranges::count(columns, "site") != 1 || rows.empty()) {
       throw invalid(file + " needs a column called site, and a row for each site");
@@ -230,8 +239,13 @@ struct Import {
 
   /// True if the site is new.
   static bool import_row(Run& run, const csv::Cells& columns, const csv::CsvRow& row, std::set<std::string>& seen) {
-    if (!row.fault.empty() || row.cells.size() < columns.size()) {
-      throw invalid(row.fault.empty() ? "the row has too few values" : row.fault);
+    if (!row.fault.empty()) {
+      throw invalid(row.fault);
+    }
+    // A missing value would remove a variable, so a short row is not taken for one with empty values.
+    if (csv::width_of(row.cells) > columns.size() || row.cells.size() < columns.size()) {
+      throw invalid("the row has " + counted(row.cells.size(), "value") + ", and the header " +
+                    std::to_string(columns.size()) + "; put several groups in quotes, or blanks between them");
     }
     const std::string name =
         checked_name(row.cells[static_cast<std::size_t>(std::ranges::find(columns, "site") - columns.begin())], "site");

@@ -27,7 +27,8 @@ class PartWriter {
     }
     for (const auto& [name, value] : params_) {
       if (same_name(name, "ClientId") || lower(name).starts_with("queue") || lower(name).starts_with("address")) {
-        throw usage_error("--param goes to all three bridges, which cannot share " + name + "; edit sluice.xml for that");
+        throw usage_error("--param goes to all three bridges, which cannot share " + name +
+                          "; edit sluice.xml for that");
       }
     }
     out_.OpenElement("sluice");
@@ -78,7 +79,9 @@ class PartWriter {
     return is_mqtt_ ? "fleet/" + lane + '/' + site : "/queue/fleet." + lane;
   }
 
-  std::string to_site(const std::string& site) const { return (is_mqtt_ ? "fleet/site/" : "/queue/fleet.site.") + site; }
+  std::string to_site(const std::string& site) const {
+    return (is_mqtt_ ? "fleet/site/" : "/queue/fleet.site.") + site;
+  }
 
   void merge(const Host& host) {
     out_.CloseElement();
@@ -102,7 +105,8 @@ class PartWriter {
   tinyxml2::XMLPrinter out_;
 };
 
-constexpr const char* param_help = "A parameter for the bridges, as Name=Value, such as User or CaFile. May be repeated.";
+constexpr const char* param_help =
+    "A parameter for the bridges, as Name=Value, such as User or CaFile. May be repeated.";
 
 struct InitOffice {
   std::string url;
@@ -184,7 +188,8 @@ struct Join {
     // The same ticket finds its key again. Another gets a new one, so a box that was copied can be told apart.
     const std::string key_file = std::string(site_key_start) + sha256_hex(ticket.private_key).substr(0, 8) + ".key";
     const std::string box_key = signing::public_half(read_or_make_key(host.home() / "etc" / key_file));
-    BridgeParams agent{{"OfficeKey", ticket.office_key}, {"KeyFile", "etc/" + key_file}, {"Proof", ticket.prove(box_key)}};
+    BridgeParams agent{
+        {"OfficeKey", ticket.office_key}, {"KeyFile", "etc/" + key_file}, {"Proof", ticket.prove(box_key)}};
     add_queues(host, part, agent);
     // The high number leaves the usual ones to the site.
     part.component("bundle-control", {{"TrustedKey100", ticket.office_key}});
@@ -196,7 +201,8 @@ struct Join {
         fs::remove(entry);
       }
     }
-    conclude(call, {{"site", ticket.site}}, "this home is the site " + ticket.site + ", and reports while its host runs");
+    conclude(call, {{"site", ticket.site}},
+             "this home is the site " + ticket.site + ", and reports while its host runs");
   }
 
  private:
@@ -227,7 +233,8 @@ struct Join {
 
   static void add_bridges(PartWriter& part, const std::string& name) {
     const std::string site = "<LocationId>";
-    part.bridge("RECEIVER", "FleetIn", {{"Address1", part.to_site(site)}, {"Queue1", queue::site_in}, {"Receipts", "FALSE"}});
+    part.bridge("RECEIVER", "FleetIn",
+                {{"Address1", part.to_site(site)}, {"Queue1", queue::site_in}, {"Receipts", "FALSE"}});
     // Its receipts come to a topic that ends in its ClientId, which an access list can then tie to the site's login.
     part.bridge("SENDER", "FleetData",
                 {{"ClientId", name}, {"Queue1", queue::site_data}, {"Address1", part.to_office("data", site)}});

@@ -124,8 +124,9 @@ struct ListSites : Page {
     if (call.wants_json()) {
       return call.print(to_text(result) + '\n');
     }
-    print_table(call, rows,
-                {"name", "state", "last_seen", "to_site", "from_site", "parked", "version", "features", "drift", "reasons"});
+    print_table(
+        call, rows,
+        {"name", "state", "last_seen", "to_site", "from_site", "parked", "version", "features", "drift", "reasons"});
     call.print(counted(result["total"], "site") + ": " + tally(result["states"]) + '\n');
   }
 

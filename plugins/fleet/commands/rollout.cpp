@@ -36,7 +36,8 @@ Rollout find_rollout(Run& run, const std::string& name) {
 std::vector<Site> take_wave(const std::string& text, std::vector<Site>& left, const std::vector<Site>& all) {
   auto end = left.end();
   const bool is_share = text.ends_with('%');
-  if (const auto number = to_number<std::size_t>(trim(std::string_view(text).substr(0, text.size() - (is_share ? 1 : 0))))) {
+  if (const auto number =
+          to_number<std::size_t>(trim(std::string_view(text).substr(0, text.size() - (is_share ? 1 : 0))))) {
     if (*number == 0 || (is_share && *number > 100)) {
       throw usage_error("the wave " + in_quotes(text) + " must have at least one site, and at most 100%");
     }
@@ -63,7 +64,8 @@ struct Start {
 
   static void describe(Spec<Start>& spec) {
     spec.name("rollout start").summary("Roll a feature out to sites, in waves.");
-    spec.details("A failure halts it, and the sites that it has reached go back. One that is offline catches up later.");
+    spec.details(
+        "A failure halts it, and the sites that it has reached go back. One that is offline catches up later.");
     spec.param("folder", &Start::folder).positional().required().help("The feature's folder, with its site.xml.");
     spec.param("to", &Start::to).required().help("Sites and groups, with commas; or all.");
     spec.param("waves", &Start::waves).help("With commas between them: a number of sites, a share, a group or a site.");
@@ -82,8 +84,8 @@ struct Start {
       const std::uint64_t number = next_number(run, rollout_counter);
       Body body = run.new_body();
       const Bundle bundle = read_feature(call, folder, run, body);
-      rollout = {number,   random_token(), bundle.feature, bundle.version,   to,       bundle.manifest_size,
-                 bundle.uses, now.time,    soak.count(),   patience.count(), tolerate, max_parked};
+      rollout = {number,      random_token(), bundle.feature, bundle.version,   to,       bundle.manifest_size,
+                 bundle.uses, now.time,       soak.count(),   patience.count(), tolerate, max_parked};
       const std::vector<Site> sites = Selection(to).among(all_sites(run));
       check(Rollouts(run), rollout, sites);
       sizes = plan_waves(run, now, rollout, sites);
@@ -93,7 +95,8 @@ struct Start {
     });
     call.host().shared<Switchboard>().nudge();
     std::string listed;
-    std::ranges::for_each(sizes, [&](std::size_t size) { listed += (listed.empty() ? "" : ", ") + std::to_string(size); });
+    std::ranges::for_each(sizes,
+                          [&](std::size_t size) { listed += (listed.empty() ? "" : ", ") + std::to_string(size); });
     conclude(call, {{"rollout", rollout.number}, {"waves", sizes}},
              title_of(rollout) + " has started; the sites in its waves: " + listed);
   }
@@ -117,9 +120,8 @@ struct Start {
   std::vector<std::size_t> plan_waves(Run& run, const Now& now, const Rollout& rollout,
                                       const std::vector<Site>& sites) const {
     std::vector<Site> left = sites;
-    std::ranges::stable_sort(left, {}, [&](const Site& site) {
-      return std::pair(!now.can_reach(site), site.report.health);
-    });
+    std::ranges::stable_sort(left, {},
+                             [&](const Site& site) { return std::pair(!now.can_reach(site), site.report.health); });
     std::vector<std::string> texts = split(waves, ",");
     texts.emplace_back("rest");
     std::vector<std::size_t> sizes;
@@ -203,10 +205,12 @@ struct Show : OfRollout, Page {
     if (target.step == Step::stuck || !target.failure.empty()) {
       return target.step == Step::stuck && has.order == rollout.id ? has.reason : target.failure;
     }
-    const bool is_awaited = target.step == Step::sent || target.step == Step::soaking || target.step == Step::returning ||
+    const bool is_awaited = target.step == Step::sent || target.step == Step::soaking ||
+                            target.step == Step::returning ||
                             (target.step == Step::waiting && target.wave <= rollout.wave);
     if (is_awaited && !now.can_reach(site)) {
-      return std::string("the site is ") + (now.state_of(site) == SiteState::conflict ? "in conflict" : name_of(now.state_of(site)));
+      return std::string("the site is ") +
+             (now.state_of(site) == SiteState::conflict ? "in conflict" : name_of(now.state_of(site)));
     }
     if (target.step != Step::soaking) {
       return "";
@@ -214,7 +218,8 @@ struct Show : OfRollout, Page {
     if (site.report.health == Health::unhealthy) {
       return has.was_unhealthy ? "it was unhealthy before, so it proves nothing" : "it is unhealthy";
     }
-    return "healthy for " + std::to_string(has.healthy_for / 1000) + " of " + std::to_string(rollout.soak / 1000) + " s";
+    return "healthy for " + std::to_string(has.healthy_for / 1000) + " of " + std::to_string(rollout.soak / 1000) +
+           " s";
   }
 
   Json progress_of(Run& run) const {
@@ -245,14 +250,23 @@ struct Show : OfRollout, Page {
       if (has_failed) {
         count(result, "failed");
       }
-      const bool is_settled = is_left || target.step == Step::proven || target.step == Step::returned || target.step == Step::spared;
-      rows.emplace_back(has_failed ? 0 : holds_up ? 1 : is_settled ? 3 : 2,
-                        Json{{"name", site.name}, {"wave", target.wave}, {"state", state}, {"failed", has_failed},
-                             {"holds_up", holds_up}, {"skipped", target.is_skipped},
+      const bool is_settled =
+          is_left || target.step == Step::proven || target.step == Step::returned || target.step == Step::spared;
+      rows.emplace_back(has_failed   ? 0
+                        : holds_up   ? 1
+                        : is_settled ? 3
+                                     : 2,
+                        Json{{"name", site.name},
+                             {"wave", target.wave},
+                             {"state", state},
+                             {"failed", has_failed},
+                             {"holds_up", holds_up},
+                             {"skipped", target.is_skipped},
                              {"detail", is_left ? "a later roll-out has it, or it has left the group"
                                                 : detail_of(now, rollout, target, site)}});
     }
-    std::ranges::stable_sort(rows, {}, [](const auto& row) { return std::pair(row.first, row.second.at("wave").template get<int>()); });
+    std::ranges::stable_sort(
+        rows, {}, [](const auto& row) { return std::pair(row.first, row.second.at("wave").template get<int>()); });
     result["by_wave"] = waves;
     Json& sites = result["sites"] = Json::array();
     for (std::size_t place = 0; place < rows.size(); ++place) {
@@ -366,7 +380,8 @@ struct Undo : OfRollout {
         continue;
       }
       for (const auto& [site, target] : targets_of(run, later.number)) {
-        if (const auto own = targets.find(site); target.is_reached() && own != targets.end() && own->second.is_reached()) {
+        if (const auto own = targets.find(site);
+            target.is_reached() && own != targets.end() && own->second.is_reached()) {
           throw invalid(title_of(later) + " has reached " + site + " since; roll out the version that you want");
         }
       }

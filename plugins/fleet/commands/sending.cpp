@@ -126,7 +126,8 @@ struct SendCommand {
       run.trace("send " + std::to_string(send.number) + " to " + counted(send.sites, "site"));
     });
     host.shared<Switchboard>().nudge();
-    conclude(call, {{"send", send.number}, {"sites", send.sites}, {"transaction_id", message.headers.get("TransactionId")}},
+    conclude(call,
+             {{"send", send.number}, {"sites", send.sites}, {"transaction_id", message.headers.get("TransactionId")}},
              "send " + std::to_string(send.number) + " is on its way to " + counted(send.sites, "site"));
   }
 };
@@ -146,8 +147,12 @@ struct SentCommand : Page {
   }
 
   static Json summary_of(const Send& send, const Now& now) {
-    return {{"send", send.number}, {"name", send.name}, {"time", now.date_of(send.time)},
-            {"to", send.to},       {"size", send.size}, {"total", send.sites},
+    return {{"send", send.number},
+            {"name", send.name},
+            {"time", now.date_of(send.time)},
+            {"to", send.to},
+            {"size", send.size},
+            {"total", send.sites},
             {"waiting", send.waiting},
             {"transaction_id", std::string(unpack_envelope(send.envelope).headers.get("TransactionId"))}};
   }
@@ -210,10 +215,10 @@ struct SentCommand : Page {
       const auto site = std::ranges::lower_bound(sites, site_name, {}, &Site::name);
       const bool is_known = site != sites.end() && site->name == site_name;
       const bool has_it = receipt.state == Receipt::State::received;
-      const char* state = has_it                                           ? "received"
+      const char* state = has_it                                          ? "received"
                           : receipt.state == Receipt::State::site_removed ? "site removed"
                           : is_known && now.can_reach(*site)              ? "on its way"
-                                                                           : "waiting";
+                                                                          : "waiting";
       states[state] = states[state].get<int>() + 1;
       if (!(missing && has_it) && has(place++)) {
         rows.push_back({{"name", site_name},

@@ -30,7 +30,7 @@ struct Rollout {
   std::uint32_t tolerate = 0;
   std::int64_t max_parked = 0;
   std::uint32_t waves = 1;
-  std::uint32_t wave = 1;  ///< The one that is open.
+  std::uint32_t wave = 1;   ///< The one that is open.
   bool has_passed = false;  ///< All its waves.
   State state = State::running;
   std::string reason{};  ///< Why it is undone.

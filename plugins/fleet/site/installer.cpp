@@ -239,7 +239,8 @@ void Installer::install(const Holding& holding) {
     // A feature may replace this very plugin, whose next version then finds the order still under way.
     const bool has_code = !release.parts.empty() && release.version != holding.previous.version &&
                           Installed(host_).code_of(holding.feature).version == release.version;
-    Switch{host_, holding.feature, release, new_files_of(holding.feature), true, has_code, has_settings(holding)}.carry_out();
+    Switch{host_, holding.feature, release, new_files_of(holding.feature), true, has_code, has_settings(holding)}
+        .carry_out();
   } catch (const Error& error) {
     if (!is_refusal(host_, error)) {
       throw;
@@ -261,7 +262,8 @@ void Installer::go_back(const Holding& holding) {
   const Release& release = holding.previous;
   try {
     const bool has_code = Installed(host_).code_of(holding.feature).fingerprint() == release.fingerprint;
-    Switch{host_, holding.feature, release, old_files_of(holding.feature), false, has_code, has_settings(holding)}.carry_out();
+    Switch{host_, holding.feature, release, old_files_of(holding.feature), false, has_code, has_settings(holding)}
+        .carry_out();
   } catch (const Error& error) {
     if (!is_refusal(host_, error)) {
       throw;
@@ -289,9 +291,9 @@ void Installer::update(const Holding& seen, const std::function<void(Holding&)>&
       empty_queue(run, new_files_of(seen.feature));
       const bool is_there = stored->stage == Stage::installed;
       add_history(run, {.name = seen.feature + '+' + seen.current.version,
-                        .outcome = is_there                         ? "installed"
+                        .outcome = is_there                        ? "installed"
                                    : stored->stage == Stage::stuck ? "stuck"
-                                                                    : "undone",
+                                                                   : "undone",
                         .detail = stored->reason});
     }
   });

@@ -133,19 +133,20 @@ std::vector<FeatureReport> Reporter::features(const Installed& installed) const 
     const Release& release = holding.current;
     const bool is_settled = holding.stage == Stage::installed || holding.stage == Stage::returned;
     const std::int64_t now = running_time(host_);
-    all.push_back({.name = holding.feature,
-                   .version = is_settled && release.parts.empty() && code.version.empty() ? release.version : code.version,
-                   .variables = release.variables,
-                   .edited = is_settled && (release.was_edited || code.fingerprint() != release.fingerprint ||
-                                            std::ranges::count(edited, layer_of(holding.feature)) > 0),
-                   .order = holding.order,
-                   .stage = holding.stage,
-                   .reason = holding.reason,
-                   .confirmed = holding.confirmed,
-                   .was_unhealthy = holding.was_unhealthy,
-                   .set_aside = holding.set_aside,
-                   .healthy_for = now - std::max(healthy_since_.value_or(now), holding.installed_at),
-                   .undone = holding.undone});
+    all.push_back(
+        {.name = holding.feature,
+         .version = is_settled && release.parts.empty() && code.version.empty() ? release.version : code.version,
+         .variables = release.variables,
+         .edited = is_settled && (release.was_edited || code.fingerprint() != release.fingerprint ||
+                                  std::ranges::count(edited, layer_of(holding.feature)) > 0),
+         .order = holding.order,
+         .stage = holding.stage,
+         .reason = holding.reason,
+         .confirmed = holding.confirmed,
+         .was_unhealthy = holding.was_unhealthy,
+         .set_aside = holding.set_aside,
+         .healthy_for = now - std::max(healthy_since_.value_or(now), holding.installed_at),
+         .undone = holding.undone});
   }
   for (const auto& [name, code] : installed.features) {
     if (std::ranges::count(holdings, name, &Holding::feature) == 0) {

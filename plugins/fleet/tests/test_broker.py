@@ -12,7 +12,7 @@ def test_the_access_list_of_the_manual_lets_all_work_over_tls_and_keeps_a_site_t
     listed = re.search(r"```\n(user head-office\n.*?)```", (PROJECT / "docs/fleet.md").read_text(), re.DOTALL)[1]
     (broker.folder / "acl").write_text(listed)
     settings = broker.folder / "mosquitto.conf"
-    settings.write_text(settings.read_text().replace("password_file passwords", "password_file passwords\nacl_file acl"))
+    settings.write_text(settings.read_text().replace("password_file", "acl_file acl\npassword_file"))
     for user in ("head-office", "north", "south"):
         subprocess.run([unpacked("mosquitto", "usr/bin/mosquitto_passwd"), "-b", broker.folder / "passwords", user,
                         f"secret-of-{user}"], check=True)

@@ -131,7 +131,7 @@ def test_groups_and_variables_come_from_a_spreadsheet(unconnected):
     assert office.do("sites", "enrol", "south").startswith("sluice-ticket-1:south:")
 
     for rows, cause in {"west,1\nwest,2": ":3: the site west has a row", "west,${env:KEY}": "without ${",
-                        "we st,1": "cannot name a site"}.items():
+                        "we st,1": "cannot name a site", "west,1\neast,1,2": ":3: the row has 3 values"}.items():
         assert cause in office.refuse("sites", "import", "-", stdin=f"site,till\n{rows}\n")
     office.do("sites", "set", "coast", "--leave", "big", "--group", "pilot", "--var", "town=")
     assert office.ask("sites")["groups"] == {"coast": 2, "pilot": 2}

@@ -19,7 +19,7 @@ def gauge(office, name, **labels):
 def test_each_site_shows_its_health_and_a_silent_one_goes_red_by_itself(estate):
     office = estate.office
     office.write("flows/Alarm.flow", """<Process Name="Alarm" Trigger="sluice/fleet/SITE" When="(State=silent)">
-        <Put Queue="LogQ"/></Process>""")
+        <Map>return header.Site</Map><Put Queue="LogQ"/></Process>""")
     well, parked, stuck, gone = estate.open("a-well", "b-parked", "c-stuck", "d-gone")
     parked.put("ReqInQ", "x", DestinationName="bad.csv", **BAD)
     stuck.put("ReqInQ", "x", MessagePurpose="FileTransfer", TransportType="Pigeon")
@@ -74,7 +74,8 @@ def test_a_wrong_clock_at_a_site_changes_nothing(estate):
 
 def test_what_waits_at_a_site_is_its_backlog(estate):
     [site] = estate.open("north")
-    site.do("config", "merge", "-", stdin=f'<sluice>{adapter("SLUICE_MQTT_SENDER", "FleetData", Address1="x/y")}</sluice>')
+    astray = adapter("SLUICE_MQTT_SENDER", "FleetData", Address1="nowhere")
+    site.do("config", "merge", "-", stdin=f"<sluice>{astray}</sluice>")
     for _ in range(3):
         site.put("ResOutQ", "x")
     wait_for(lambda: estate.site("north")["from_site"] == 3)
@@ -101,7 +102,8 @@ def test_a_file_is_followed_through_every_hop_and_a_silent_site_is_named(estate)
         assert "south  it did not answer in time" in said and "1 of 1 site did not answer" in said
     assert "not known whether" in office.refuse("sites", "errors", "retry", "south", "--all", "--wait", "100")
     estate.silence(south)
-    assert "has been silent since" in estate.answer("sites", "history", "x", "--in", "south")["unanswered"][0]["no_answer"]
+    [silent] = estate.answer("sites", "history", "x", "--in", "south")["unanswered"]
+    assert "has been silent since" in silent["no_answer"]
     assert "nothing was done" in office.refuse("sites", "errors", "discard", "south", 1)
     office.down()
     assert "head office that is running" in office.refuse("sites", "errors")
@@ -120,8 +122,8 @@ def test_parked_input_is_listed_corrected_and_retried_from_head_office(estate):
     assert office.attempt("sites", "errors", "show", "north", one["id"], "--body").stdout == b"\xff wrong"
     assert "only an admin" in office.refuse("sites", "errors", "edit", "north", one["id"], "--spare-control",
                                             "-HMessagePurpose=ExecuteScript")
-    office.do("sites", "errors", "edit", "north", one["id"], "--body", "-", "--remove-header", "DestinationCreationMode",
-              stdin="right")
+    office.do("sites", "errors", "edit", "north", one["id"], "--body", "-",
+              "--remove-header", "DestinationCreationMode", stdin="right")
     office.do("sites", "errors", "retry", "north", one["id"])
     assert wait_for(lambda: north.read("datatrans/inbound/one.csv")) == b"right"
     office.do("sites", "errors", "discard", "north", two["id"])

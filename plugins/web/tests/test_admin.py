@@ -1,40 +1,26 @@
 """The admin API, health and metrics."""
 import contextlib
-import json
 import re
 import shutil
 import socket
 import subprocess
 import sys
 
-import jsonschema
+from documented_api import DOCUMENT, OF_HEAD_OFFICE, OPERATIONS, Documented
 from harness import PROJECT, SLUICE, adapter, fixture_library, step, wait_for
 from probes import plugin, probe, standing
 from servers.file_servers import free_port, unpacked
 from web_site import PASSWORD, Client, WebSite, basic
 
-DOCUMENT = json.loads((PROJECT / "plugins/web/openapi.json").read_text())
-
 
 def test_every_operation_answers_as_the_document_says(relay):
-    web, covered = WebSite(relay), set()
+    web = WebSite(relay)
     relay.configure(adapter("XPDINTEG_FILE_SYSTEM_ADAPTER", "Till", "relay/file", SourcePath="datatrans/till",
                             SequencePattern="[0-9]+"))
     (relay.path / "datatrans/till").mkdir()
     relay.do("polled", "add", "Stock", "New", "--manual", "yes", "--api", "SELECT 1@sql://Default")
 
-    def call(method, url, body=None, **options):
-        response = web.ask(method, url, body, **options)
-        asked = (url if url[0] == "/" else "/api/v1/" + url).partition("?")[0]
-        path = next(one for one in DOCUMENT["paths"] if re.fullmatch(re.sub("{.*?}", "[^/]+", one), asked))
-        declared = DOCUMENT["paths"][path][method.lower()]["responses"].get(str(response.status))
-        assert declared and response.status < 300, (url, response.body)
-        if response.json is not None:
-            schema = declared["content"]["application/json"]["schema"] | {"components": DOCUMENT["components"]}
-            jsonschema.Draft202012Validator(schema).validate(response.json)
-        covered.add((method.lower(), path))
-        return response.json if response.json is not None else response.body
-
+    call = Documented(web)
     with web.running():
         call("POST", "session", {"name": "admin", "password": PASSWORD})
         call("DELETE", "session")
@@ -49,11 +35,13 @@ def test_every_operation_answers_as_the_document_says(relay):
         for url in ("/healthz /metrics openapi.json session status stats samples history queues flows flows/Put "
                     "plugins plugins/file activities adapters polled-events").split():
             assert call("GET", url)
-    assert covered == {(method, path) for path, methods in DOCUMENT["paths"].items() for method in methods}
+    # test_head_office.py has the others.
+    assert call.covered == OPERATIONS - OF_HEAD_OFFICE
 
 
 def test_whatever_a_route_names_is_404_if_it_is_not_there(web):
-    bodies = {"editError": {"headers": {"A": "b"}}, "changePolledEvent": {"interval": "1s"}, "setSequence": {"next": 1}}
+    bodies = {"editError": {"headers": {"A": "b"}}, "changePolledEvent": {"interval": "1s"}, "setSequence": {"next": 1},
+              "skipSite": {"site": "north"}}
     for path, methods in DOCUMENT["paths"].items():
         for method, operation in methods.items():
             for queue in {"Local", "99"} if "{queue}" in path and "{id}" in path else {"99"} if "{" in path else ():

@@ -1,0 +1,39 @@
+"""A feature's flow that takes the place of one of the site's own."""
+from fleet_estate import feature, put_files
+
+OWN = "flows/default/Default_PutLocalFileSystemFiles.flow"
+
+
+def file_of(home):
+    return home.ask("flow", "show", "Default_PutLocalFileSystemFiles")["file"]
+
+
+def test_the_sites_flow_is_set_aside_for_as_long_as_a_version_replaces_it(home, tmp_path):
+    text = (home.default().path / OWN).read_text()
+    for version in ("1", "2"):
+        installed = home.ask("feature", "install", feature(tmp_path, version, put_files()), "--replace")
+        assert installed["replaces"] == [OWN] and file_of(home) == "flows/features/pricing/Put.flow"
+    home.do("feature", "install", feature(tmp_path, "3", put_files().replace("Default_Put", "Other")), "--replace")
+    assert file_of(home) == OWN
+    home.do("feature", "install", feature(tmp_path, "4", put_files()), "--replace")
+    home.do("feature", "uninstall", "pricing")
+    assert (home.path / OWN).read_text() == text and not list(home.path.rglob("*.replaced"))
+
+
+def test_no_flow_is_replaced_unasked_or_taken_from_another_feature(home, tmp_path):
+    folder = feature(tmp_path, "1", put_files())
+    listing = (folder / "site.xml").read_text()
+    (folder / "site.xml").write_text(listing.replace(' replaces="TRUE"', ""))
+    assert "already has a flow" in home.default().refuse("feature", "install", folder)
+    (folder / "site.xml").write_text(listing)
+    home.do("feature", "install", folder)
+    assert "already has a flow" in home.refuse("feature", "install", feature(tmp_path, "1", put_files(), name="other"))
+    assert "rollout start" in home.refuse("feature", "install", feature(tmp_path, "5", configuration="<a/>"))
+
+
+def test_again_installs_the_version_that_is_there(home, tmp_path):
+    home.default().do("feature", "install", feature(tmp_path, "1", put_files("datatrans/one")))
+    folder = feature(tmp_path, "1", put_files("datatrans/two"))
+    for options, wanted in (([], "one"), (["--again"], "two")):
+        home.do("feature", "install", folder, "--replace", *options)
+        assert f"datatrans/{wanted}" in (home.path / file_of(home)).read_text()
