@@ -116,6 +116,25 @@ class HeadOffice:
         require(not self.publish(client, packets, PER_SECOND), "head office has taken reports for late ones")
         return (cpu_seconds(host) - before) / REPORTS * 1e6
 
+    def time_of_a_send(self, client: Client) -> float:
+        """Until the broker has handed each site its own signed copy of a file of 10 KiB."""
+        (self.home / "prices.csv").write_bytes(bytes(10 << 10))
+        began = time.monotonic()
+        self.run("sites", "send", str(self.home / "prices.csv"), "--to", "all")
+        topics = set()
+        while len(topics) < self.count:
+            _, letter = client.receive()
+            if letter.endswith(bytes(10 << 10)):
+                topics.add(letter[2:2 + letter[1]])
+        return time.monotonic() - began
+
+    def start_a_roll_out(self) -> None:
+        """No site answers, so it stays in its first wave, and each survey looks at all its sites."""
+        (self.home / "part.xml").write_text('<sluice><queue purpose="New"/></sluice>')
+        (self.home / "site.xml").write_text(
+            '<site><feature id="pricing" version="2"><configuration url="part.xml"/></feature></site>')
+        self.run("rollout", "start", str(self.home), "--to", "all")
+
     def time_of_listing(self) -> float:
         began = time.monotonic()
         lines = self.run("sites").splitlines()
@@ -148,9 +167,12 @@ def fleet(scratch: Path, rounds: int) -> Iterator[Figure]:
             yield Figure("seconds for `sluice sites` with 10,000",
                          statistics.median(many.time_of_listing() for _ in range(rounds)), at_most=1,
                          detail=f"{statistics.median(few.time_of_listing() for _ in range(rounds)):.2f} with 1,000")
+            yield Figure("seconds to send a file to 10,000 sites", many.time_of_a_send(clients[1]),
+                         detail=f"{few.time_of_a_send(clients[0]):.2f} to 1,000")
+            many.start_a_roll_out()
             before, began = cpu_seconds(large), time.monotonic()
             time.sleep(20)
-            yield Figure("percent of a core to watch 10,000 sites that are quiet",
+            yield Figure("% of a core to watch them, a send and a roll-out",
                          100 * (cpu_seconds(large) - before) / (time.monotonic() - began))
             yield Figure("peak MiB of head office with 10,000 sites", mebibytes(large, "VmHWM"), at_most=200,
                          detail=f"{mebibytes(small, 'VmHWM'):.0f} with 1,000")

@@ -64,7 +64,13 @@ std::vector<Site> Selection::among(std::vector<Site> sites) const {
   return sites;
 }
 
-std::vector<Site> all_sites(const Run& run) { return load_all<Site>(run, Site::key_of("")); }
+std::vector<Site> all_sites(const Run& run) {
+  std::vector<Site> sites;
+  each_entry(run, Site::key_of(""), [&](const std::string&, const std::string& value) {
+    std::string().swap(sites.emplace_back(decode_record<Site>(value)).report.plugins);
+  });
+  return sites;
+}
 
 Site site_called(Run& run, const std::string& name) {
   auto site = load<Site>(run, Site::key_of(name));

@@ -90,7 +90,7 @@ class Selection {
   std::vector<std::string> names_;
 };
 
-/// In the order of their names.
+/// In the order of their names. To save memory they lack their lists of plugins, so load one anew to change it.
 std::vector<Site> all_sites(const Run& run);
 /// Fails if there is none of that name.
 Site site_called(Run& run, const std::string& name);
