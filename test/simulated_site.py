@@ -71,7 +71,7 @@ class SimulatedSite:
     def report(self, as_of: int, interval: int, reason: str = "", life: str = "first") -> bytes:
         """The body of a report. With a reason, the site is unhealthy."""
         health: list[Field] = [2, 1, reason] if reason else [0, 0]
-        feature = record("pricing", "1.0", "", 0, "", 0, "", 0, 0, 0, 0, "")
+        feature = record("pricing", "1.0", "", 0, "", 0, "", 0, 0, 0, 0, "", 0)
         return record(life, as_of, interval, *health, 0, 0, 0, 0, "0.1.0", PLUGINS, 1, feature)
 
 

@@ -270,7 +270,8 @@ void stage_update(Run& run, const std::string& base, const std::string& text, co
   }
   const Host& host = run.host();
   offer_to_host(host, text, true);
-  std::vector<std::string> queues{"CtrlQ", terms.reply_queue};
+  // At a site of a fleet, head office's messages and the replies cross by the agent's queues.
+  std::vector<std::string> queues{"CtrlQ", terms.reply_queue, "FleetInQ", "FleetOutQ", "FleetDataQ"};
   if (const auto own = host.find_queue(run.input_queue());
       own && own->name != host.find_queue("CtrlQ").value_or(QueueInfo{}).name) {
     queues.push_back(own->name);

@@ -65,6 +65,15 @@ Envelope unpack_envelope(std::string_view record) {
   return envelope;
 }
 
+std::string name_in_history(const Envelope& message) {
+  for (const char* header : {"DestinationName", "SourceName"}) {
+    if (const std::string_view name = message.headers.get(header); !name.empty()) {
+      return std::string(name);
+    }
+  }
+  return message.id;
+}
+
 signing::Key read_key(const std::filesystem::path& file) {
   std::string pem;
   read_all(open_file(file, O_RDONLY | O_NONBLOCK).get(), file.native(), [&](std::string_view piece) { pem += piece; });

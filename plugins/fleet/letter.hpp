@@ -49,6 +49,9 @@ constexpr const char* proof_header = "FleetProof";
 std::string pack_envelope(const Envelope& envelope);
 Envelope unpack_envelope(std::string_view record);
 
+/// What a person would search the history for: the name of the message's file, or else its id.
+std::string name_in_history(const Envelope& message);
+
 signing::Key read_key(const std::filesystem::path& file);
 /// Makes a key that only its owner can read, unless the file exists.
 signing::Key read_or_make_key(const std::filesystem::path& file);

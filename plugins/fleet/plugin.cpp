@@ -8,7 +8,7 @@
 SLUICE_PLUGIN(plugin) {
   using namespace sluice::fleet;
   sluice::declare_settings<Settings>(plugin);
-  // `sluice join` must know which queues a bridge sends already.
+  // `sluice join` must know which queues a bridge sends already, and a report which are work queues.
   sluice::need_other_settings(plugin);
   sluice::declare_topic(plugin, site_topic);
   sluice::declare_topic(plugin, rollout_topic);

@@ -44,10 +44,11 @@ struct FeatureReport {
   std::int64_t set_aside = 0;    ///< Inputs that have been parked or become dead letters since.
   std::int64_t healthy_for = 0;  ///< Milliseconds without a break.
   std::string undone{};          ///< The last order that the site was told to undo.
+  std::int64_t ordered_at = 0;   ///< When the roll-out of the last order started.
 
   void fields(auto& each) {
     each.nest(name, version, variables, edited, order, stage, reason, confirmed, was_unhealthy, set_aside, healthy_for,
-              undone);
+              undone, ordered_at);
   }
 };
 
@@ -107,10 +108,11 @@ struct Order {
   bool undo = false;
   std::string feature{};
   std::string version{};
+  std::int64_t started = 0;
   Variables variables{};
   std::uint64_t manifest_size = 0;  ///< See feature.hpp.
 
-  void fields(auto& each) { each.nest(id, undo, feature, version, variables, manifest_size); }
+  void fields(auto& each) { each.nest(id, undo, feature, version, started, variables, manifest_size); }
 };
 
 /// A parcel is a message for one of the site's queues, or an order. A site gets its parcels in turn, a piece at a time.

@@ -1,4 +1,5 @@
 // Puts the body on a queue as it is. Unlike XPDINTEG_MESSAGE_WRITE, it lets no header choose the queue.
+#include <sluice/secret_header.hpp>
 #include <sluice/steps.hpp>
 
 #include "components.hpp"
@@ -71,7 +72,7 @@ struct Put {
   static void leave_out_secrets(sluice::Run& run, sluice::Headers& headers) {
     std::vector<std::string> secrets;
     for (const sluice::Header& header : headers) {
-      if (is_secret(header.name)) {
+      if (sluice::is_secret_header(header.name)) {
         secrets.push_back(header.name);
       }
     }

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <sluice/payload/xml_bytes.hpp>
+#include <sluice/secret_header.hpp>
 
 #include "components.hpp"
 #include "shared_params.hpp"
@@ -72,7 +73,7 @@ struct BrowseQueue : QueueActivity {
     for (const sluice::Header& header : message.headers) {
       xml.open("header");
       write_bytes(xml, "name", header.name);
-      write_bytes(xml, "value", is_secret(header.name) ? "********" : header.value);
+      write_bytes(xml, "value", sluice::is_secret_header(header.name) ? "********" : header.value);
       xml.close();
     }
     xml.close();

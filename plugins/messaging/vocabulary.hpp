@@ -45,13 +45,6 @@ constexpr const char* ttl = "TTL";
 inline constexpr std::array segment_headers{header::file_id,        header::segment_index, header::segment_count,
                                             header::segment_ranges, header::file_size,     header::checksum};
 
-/// Whether the name of a header says that it is a password or the like.
-inline bool is_secret(std::string_view name) {
-  const std::string lowered = sluice::lower(name);
-  constexpr std::array endings{"password", "passphrase", "secret", "token", "authorization"};
-  return std::ranges::any_of(endings, [&](std::string_view ending) { return lowered.ends_with(ending); });
-}
-
 constexpr const char* file_request = "FileRequest";
 constexpr const char* file_transfer = "FileTransfer";
 constexpr const char* message_forward = "MessageForward";

@@ -188,8 +188,10 @@ struct Join {
     // The same ticket finds its key again. Another gets a new one, so a box that was copied can be told apart.
     const std::string key_file = std::string(site_key_start) + sha256_hex(ticket.private_key).substr(0, 8) + ".key";
     const std::string box_key = signing::public_half(read_or_make_key(host.home() / "etc" / key_file));
-    BridgeParams agent{
-        {"OfficeKey", ticket.office_key}, {"KeyFile", "etc/" + key_file}, {"Proof", ticket.prove(box_key)}};
+    BridgeParams agent{{"OfficeKey", ticket.office_key},
+                       {"KeyFile", "etc/" + key_file},
+                       {"Proof", ticket.prove(box_key)},
+                       {"Queue", queue::site_in}};
     add_queues(host, part, agent);
     // The high number leaves the usual ones to the site.
     part.component("bundle-control", {{"TrustedKey100", ticket.office_key}});

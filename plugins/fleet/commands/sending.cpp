@@ -3,6 +3,8 @@
 
 #include <sluice/bridge_mark.hpp>
 #include <sluice/bytes.hpp>
+#include <sluice/payload/whole_input.hpp>
+#include <sluice/secret_header.hpp>
 
 #include "commands/output.hpp"
 #include "components.hpp"
@@ -46,8 +48,9 @@ struct SendStep {
   static void describe(Spec<SendStep>& spec) {
     spec.name("SLUICE_FLEET_SEND").short_name("SendToSites").summary("Sends the body to a group of sites.");
     spec.details(
-        "It is stored once, and reaches each site's ReqInQ with the run's headers, whole and in order. Without a "
-        "MessagePurpose it is a FileTransfer. `sluice sites sent` says which sites have it.");
+        "It is stored once, and reaches each site's ReqInQ whole and in order, with the run's headers but for those "
+        "whose names say that they are secrets. Without a MessagePurpose it is a FileTransfer. `sluice sites sent` "
+        "says which sites have it.");
     spec.takes(Kind::file | Kind::message | Kind::text).reads_all_headers();
     spec.param("To", &SendStep::to).required().locked().inserts().help("Sites and groups, with commas; or all.");
     spec.param("DestinationName", &SendStep::name).open().help("The file's name there. Without it, the SourceName.");
@@ -56,13 +59,19 @@ struct SendStep {
   void configure() const { static_cast<void>(Selection(to)); }
 
   void run(Run& run) const {
-    if (settings_lack_key(run.host())) {
+    if (Now(run.host()).settings.key_file.empty()) {
       throw invalid("this home is no head office; see `sluice sites init`");
     }
-    Envelope message{run.headers()};
+    payload::refuse_segment(run);
+    Envelope message;
+    for (const Header& header : run.headers()) {
+      if (!is_secret_header(header.name)) {
+        message.headers.set(header);
+      }
+    }
     // These tell of the way on which the input came here, and would mislead the site.
     for (const char* spent : {bridge_mark, "MqttTopic", "SourcePath", "FileId", "SegmentIndex", "SegmentCount",
-                              "FileSize", "Checksum", "JndiDestinationKey", "ControlSignature", "ControlPassword"}) {
+                              "FileSize", "Checksum", "JndiDestinationKey", "ControlSignature", "SiteQueue"}) {
       message.headers.remove(spent);
     }
     if (!name.empty()) {
@@ -73,8 +82,6 @@ struct SendStep {
     run.trace("send " + std::to_string(send.number) + " to " + counted(send.sites, "site"));
     run.host().shared<Switchboard>().nudge(50ms);
   }
-
-  static bool settings_lack_key(const Host& host) { return Now(host).settings.key_file.empty(); }
 };
 
 struct SendCommand {
@@ -197,7 +204,8 @@ struct SentCommand : Page {
       }
     });
     if (!found) {
-      throw not_found("nothing of that name or number has been sent; `sluice sites sent` lists the last sends");
+      throw not_found("there is no send " + (number ? std::to_string(*number) : "of " + in_quotes(name)) +
+                      "; `sluice sites sent` lists the last ones");
     }
     return *found;
   }

@@ -8,6 +8,7 @@
 namespace sluice::fleet {
 namespace {
 
+constexpr const char* send_counter = "fleet/sends";
 /// Sends and orders share these numbers, which put a site's parcels in order.
 constexpr const char* parcel_counter = "fleet/parcels";
 /// It travels in one header, and MQTT allows 64 KiB for that.
@@ -43,7 +44,8 @@ void conclude(Run& run, const std::string& site, const std::string& key, const D
 }  // namespace
 
 Send send_to_sites(Run& run, Send send, const Envelope& message, const Body& body) {
-  send.number = next_number(run, parcel_counter);
+  send.number = next_number(run, send_counter);
+  const std::string turn = padded(next_number(run, parcel_counter));
   const std::vector<Site> sites = Selection(send.to).among(all_sites(run));
   send.time = Now(run.host()).time;
   send.size = body.size();
@@ -56,7 +58,7 @@ Send send_to_sites(Run& run, Send send, const Envelope& message, const Body& bod
   run.put(send.body_queue(), {}, body);
   const std::string due = encode_record(Due{random_token(), send.number, {}, send.body_queue()});
   for (const Site& site : sites) {
-    run.set_state(Due::prefix_of(site.name) + padded(send.number), due);
+    run.set_state(Due::prefix_of(site.name) + turn, due);
     save(run, Receipt::prefix_of(send.number) + site.name, Receipt{});
   }
   return send;
@@ -177,7 +179,12 @@ void Courier::send_piece(Site& site, const Due& due) {
     piece.contents = is_last ? send->envelope : "";
     if (is_last && send->is_control) {
       // It is signed only now, so a site that was away for weeks can still carry it out.
-      piece.contents = pack_envelope(sign_as_control(run_.host(), site.name, unpack_envelope(send->envelope), whole));
+      try {
+        piece.contents = pack_envelope(sign_as_control(run_.host(), site.name, unpack_envelope(send->envelope), whole));
+      } catch (const CommandError& error) {
+        // The plugin messaging may be stopped. This piece is tried again, and all other sites go on.
+        return run_.host().log(LogLevel::warning, "send " + std::to_string(due.send) + " waits: " + error.what());
+      }
     }
   } else {
     piece.sort = Piece::Sort::order;

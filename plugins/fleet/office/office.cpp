@@ -53,6 +53,7 @@ class Office {
   void start(Source source) {
     key_.emplace(office_key(Now(source.host()).settings));
     source_ = source;
+    started_ = elapsed_time(source.host());
     switchboard().connect(source);
   }
 
@@ -63,7 +64,7 @@ class Office {
       next_survey_ = std::min(next_survey_, earliest_survey_);
     }
     if (const auto began = Clock::now(); began >= next_survey_) {
-      const bool has_moved = survey(host, *key_);
+      const bool has_moved = survey(host, *key_, started_);
       // However many sites there are, the surveys take a small share of the time.
       const auto took = Clock::now() - began;
       const Clock::duration usual = std::min<milliseconds>(now_->settings.report_interval, 1s);
@@ -191,6 +192,7 @@ class Office {
     message.headers.set({"LocationId", letter.site});
     message.headers.set({"SiteQueue", data.queue});
     message.headers.set({bridge_mark, std::string(run.source())});
+    run.identify(name_in_history(message), message.id);
     run.put(arrivals_.name, message, run.body());
     run.trace("from " + letter.site);
     return true;
@@ -200,6 +202,7 @@ class Office {
 
   std::optional<Source> source_;
   std::optional<signing::Key> key_;
+  std::int64_t started_ = 0;
   std::optional<Now> now_;
   Clock::time_point next_survey_;
   Clock::time_point earliest_survey_;

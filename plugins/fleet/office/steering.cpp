@@ -15,13 +15,16 @@ bool is_open(Step step) { return step == Step::waiting || step == Step::sent || 
 /// One look at one roll-out.
 class Pilot {
  public:
-  Pilot(Run& run, const Now& now, Rollout& rollout) : run_(run), now_(now), rollout_(rollout) {}
+  Pilot(Run& run, const Now& now, const Rollouts& all, Rollout& rollout)
+      : run_(run), now_(now), all_(all), rollout_(rollout) {}
 
   /// `is_in_charge` is false if a later roll-out has taken the site over, or the site has left the group.
   void visit(const Site& site, Target& target, bool is_in_charge) {
     const FeatureReport has = site.report.feature(rollout_.feature);
     if (rollout_.is_taken_back()) {
       take_back(site, target);
+    } else if (is_ahead(has)) {
+      is_in_charge = false;
     } else if (is_in_charge && target.step == Step::waiting) {
       offer(site, target);
     } else if (is_in_charge && (is_open(target.step) || target.step == Step::proven)) {
@@ -51,6 +54,13 @@ class Pilot {
   }
 
  private:
+  /// A head office that is restored from a backup has forgotten its later roll-outs. It must not take all sites back to
+  /// an older version unasked, so it leaves them alone, and they show as drifted.
+  bool is_ahead(const FeatureReport& has) const {
+    return has.ordered_at > rollout_.started && has.stage == Stage::installed &&
+           std::ranges::count(all_.all(), has.order, &Rollout::id) == 0;
+  }
+
   /// A wave of which no site has been heard proves nothing. The last has no wave to let go, so it need not wait.
   bool has_wave_passed() const {
     const bool needs_own_proof = rollout_.wave < rollout_.waves && candidates_in_wave_ > 0;
@@ -84,7 +94,7 @@ class Pilot {
 
   void order(const Site& site, Target& target, bool undo) {
     withdraw(target);
-    Order order{rollout_.id, undo, rollout_.feature, rollout_.version};
+    Order order{rollout_.id, undo, rollout_.feature, rollout_.version, rollout_.started};
     if (!undo) {
       order.variables = rollout_.variables_for(site);
       order.manifest_size = rollout_.manifest_size;
@@ -177,6 +187,7 @@ class Pilot {
 
   Run& run_;
   const Now& now_;
+  const Rollouts& all_;
   Rollout& rollout_;
   std::size_t failures_ = 0;
   std::string first_failure_;
@@ -225,7 +236,7 @@ bool steer(Run& run, const Now& now, const Rollouts& rollouts, std::uint64_t num
   const State before = rollout->state;
   const std::uint32_t wave_before = rollout->wave;
   const std::map<std::string, Target> targets = targets_of(run, number);
-  Pilot pilot(run, now, *rollout);
+  Pilot pilot(run, now, rollouts, *rollout);
   bool has_changed = false;
   for (const Site& site : sites) {
     const auto found = targets.find(site.name);

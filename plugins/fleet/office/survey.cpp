@@ -46,10 +46,13 @@ void start_parcels(Host& host, const Now& now, const signing::Key& key, const st
   change_each(host, ready, [&](Run& run, Site& site) { Courier(run, now, key).start(site); });
 }
 
-void announce(Host& host, const Now& now, const std::vector<Site>& sites) {
+void announce(Host& host, const Now& now, const std::vector<Site>& sites, std::int64_t listening_since) {
+  // While head office was down it heard nobody, and that should not raise an alarm for every site.
+  const bool has_listened = now.time - listening_since > now.settings.silence();
   std::vector<std::string> changed;
   for (const Site& site : sites) {
-    if (now.state_of(site) != site.announced) {
+    if (const SiteState state = now.state_of(site);
+        state != site.announced && (state != SiteState::silent || has_listened)) {
       changed.push_back(site.name);
     }
   }
@@ -122,7 +125,7 @@ void measure_progress(Run& run, const Rollouts& rollouts) {
 
 }  // namespace
 
-bool survey(Host& host, const signing::Key& key) {
+bool survey(Host& host, const signing::Key& key, std::int64_t listening_since) {
   const Now now(host);
   std::vector<Site> sites;
   std::optional<Rollouts> rollouts;
@@ -138,7 +141,7 @@ bool survey(Host& host, const signing::Key& key) {
     has_moved = has_moved || has_changed;
   }
   start_parcels(host, now, key, sites);
-  announce(host, now, sites);
+  announce(host, now, sites, listening_since);
   measure(host, now, *rollouts, sites);
   return has_moved;
 }

@@ -46,6 +46,7 @@ class Agent {
         .required()
         .means(Meaning::site_only)
         .help("Shows head office that this key was made with the site's ticket.");
+    spec.param("Queue", &Agent::letters_).required().means(Meaning::input).help("Where head office's letters come.");
     spec.param("Forward", &Agent::forwarded_).help("A queue whose messages are signed, and go to head office.");
     spec.param("RequestQueue", &Agent::requests_).help("Where the messages of `sluice sites send` go.");
     spec.param("ControlQueue", &Agent::control_).help("Where those of `sluice sites send --control` go.");
@@ -59,7 +60,7 @@ class Agent {
     if (host.inside_roots(key_file_)) {
       throw invalid("KeyFile lies inside the roots, from where a FileRequest could fetch it; move it to etc");
     }
-    for (const char* name : {queue::site_in, queue::site_out, queue::site_reports, queue::site_data}) {
+    for (const char* name : {queue::site_out, queue::site_reports, queue::site_data}) {
       if (!host.find_queue(name)) {
         throw invalid(std::string("there is no queue ") + name + "; `sluice join` writes all that a site needs");
       }
@@ -88,7 +89,7 @@ class Agent {
   }
 
   bool next(Run& run) {
-    if (run.take_input(queue::site_in)) {
+    if (run.take_input(letters_.name)) {
       read_letter(run);
       return true;
     }
@@ -154,6 +155,7 @@ class Agent {
       if (const Header* transaction = message.headers.find("TransactionId")) {
         letter.headers.set(*transaction);
       }
+      run.identify(name_in_history(message), message.id);
       run.put(queue::site_data, letter, run.body());
       run.trace("signed for head office");
       --room_;
@@ -165,6 +167,7 @@ class Agent {
   std::string office_key_;
   std::filesystem::path key_file_;
   std::string proof_;
+  Queue letters_;
   std::vector<Queue> forwarded_;
   Queue requests_{"ReqInQ"};
   Queue control_{"CtrlQ"};

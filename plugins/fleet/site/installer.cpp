@@ -213,6 +213,7 @@ void Installer::begin(Run& run, Holding& holding, const Order& order, const Body
   const Vitals vitals = read_vitals(host_);
   Holding next{.feature = order.feature,
                .order = order.id,
+               .ordered_at = order.started,
                .undone = holding.undone,
                .stage = Stage::installing,
                .was_unhealthy = vitals.health == Health::unhealthy,

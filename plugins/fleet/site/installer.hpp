@@ -24,6 +24,7 @@ struct Release {
 struct Holding {
   std::string feature{};
   std::string order{};
+  std::int64_t ordered_at = 0;
   std::string undone{};
   Stage stage = Stage::none;
   std::string reason{};
@@ -36,8 +37,8 @@ struct Holding {
   std::int64_t last_set_aside = 0;  ///< How many the site had at the last look.
 
   void fields(auto& each) {
-    each(feature, order, undone, stage, reason, current, previous, installed_at, confirmed, was_unhealthy, set_aside,
-         last_set_aside);
+    each(feature, order, ordered_at, undone, stage, reason, current, previous, installed_at, confirmed, was_unhealthy,
+         set_aside, last_set_aside);
   }
 
   static std::string key_of(const std::string& feature) { return "fleet/holding/" + feature; }

@@ -1,6 +1,7 @@
 #include "site/reporter.hpp"
 
 #include <sluice/bytes.hpp>
+#include <sluice/settings.hpp>
 #include <utility>
 
 #include "site/inbox.hpp"
@@ -22,6 +23,17 @@ std::int64_t depth_of(const Host& host, const std::vector<std::string>& queues) 
     depth += host.find_queue(name).value_or(QueueInfo{}).depth;
   }
   return static_cast<std::int64_t>(depth);
+}
+
+/// A dispatcher moves requests on to those at once, so that is where they wait.
+std::vector<std::string> with_work_queues(const Host& host, std::vector<std::string> queues) {
+  for (const SiteValue& value : site_values(host, Meaning::work_queue)) {
+    const auto queue = value.means(Meaning::work_queue) ? host.find_queue(value.text) : std::nullopt;
+    if (queue && std::ranges::count(queues, queue->name) == 0) {
+      queues.push_back(queue->name);
+    }
+  }
+  return queues;
 }
 
 /// What head office should hear of at once, and not only at the next interval.
@@ -103,7 +115,7 @@ void Reporter::report(const Terms& terms, const std::optional<Link>& link, const
     }
   });
   const Installed installed(host_);
-  report.backlog_in = depth_of(host_, terms.inbound);
+  report.backlog_in = depth_of(host_, with_work_queues(host_, terms.inbound));
   report.backlog_out = vitals.backlog + depth_of(host_, terms.outbound);
   report.parked = vitals.set_aside;
   report.version = vitals.version;
@@ -146,7 +158,8 @@ std::vector<FeatureReport> Reporter::features(const Installed& installed) const 
          .was_unhealthy = holding.was_unhealthy,
          .set_aside = holding.set_aside,
          .healthy_for = now - std::max(healthy_since_.value_or(now), holding.installed_at),
-         .undone = holding.undone});
+         .undone = holding.undone,
+         .ordered_at = holding.ordered_at});
   }
   for (const auto& [name, code] : installed.features) {
     if (std::ranges::count(holdings, name, &Holding::feature) == 0) {

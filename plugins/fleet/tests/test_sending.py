@@ -21,7 +21,7 @@ def test_one_step_sends_to_a_group_and_one_command_says_who_has_it(estate):
     wait_for(lambda: estate.answer("sites", "sent", "prices*")["waiting"] == 1)
     assert "1 received, 1 waiting" in office.refuse("sites", "sent", "prices.csv")
     assert [site["name"] for site in estate.answer("sites", "sent", "prices.csv", "--missing")["sites"]] == ["late"]
-    assert "nothing of that name" in office.refuse("sites", "sent", "offers.csv")
+    assert "there is no send of" in office.refuse("sites", "sent", "offers.csv")
 
     office.down()
     office.up()
@@ -73,3 +73,29 @@ def test_a_control_message_is_signed_for_each_site_of_a_group(estate):
     # Without --control it is a request, and ReqInQ takes no control message.
     office.do("sites", "send", "-", "--to", "north", "-HMessagePurpose=Maintenance", "-HResourceCmd=OFF")
     assert "MessagePurposes" in wait_for(lambda: sites[0].ask("errors", "list"))[0]["reason"]
+
+
+def test_an_update_by_control_message_that_cuts_the_line_is_reverted(estate):
+    office = estate.office
+    [site] = estate.open("north")
+    office.do("sites", "send", "--to", "north", "--control", "-HMessagePurpose=ConfigUpdate", "-HRevertAfter=1s",
+              "-HResourceCmd=adapter/FleetIn/Address1=nowhere")
+    wait_for(lambda: "REVERTED" in [one["headers"]["ControlStatus"] for one in office.take_all("FromSitesQ")])
+    assert "nowhere" not in site.do("config", "show")
+
+
+def test_a_large_file_goes_from_one_site_to_another_whole_and_without_secret_headers(estate):
+    office, content = estate.office, os.urandom(2_500_000)
+    office.configure(adapter("XPDINTEG_JMS_DESTINATION_ADAPTER", "Up", "up", JndiDestinationKey="FromSitesQ"))
+    office.write("flows/Pass.flow", """<Process Name="Pass" Trigger="up"><Read/>
+        <XPDintegActivity Name="Log" ActivityName="XPDINTEG_CHANGE_CUSTOM_HEADER" Header1="ADD::ApiToken::CANARY"/>
+        <SendToSites To="south"/></Process>""")
+    north, south = estate.open("north", "south")
+    south.do("maintenance", "on")
+    north.write("datatrans/send/stock.bin", content)
+    wait_for(lambda: south.depth("WorkQ"))
+    wait_for(lambda: estate.site("south")["to_site"] == 1)
+    [waiting] = south.ask("queue", "browse", "WorkQ")
+    assert not {"ApiToken", "SegmentCount", "LocationId"} & set(waiting["headers"])
+    south.do("maintenance", "off")
+    assert wait_for(lambda: south.read("datatrans/inbound/stock.bin")) == content

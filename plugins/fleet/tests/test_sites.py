@@ -140,7 +140,8 @@ def test_an_order_that_nobody_waits_for_any_more_is_not_carried_out(estate):
     site.put("ReqInQ", "x", DestinationName="bad.csv", **BAD)
     wait_for(lambda: site.ask("errors", "list"))
     site.down()
-    estate.office.refuse("sites", "errors", "discard", "north", "--all", "--wait", "1s")
+    estate.office.refuse("sites", "errors", "discard", "north", "--all", "--wait", "100")
+    estate.silence(site)
     site.up()
     wait_for(lambda: any("no longer waits" in run["detail"] for run in site.ask("history")))
     assert len(site.ask("errors", "list")) == 1

@@ -31,15 +31,15 @@ function waterfall({ steps }) {
   }));
 }
 
-/** @param {Run} run @param {string} home This host's location id. */
-function runItem(run, home) {
+/** @param {Run} run @param {string} site Where it ran, unless that is this host. */
+function runItem(run, site) {
   const flows = [...new Set(run.steps.map((step) => step.flow))];
   return h("li", {},
-    h("div", { class: "line" }, run.site && h("b", {}, run.site), badge(run.outcome),
-      flows.length > 0 && !run.site ? flows.map((name) => link(url`#/flows/${name}`, name)) : run.flows,
+    h("div", { class: "line" }, badge(run.outcome),
+      flows.length > 0 && !site ? flows.map((name) => link(url`#/flows/${name}`, name)) : run.flows,
       muted(`by ${run.source} at ${moment(run.time)}, in ${duration(run.microseconds)}`),
       ["parked", "halted"].includes(run.outcome) &&
-        link(run.site && run.site !== home ? url`#/sites/${run.site}` : "#/errors", "Error store")),
+        link(site ? url`#/sites/${site}` : "#/errors", "Error store")),
     run.detail && h("p", { class: "detail" }, run.detail),
     run.steps.length > 0 && waterfall(run));
 }
@@ -57,17 +57,27 @@ function journeys(runs) {
   return [...found.values()].reverse();
 }
 
-/** @param {Run[]} runs @param {boolean} open @param {string} home */
-function journey(runs, open, home) {
+/** @param {Run[]} runs @param {boolean} open */
+function journey(runs, open) {
   const last = runs[runs.length - 1];
-  // A file that went to many sites has an outcome at each, and one good one must not hide the others.
-  const outcomes = new Set(new Map(runs.filter((run) => !run.site || run.flows || run.outcome === "parked")
-    .map((run) => [run.site, run.outcome])).values());
   return h("details", { class: "journey", open },
-    h("summary", {}, h("b", {}, runs[0].name), outcomes.size > 0 ? [...outcomes].map(badge) : badge(last.outcome),
+    h("summary", {}, h("b", {}, runs[0].name), badge(last.outcome),
       muted([...new Set(runs.map((run) => run.flows).filter(Boolean))].join(" → ")), h("time", {}, moment(last.time))),
-    h("ol", { class: "timeline" }, runs.map((run) => runItem(run, home))),
+    h("ol", { class: "timeline" }, runs.map((run) => runItem(run, ""))),
     last.transaction_id && h("p", { class: "muted" }, "Transaction ", h("code", {}, last.transaction_id)));
+}
+
+/** A file that went to many sites has an outcome at each, and none as a whole. @param {Run[]} runs @param {string} home */
+function journeyAcross(runs, home) {
+  const hosts = [...new Set(runs.map((run) => run.site ?? ""))];
+  return card(runs[0].name, hosts.map((name) => {
+    const own = runs.filter((run) => run.site === name);
+    const last = own.findLast((run) => run.flows || run.outcome === "parked");
+    return h("details", { class: "journey", open: hosts.length < 3 },
+      h("summary", {}, h("b", {}, name), last ? [badge(last.outcome), muted(last.flows)] : muted("No flow has finished with it there."),
+        h("time", {}, moment(own[own.length - 1].time))),
+      h("ol", { class: "timeline" }, own.map((run) => runItem(run, name === home ? "" : name))));
+  }), runs[0].transaction_id && h("p", { class: "muted" }, "Transaction ", h("code", {}, runs[0].transaction_id)));
 }
 
 /** A transaction id or a whole name first, and else any name with that text in it. @param {string} text @param {string} since */
@@ -87,8 +97,9 @@ async function acrossSites(text, since, sites, home) {
     found.runs.length === 0
       ? card(null, empty(`No run here, or at the ${counted(found.answered, "site")} that answered, has handled “${text}”`,
         "Give a whole name, a pattern with *, or a transaction id."))
-      : card(`Here and at ${counted(found.answered, "site")}`, journeys(found.runs).map((one, place) => journey(one, place === 0, home)),
-        found.cut_short && h("p", { class: "muted" }, "There may be more. Ask fewer sites, or for a shorter time.")),
+      : [h("p", { class: "muted" }, `Here and at ${counted(found.answered, "site")}. `,
+        found.cut_short && "There may be more: ask fewer sites, or for a shorter time."),
+      journeys(found.runs).map((one) => journeyAcross(one, home))],
   ];
 }
 
@@ -123,7 +134,7 @@ export async function search(view) {
           : empty("No runs in this time", "Each file and message is listed here once a flow has handled it."));
       }
       const found = journeys(runs);
-      return card(text ? "Matches" : "Latest", found.map((one, place) => journey(one, text !== "" && place === 0, home)),
+      return card(text ? "Matches" : "Latest", found.map((one, place) => journey(one, text !== "" && place === 0)),
         runs.length === limit && h("p", { class: "muted" }, `Only the newest ${limit} runs are shown.`));
     }, false));
   input.focus();

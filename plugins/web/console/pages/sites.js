@@ -30,10 +30,10 @@ function states(found, query) {
 
 /** @param {Site} site */
 const row = (site) => [
-  [h("b", {}, link(url`#/sites/${site.name}`, site.name)), " ", muted(site.groups.join(", "))], badge(site.state), since(site.last_seen),
+  [h("b", {}, link(url`#/sites/${site.name}`, site.name)), h("p", { class: "detail muted" }, site.groups.join(", "))], badge(site.state), since(site.last_seen),
   number(site.to_site), reported(site, site.from_site), reported(site, site.parked),
-  [site.version, ...site.features].filter(Boolean).join(", "),
-  [site.reasons.slice(0, 2).map((line) => h("p", { class: "detail" }, line)), site.drift.map((line) => h("p", { class: "when" }, line))]];
+  h("span", { class: "versions" }, [site.version, ...site.features].filter(Boolean).map((one) => h("span", {}, one))),
+  [site.reasons.slice(0, 2).map((line) => h("p", { class: "detail clipped", title: line }, line)), site.drift.map((line) => h("p", { class: "when" }, line))]];
 
 /** @param {View} view */
 export async function sites(view) {
