@@ -12,6 +12,7 @@ void add_enrolment(Plugin& plugin);
 void add_joining(Plugin& plugin);
 void add_listing(Plugin& plugin);
 void add_office(Plugin& plugin);
+void add_progress(Plugin& plugin);
 void add_rollout(Plugin& plugin);
 void add_sending(Plugin& plugin);
 

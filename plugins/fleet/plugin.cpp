@@ -12,8 +12,8 @@ SLUICE_PLUGIN(plugin) {
   sluice::need_other_settings(plugin);
   sluice::declare_topic(plugin, site_topic);
   sluice::declare_topic(plugin, rollout_topic);
-  for (const auto add :
-       {add_across, add_agent, add_enrolment, add_joining, add_listing, add_office, add_rollout, add_sending}) {
+  for (const auto add : {add_across, add_agent, add_enrolment, add_joining, add_listing, add_office, add_progress,
+                         add_rollout, add_sending}) {
     add(plugin);
   }
 }

@@ -121,7 +121,7 @@ class HeadOffice:
         (self.home / "prices.csv").write_bytes(bytes(10 << 10))
         began = time.monotonic()
         self.run("sites", "send", str(self.home / "prices.csv"), "--to", "all")
-        topics = set()
+        topics: set[bytes] = set()
         while len(topics) < self.count:
             _, letter = client.receive()
             if letter.endswith(bytes(10 << 10)):

@@ -20,8 +20,16 @@ constexpr std::size_t most_groups = 100;
 /// A site's variables travel in one header of an order.
 constexpr std::size_t most_variable_bytes = 16'000;
 
+/// A spreadsheet's no-break space looks like any other.
+std::string with_plain_blanks(std::string text) {
+  for (auto place = text.find("\u00a0"); place != std::string::npos; place = text.find("\u00a0", place)) {
+    text.replace(place, 2, " ");
+  }
+  return text;
+}
+
 std::string checked_name(std::string_view text, const std::string& sort) {
-  const std::string name(trim(text));
+  const std::string name(trim(with_plain_blanks(std::string(text))));
   if (!is_name(name) || same_name(name, "all")) {
     throw invalid(in_quotes(name.substr(0, 120)) + " cannot name a " + sort +
                   ": that takes 1 to 100 letters, digits, _ and -, and not the word all");
@@ -29,9 +37,17 @@ std::string checked_name(std::string_view text, const std::string& sort) {
   return name;
 }
 
-void add_groups(Site& site, std::string_view list) {
-  for (const std::string& text : split(list, ",; \t")) {
-    const std::string group = lower(checked_name(text, "group"));
+/// A group's name is part of no address, so it may have letters of any script.
+std::string checked_group(const std::string& text) {
+  std::string plain = text;
+  std::ranges::replace_if(
+      plain, [](char byte) { return static_cast<unsigned char>(byte) >= 0x80; }, 'x');
+  return lower(is_name(plain) && plain != text ? text : checked_name(text, "group"));
+}
+
+void add_groups(Site& site, const std::string& list) {
+  for (const std::string& text : split(with_plain_blanks(list), ",; \t\r\n")) {
+    const std::string group = checked_group(text);
     if (std::ranges::count(site.groups, group) == 0) {
       site.groups.push_back(group);
     }
@@ -45,7 +61,7 @@ void add_groups(Site& site, std::string_view list) {
 /// An empty value removes it.
 void set_variable(Site& site, std::string_view text, const std::string& value) {
   const std::string name = lower(checked_name(text, "variable"));
-  const bool has_control = std::ranges::any_of(value, [](char byte) { return byte >= 0 && byte < ' '; });
+  const bool has_control = std::ranges::any_of(value, [](char byte) { return static_cast<unsigned char>(byte) < ' '; });
   // In a flow these would bring in a secret of the site, or be run as an expression.
   if (value.size() > longest_value || has_control || value.find("${") != std::string::npos ||
       value.find("{{") != std::string::npos) {

@@ -1,9 +1,8 @@
-// `rollout start`, `list`, `show`, `pause`, `resume`, `skip` and `undo`.
+// `rollout start`, `pause`, `resume`, `skip` and `undo`.
 #include <sluice/bytes.hpp>
 
-#include "commands/output.hpp"
+#include "commands/progress.hpp"
 #include "components.hpp"
-#include "office/steering.hpp"
 #include "office/switchboard.hpp"
 
 namespace sluice::fleet {
@@ -17,19 +16,6 @@ constexpr const char* rollout_counter = "fleet/rollouts";
 
 std::string title_of(const Rollout& rollout) {
   return "roll-out " + std::to_string(rollout.number) + " of " + rollout.feature + ' ' + rollout.version;
-}
-
-/// By its number, or the newest of a feature.
-Rollout find_rollout(Run& run, const std::string& name) {
-  const Rollouts rollouts(run);
-  const auto& all = rollouts.all();
-  const auto found = std::find_if(all.rbegin(), all.rend(), [&](const Rollout& rollout) {
-    return std::to_string(rollout.number) == name || rollout.feature == name;
-  });
-  if (found == all.rend()) {
-    throw not_found("there is no roll-out " + in_quotes(name) + "; `sluice rollout list` shows them");
-  }
-  return *found;
 }
 
 /// Takes the sites of one wave out of those that are left.
@@ -138,40 +124,12 @@ struct Start {
   }
 };
 
-Json summary_of(const Rollout& rollout, const Now& now) {
-  return {{"rollout", rollout.number},
-          {"feature", rollout.feature},
-          {"version", rollout.version},
-          {"to", rollout.to},
-          {"started", now.date_of(rollout.started)},
-          {"state", name_of(rollout.state)},
-          {"wave", rollout.wave},
-          {"waves", rollout.waves},
-          {"reason", rollout.reason}};
-}
-
-struct List {
-  static void describe(Spec<List>& spec) { spec.name("rollout list").summary("List the roll-outs, the newest first."); }
-
-  void execute(Call& call) const {
-    const Now now(call.host());
-    Json rows;
-    call.host().transact([&](Run& run) {
-      rows = Json::array();
-      const Rollouts rollouts(run);
-      std::for_each(rollouts.all().rbegin(), rollouts.all().rend(),
-                    [&](const Rollout& rollout) { rows.push_back(summary_of(rollout, now)); });
-    });
-    call.report(to_text(rows));
-  }
-};
-
 struct OfRollout {
   std::string name;
 
   template <class T>
   static void describe(Spec<T>& spec) {
-    spec.param("rollout", &OfRollout::name).positional().required().help("Its number, or a feature for its newest.");
+    spec.param("rollout", &OfRollout::name).positional().required().help(rollout_help);
   }
 
   void change(Call& call, const std::function<void(Run&, Rollout&)>& edit) const {
@@ -190,109 +148,6 @@ struct OfRollout {
     if (!is_possible) {
       throw failed(title_of(rollout) + " is " + name_of(rollout.state));
     }
-  }
-};
-
-struct Show : OfRollout, Page {
-  static void describe(Spec<Show>& spec) {
-    spec.name("rollout show").summary("Show how far a roll-out is: its waves, and its sites, those to look at first.");
-    OfRollout::describe(spec);
-    Page::describe(spec);
-  }
-
-  static std::string detail_of(const Now& now, const Rollout& rollout, const Target& target, const Site& site) {
-    const FeatureReport has = site.report.feature(rollout.feature);
-    if (target.step == Step::stuck || !target.failure.empty()) {
-      return target.step == Step::stuck && has.order == rollout.id ? has.reason : target.failure;
-    }
-    const bool is_awaited = target.step == Step::sent || target.step == Step::soaking ||
-                            target.step == Step::returning ||
-                            (target.step == Step::waiting && target.wave <= rollout.wave);
-    if (is_awaited && !now.can_reach(site)) {
-      return std::string("the site is ") +
-             (now.state_of(site) == SiteState::conflict ? "in conflict" : name_of(now.state_of(site)));
-    }
-    if (target.step != Step::soaking) {
-      return "";
-    }
-    if (site.report.health == Health::unhealthy) {
-      return has.was_unhealthy ? "it was unhealthy before, so it proves nothing" : "it is unhealthy";
-    }
-    return "healthy for " + std::to_string(has.healthy_for / 1000) + " of " + std::to_string(rollout.soak / 1000) +
-           " s";
-  }
-
-  Json progress_of(Run& run) const {
-    const Now now(run.host());
-    const Rollouts rollouts(run);
-    const Rollout rollout = find_rollout(run, name);
-    const std::map<std::string, Target> targets = targets_of(run, rollout.number);
-    Json result = summary_of(rollout, now);
-    result.update({{"soak", rollout.soak}, {"total", 0}, {"failed", 0}, {"states", Json::object()}});
-    std::vector<Json> waves(rollout.waves, Json::object());
-    std::vector<std::pair<int, Json>> rows;
-    const auto count = [](Json& counts, const char* key) { counts[key] = counts.value(key, 0) + 1; };
-    for (const Site& site : all_sites(run)) {
-      const auto found = targets.find(site.name);
-      if (found == targets.end()) {
-        continue;
-      }
-      const Target& target = found->second;
-      const Rollout* in_charge = rollouts.in_charge_of(site, rollout.feature);
-      const bool is_open = target.step == Step::waiting || target.step == Step::sent || target.step == Step::soaking;
-      const bool is_left = is_open && !rollout.is_taken_back() && (in_charge == nullptr || in_charge->id != rollout.id);
-      const bool holds_up = !is_left && !rollout.is_taken_back() && holds_wave_up(now, rollout, target, site);
-      const char* state = is_left ? "left out" : name_of(target.step);
-      count(result, "total");
-      count(result["states"], state);
-      count(waves.at(target.wave - 1), state);
-      const bool has_failed = !target.failure.empty() || target.step == Step::stuck;
-      if (has_failed) {
-        count(result, "failed");
-      }
-      const bool is_settled =
-          is_left || target.step == Step::proven || target.step == Step::returned || target.step == Step::spared;
-      rows.emplace_back(has_failed   ? 0
-                        : holds_up   ? 1
-                        : is_settled ? 3
-                                     : 2,
-                        Json{{"name", site.name},
-                             {"wave", target.wave},
-                             {"state", state},
-                             {"failed", has_failed},
-                             {"holds_up", holds_up},
-                             {"skipped", target.is_skipped},
-                             {"detail", is_left ? "a later roll-out has it, or it has left the group"
-                                                : detail_of(now, rollout, target, site)}});
-    }
-    std::ranges::stable_sort(
-        rows, {}, [](const auto& row) { return std::pair(row.first, row.second.at("wave").template get<int>()); });
-    result["by_wave"] = waves;
-    Json& sites = result["sites"] = Json::array();
-    for (std::size_t place = 0; place < rows.size(); ++place) {
-      if (has(place)) {
-        sites.push_back(std::move(rows[place].second));
-      }
-    }
-    return result;
-  }
-
-  void execute(Call& call) const {
-    Json result;
-    call.host().transact([&](Run& run) { result = progress_of(run); });
-    if (call.wants_json()) {
-      return call.print(to_text(result) + '\n');
-    }
-    print_table(call, result["sites"], {"name", "wave", "state", "holds_up", "detail"});
-    Json summary;
-    for (const char* field : {"rollout", "feature", "version", "state", "reason"}) {
-      summary[field] = result[field];
-    }
-    for (std::size_t wave = 0; wave < result["by_wave"].size(); ++wave) {
-      summary["wave " + std::to_string(wave + 1)] = tally(result["by_wave"][wave]);
-    }
-    call.print("\n");
-    call.report(to_text(summary));
   }
 };
 
@@ -393,8 +248,6 @@ struct Undo : OfRollout {
 
 void add_rollout(Plugin& plugin) {
   plugin.add<Start>();
-  plugin.add<List>();
-  plugin.add<Show>();
   plugin.add<Pause>();
   plugin.add<Resume>();
   plugin.add<Skip>();

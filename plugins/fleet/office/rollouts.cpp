@@ -50,6 +50,11 @@ const Rollout* Rollouts::in_charge_of(const Site& site, const std::string& featu
   return nullptr;
 }
 
+bool Rollouts::is_in_charge(const Rollout& rollout, const Site& site) const {
+  const Rollout* in_charge = in_charge_of(site, rollout.feature);
+  return in_charge != nullptr && in_charge->number == rollout.number;
+}
+
 std::string Rollouts::drift_of(const Site& site, const std::string& feature) const {
   const FeatureReport has = site.report.feature(feature);
   const std::string what = has.version.empty() ? "lacks " + feature : "has " + feature + ' ' + has.version;

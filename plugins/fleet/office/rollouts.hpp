@@ -67,6 +67,8 @@ struct Target {
 
   static std::string prefix_of(std::uint64_t rollout) { return "fleet/target/" + padded(rollout) + '/'; }
 
+  /// It is still to be proven.
+  bool is_open() const { return step == Step::waiting || step == Step::sent || step == Step::soaking; }
   /// It has the new version, or may have.
   bool is_reached() const { return step != Step::waiting && step != Step::spared; }
 };
@@ -85,6 +87,7 @@ class Rollouts {
   /// The newest roll-out of the feature that includes the site and is not taken back: what the site is to have. Null if
   /// there is none.
   const Rollout* in_charge_of(const Site& site, const std::string& feature) const;
+  bool is_in_charge(const Rollout& rollout, const Site& site) const;
 
   /// How the site differs from what it should have, in words.
   std::vector<std::string> drift_of(const Site& site) const;

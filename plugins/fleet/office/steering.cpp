@@ -10,8 +10,6 @@ using Step = Target::Step;
 
 constexpr std::size_t rollouts_kept = 50;
 
-bool is_open(Step step) { return step == Step::waiting || step == Step::sent || step == Step::soaking; }
-
 /// One look at one roll-out.
 class Pilot {
  public:
@@ -27,7 +25,7 @@ class Pilot {
       is_in_charge = false;
     } else if (is_in_charge && target.step == Step::waiting) {
       offer(site, target);
-    } else if (is_in_charge && (is_open(target.step) || target.step == Step::proven)) {
+    } else if (is_in_charge && (target.is_open() || target.step == Step::proven)) {
       judge(site, target, has);
     }
     if (target.step == Step::returning) {
@@ -76,7 +74,7 @@ class Pilot {
     if (!is_in_charge) {
       return;
     }
-    to_come_ += is_open(target.step) || target.step == Step::returning ? 1 : 0;
+    to_come_ += target.is_open() || target.step == Step::returning ? 1 : 0;
     proven_ += target.step == Step::proven ? 1 : 0;
     holding_up_ += holds_wave_up(now_, rollout_, target, site) ? 1 : 0;
     if (target.wave == rollout_.wave && !target.is_skipped && target.failure.empty()) {
@@ -166,7 +164,7 @@ class Pilot {
   void take_back(const Site& site, Target& target) {
     if (target.step == Step::waiting) {
       target.step = Step::spared;
-    } else if (is_open(target.step) || target.step == Step::proven) {
+    } else if (target.is_open() || target.step == Step::proven) {
       target.step = Step::returning;
       order(site, target, true);
     }
@@ -199,15 +197,10 @@ class Pilot {
   std::size_t not_back_ = 0;
 };
 
-bool is_in_charge(const Rollouts& rollouts, const Rollout& rollout, const Site& site) {
-  const Rollout* in_charge = rollouts.in_charge_of(site, rollout.feature);
-  return in_charge != nullptr && in_charge->number == rollout.number;
-}
-
 /// Most roll-outs are long over, and their targets need not even be read.
 bool is_at_rest(const Rollouts& rollouts, const Rollout& rollout, const std::vector<Site>& sites) {
   const auto needs_nothing = [&](const Site& site) {
-    return !is_in_charge(rollouts, rollout, site) || site.report.feature(rollout.feature).order == rollout.id;
+    return !rollouts.is_in_charge(rollout, site) || site.report.feature(rollout.feature).order == rollout.id;
   };
   const bool is_over = rollout.state == State::done || rollout.state == State::incomplete;
   return rollout.state == State::undone || (is_over && std::ranges::all_of(sites, needs_nothing));
@@ -216,7 +209,7 @@ bool is_at_rest(const Rollouts& rollouts, const Rollout& rollout, const std::vec
 }  // namespace
 
 bool holds_wave_up(const Now& now, const Rollout& rollout, const Target& target, const Site& site) {
-  if (rollout.has_passed || target.wave > rollout.wave || target.is_skipped || !is_open(target.step)) {
+  if (rollout.has_passed || target.wave > rollout.wave || target.is_skipped || !target.is_open()) {
     return false;
   }
   if (target.step == Step::waiting) {
@@ -240,7 +233,7 @@ bool steer(Run& run, const Now& now, const Rollouts& rollouts, std::uint64_t num
   bool has_changed = false;
   for (const Site& site : sites) {
     const auto found = targets.find(site.name);
-    const bool in_charge = is_in_charge(rollouts, *rollout, site);
+    const bool in_charge = rollouts.is_in_charge(*rollout, site);
     if (found == targets.end() && (!in_charge || rollout->is_taken_back())) {
       continue;
     }

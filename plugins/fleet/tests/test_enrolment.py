@@ -123,17 +123,17 @@ def test_a_ticket_that_has_expired_is_refused(estate):
 def test_groups_and_variables_come_from_a_spreadsheet(unconnected):
     office = unconnected.office
     office.do("sites", "enrol", "north", "--group", "old", "--var", "keep=1", "--var", "till=1")
-    sheet = 'Our shops\r\n\r\nSite;Groups;Till;Town\r\nnorth;"coast, big";;Köln\r\nsouth;coast;7; Ulm \r\n'
+    sheet = 'Our shops\r\n\r\nSite;Groups;Till;Town\r\nnorth;"coast,\xa0big, Süd";;Köln\r\nsouth;coast;7; Ulm \r\n'
     assert office.do("sites", "import", "-", stdin=sheet.encode("utf-16")) == "read 2 sites, of which 1 new\n"
     north, south = unconnected.site("north"), unconnected.site("south")
-    assert (north["groups"], north["variables"]) == (["big", "coast"], {"keep": "1", "town": "Köln"})
+    assert (north["groups"], north["variables"]) == (["big", "coast", "süd"], {"keep": "1", "town": "Köln"})
     assert (south["variables"], south["reasons"]) == ({"till": "7", "town": "Ulm"}, ["it has no ticket yet"])
     assert office.do("sites", "enrol", "south").startswith("sluice-ticket-1:south:")
 
     for rows, cause in {"west,1\nwest,2": ":3: the site west has a row", "west,${env:KEY}": "without ${",
                         "we st,1": "cannot name a site", "west,1\neast,1,2": ":3: the row has 3 values"}.items():
         assert cause in office.refuse("sites", "import", "-", stdin=f"site,till\n{rows}\n")
-    office.do("sites", "set", "coast", "--leave", "big", "--group", "pilot", "--var", "town=")
+    office.do("sites", "set", "coast", "--leave", "big,Süd", "--group", "pilot", "--var", "town=")
     assert office.ask("sites")["groups"] == {"coast": 2, "pilot": 2}
     assert unconnected.site("north")["variables"] == {"keep": "1"}
     assert 'no site or group "cost"' in office.refuse("sites", "set", "cost", "--group", "x")

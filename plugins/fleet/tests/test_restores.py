@@ -41,7 +41,7 @@ def test_a_restored_head_office_takes_no_site_back_unasked_and_repeats_no_send(e
     site.up()
     estate.await_rollout(estate.roll_out(feature(tmp_path, "2", put_files())), "done")
     restore()
-    wait_for(lambda: office.status()["running"] and estate.site("north")["drift"] == ["has pricing 2, and should have 1"])
+    wait_for(lambda: estate.site("north")["drift"] == ["has pricing 2, and should have 1"])
     # An order that was given meanwhile would be ahead of these, each of which takes a survey and a report.
     for line in ("two\n", "three\n", "four\n"):
         seen = estate.site("north")["last_seen"]

@@ -72,7 +72,7 @@ function journeyAcross(runs, home) {
   const hosts = [...new Set(runs.map((run) => run.site ?? ""))];
   return card(runs[0].name, hosts.map((name) => {
     const own = runs.filter((run) => run.site === name);
-    const last = own.findLast((run) => run.flows || run.outcome === "parked");
+    const last = own.filter((run) => run.flows || run.outcome === "parked").pop();
     return h("details", { class: "journey", open: hosts.length < 3 },
       h("summary", {}, h("b", {}, name), last ? [badge(last.outcome), muted(last.flows)] : muted("No flow has finished with it there."),
         h("time", {}, moment(own[own.length - 1].time))),
