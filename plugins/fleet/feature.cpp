@@ -71,7 +71,7 @@ Part read_part(const SiteXml& site, const Element& element, const std::vector<Pa
   site.allow_only(element, {"url", "replaces"});
   const fs::path file = fs::path(SiteXml::get(element, "url")).lexically_normal();
   const std::string replaces = lower(SiteXml::get(element, "replaces"));
-  const Part part{static_cast<Part::Sort>(tag - std::begin(tags)), file, replaces == "true"};
+  Part part{static_cast<Part::Sort>(tag - std::begin(tags)), file, replaces == "true"};
   const auto is_hidden = [](const fs::path& name) { return name.native().starts_with('.'); };
   if (!file.has_filename() || file.is_absolute() || file == "site.xml" || std::ranges::any_of(file, is_hidden)) {
     throw site.fault(element, SiteXml::tag(element) + " needs a url that names a file in the feature's folder");
@@ -110,6 +110,7 @@ std::vector<Part> read_site_xml(Call& call, const fs::path& folder, Bundle& bund
     throw site.fault(feature, "<feature> must list 1 to " + std::to_string(limits::feature_files - 1) + " files");
   }
   std::vector<Part> parts;
+  parts.reserve(elements.size());
   for (const Element* element : elements) {
     parts.push_back(read_part(site, *element, parts));
   }
@@ -119,7 +120,8 @@ std::vector<Part> read_site_xml(Call& call, const fs::path& folder, Bundle& bund
 void append_part(Call& call, const fs::path& file, Part& part, Bundle& bundle, Body& contents) {
   if (part.sort == Part::Sort::plugin) {
     return call.read(file.native(), [&](std::string_view piece) {
-      if ((part.size += piece.size()) > largest_plugin) {
+      part.size += piece.size();
+      if (part.size > largest_plugin) {
         throw invalid(file.native() + " is larger than the limit of 1 GiB");
       }
       contents.append(piece);

@@ -29,7 +29,7 @@ std::string with_plain_blanks(std::string text) {
 }
 
 std::string checked_name(std::string_view text, const std::string& sort) {
-  const std::string name(trim(with_plain_blanks(std::string(text))));
+  std::string name(trim(with_plain_blanks(std::string(text))));
   if (!is_name(name) || same_name(name, "all")) {
     throw invalid(in_quotes(name.substr(0, 120)) + " cannot name a " + sort +
                   ": that takes 1 to 100 letters, digits, _ and -, and not the word all");
@@ -125,6 +125,7 @@ struct Enrol : Traits {
       throw usage_error("a site is named twice");
     }
     std::vector<Ticket> tickets;
+    tickets.reserve(names.size());
     for (const std::string& name : names) {
       tickets.push_back({checked_name(name, "site"), now.settings.site_url, public_key, signing::new_private_key(),
                          parse_pairs(params, "--param")});
