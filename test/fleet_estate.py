@@ -1,6 +1,7 @@
 """A head office and its sites around one broker, each a real host in a home fresh from `sluice init`."""
 import contextlib
 import json
+import time
 from pathlib import Path
 
 from harness import SLUICE, Home, wait_for
@@ -115,8 +116,8 @@ class Estate:
         self.await_state("healthy", *names)
         return sites
 
-    def silent_after(self, time):
-        self.office.do("sites", "init", self.url, "--silent-after", time)
+    def silent_after(self, age):
+        self.office.do("sites", "init", self.url, "--silent-after", age)
 
     def silence(self, *sites):
         """Ends their hosts, and waits until head office has noticed."""
@@ -138,12 +139,13 @@ class Estate:
         return {site["name"]: site["state"] for site in self.office.ask("sites")["sites"]}
 
     def await_state(self, state, *names, seconds=60):
-        self.until(lambda: {self.states()[name] for name in names} <= {state}, "sites", seconds=seconds)
+        self.until(lambda: dict.fromkeys(names, state).items() <= self.states().items(), "sites", seconds=seconds)
 
     def until(self, condition, *words, seconds=60):
         """If the condition never holds, the failure shows what that command prints."""
         try:
-            return wait_for(condition, seconds)
+            # To ask takes a process each time, so it leaves the hosts some room.
+            return wait_for(lambda: condition() or time.sleep(0.05), seconds)
         except AssertionError as error:
             raise AssertionError(self.office.attempt(*words).said) from error
 

@@ -56,8 +56,8 @@ bool Selection::has(const Site& site) const {
 std::vector<Site> Selection::among(std::vector<Site> sites) const {
   for (const std::string& name : names_) {
     if (std::ranges::none_of(sites, [&](const Site& site) { return answers_to(site, name); })) {
-      throw not_found(sites.empty() ? "there are no sites; see `sluice sites enrol`"
-                                    : "there is no site or group " + in_quotes(name));
+      throw not_found("there is no site or group " + in_quotes(name) +
+                      (sites.empty() ? "; see `sluice sites enrol`" : ""));
     }
   }
   std::erase_if(sites, [&](const Site& site) { return !has(site); });

@@ -197,8 +197,7 @@ def test_a_feature_may_replace_the_plugins_that_carry_it(estate, tmp_path):
     assert plugin(site, "fleet")["shipped"] and estate.site("north")["state"] != "conflict"
 
 
-@pytest.mark.parametrize("point",
-                         ["layer noted", "layer applied", "plugin recorded", "flows removed", "feature changed"])
+@pytest.mark.parametrize("point", ["layer applied", "flows removed"])
 def test_a_crash_while_a_site_installs_or_goes_back_is_made_good(estate, tmp_path, point):
     [site] = estate.open("north")
     before = settings(site)

@@ -41,7 +41,7 @@ def test_every_operation_answers_as_the_document_says(relay):
 
 def test_whatever_a_route_names_is_404_if_it_is_not_there(web):
     bodies = {"editError": {"headers": {"A": "b"}}, "changePolledEvent": {"interval": "1s"}, "setSequence": {"next": 1},
-              "skipSite": {"site": "north"}}
+              "editSiteError": {"headers": {"A": "b"}}, "skipSite": {"site": "north"}}
     for path, methods in DOCUMENT["paths"].items():
         for method, operation in methods.items():
             for queue in {"Local", "99"} if "{queue}" in path and "{id}" in path else {"99"} if "{" in path else ():
