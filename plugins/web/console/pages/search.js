@@ -1,6 +1,7 @@
 import { get, url } from "../api.js";
 import { h } from "../dom.js";
-import { duration, moment, number } from "../format.js";
+import { isHeadOffice, unanswered } from "../fleet.js";
+import { counted, duration, moment, number } from "../format.js";
 import { refresh } from "../view.js";
 import { badge, card, empty, field, heading, link, muted } from "../widgets.js";
 
@@ -30,14 +31,15 @@ function waterfall({ steps }) {
   }));
 }
 
-/** @param {Run} run */
-function runItem(run) {
+/** @param {Run} run @param {string} site Where it ran, unless that is this host. */
+function runItem(run, site) {
   const flows = [...new Set(run.steps.map((step) => step.flow))];
   return h("li", {},
     h("div", { class: "line" }, badge(run.outcome),
-      flows.length > 0 ? flows.map((name) => link(url`#/flows/${name}`, name)) : run.flows,
+      flows.length > 0 && !site ? flows.map((name) => link(url`#/flows/${name}`, name)) : run.flows,
       muted(`by ${run.source} at ${moment(run.time)}, in ${duration(run.microseconds)}`),
-      ["parked", "halted"].includes(run.outcome) && link("#/errors", "Error store")),
+      ["parked", "halted"].includes(run.outcome) &&
+        link(site ? url`#/sites/${site}` : "#/errors", "Error store")),
     run.detail && h("p", { class: "detail" }, run.detail),
     run.steps.length > 0 && waterfall(run));
 }
@@ -61,8 +63,21 @@ function journey(runs, open) {
   return h("details", { class: "journey", open },
     h("summary", {}, h("b", {}, runs[0].name), badge(last.outcome),
       muted([...new Set(runs.map((run) => run.flows).filter(Boolean))].join(" → ")), h("time", {}, moment(last.time))),
-    h("ol", { class: "timeline" }, runs.map(runItem)),
+    h("ol", { class: "timeline" }, runs.map((run) => runItem(run, ""))),
     last.transaction_id && h("p", { class: "muted" }, "Transaction ", h("code", {}, last.transaction_id)));
+}
+
+/** A file that went to many sites has an outcome at each, and none as a whole. @param {Run[]} runs @param {string} home */
+function journeyAcross(runs, home) {
+  const hosts = [...new Set(runs.map((run) => run.site ?? ""))];
+  return card(runs[0].name, hosts.map((name) => {
+    const own = runs.filter((run) => run.site === name);
+    const last = own.filter((run) => run.flows || run.outcome === "parked").pop();
+    return h("details", { class: "journey", open: hosts.length < 3 },
+      h("summary", {}, h("b", {}, name), last ? [badge(last.outcome), muted(last.flows)] : muted("No flow has finished with it there."),
+        h("time", {}, moment(own[own.length - 1].time))),
+      h("ol", { class: "timeline" }, own.map((run) => runItem(run, name === home ? "" : name))));
+  }), runs[0].transaction_id && h("p", { class: "muted" }, "Transaction ", h("code", {}, runs[0].transaction_id)));
 }
 
 /** A transaction id or a whole name first, and else any name with that text in it. @param {string} text @param {string} since */
@@ -73,22 +88,44 @@ async function find(text, since) {
   return exact.length > 0 || !text ? exact : ask(`*${text.replaceAll("[", "[[]")}*`);
 }
 
+/** @param {string} text @param {string} since @param {string} sites @param {string} home */
+async function acrossSites(text, since, sites, home) {
+  /** @type {Findings & {runs: Run[]}} */
+  const found = await get(url`/site-history?name=${text}&since=${since}&in=${sites}`);
+  return [
+    unanswered(found),
+    found.runs.length === 0
+      ? card(null, empty(`No run here, or at the ${counted(found.answered, "site")} that answered, has handled “${text}”`,
+        "Give a whole name, a pattern with *, or a transaction id."))
+      : [h("p", { class: "muted" }, `Here and at ${counted(found.answered, "site")}. `,
+        found.cut_short && "There may be more: ask fewer sites, or for a shorter time."),
+      journeys(found.runs).map((one) => journeyAcross(one, home))],
+  ];
+}
+
 /** @param {import("../view.js").View} view */
-export function search(view) {
-  const [text, period] = [view.query.get("q") ?? "", view.query.get("since") ?? ""];
+export async function search(view) {
+  const [text, period, sites] = [view.query.get("q") ?? "", view.query.get("since") ?? "", view.query.get("in") ?? ""];
+  const home = view.session.location_id;
+  const isOffice = await get("/status").then(isHeadOffice, () => false);
+  const where = h("input", { name: "in", value: sites, placeholder: "all, a group or a site" });
   const input = h("input", { type: "search", name: "q", value: text, placeholder: "prices.csv, sales-*, …" });
   const select = h("select", {}, periods.map(([value, title]) => h("option", { value, selected: value === period }, title)));
   /** @param {Event} event */
   function onsubmit(event) {
     event.preventDefault();
-    const hash = url`#/search?q=${input.value.trim()}&since=${select.value}`;
+    const hash = url`#/search?q=${input.value.trim()}&since=${select.value}` + (isOffice ? url`&in=${where.value.trim()}` : "");
     hash === location.hash ? refresh() : (location.hash = hash);
   }
   view.show(
     heading("Where is my file?", "Each run that it went through, with the time of every step."),
     h("form", { class: "filters", role: "search", onsubmit },
-      field("Name, pattern or transaction id", input), field("When", select), h("button", { class: "primary" }, "Search")),
+      field("Name, pattern or transaction id", input), field("When", select), isOffice && field("Also ask the sites", where),
+      h("button", { class: "primary" }, "Search")),
     view.live(async () => {
+      if (sites && text) {
+        return acrossSites(text, period, sites, home);
+      }
       const runs = await find(text, period);
       if (runs.length === 0) {
         return card(null, text
