@@ -1,5 +1,6 @@
 #include "child/child_line.hpp"
 
+#include <pthread.h>
 #include <sys/socket.h>
 
 #include <cstdio>
@@ -12,10 +13,27 @@ namespace sluice::child {
 namespace {
 
 thread_local std::unique_ptr<ChildLine> line_of_thread;
+bool is_fork = false;  // Set only where the process has one thread.
+
+Error forked() { return failed("a process that the plugin has forked cannot call the host"); }
 
 }  // namespace
 
+bool ChildLine::is_in_fork() { return is_fork; }
+
+void ChildLine::watch_for_forks() {
+  [[maybe_unused]] static const int once = ::pthread_atfork(nullptr, nullptr, [] {
+    is_fork = true;
+    if (line_of_thread) {
+      line_of_thread->abandon(forked());
+    }
+  });
+}
+
 ChildLine& ChildLine::of_this_thread() {
+  if (is_fork) {
+    throw forked();
+  }
   if (!line_of_thread) {
     auto [ours, theirs] = wire::socket_pair(SOCK_STREAM);
     if (!wire::Sign{.kind = wire::Sign::Kind::line}.send(wire::control_descriptor, theirs.get())) {
@@ -27,6 +45,7 @@ ChildLine& ChildLine::of_this_thread() {
 }
 
 void ChildLine::serve_for_host(Descriptor socket) {
+  watch_for_forks();
   line_of_thread = std::make_unique<ChildLine>(std::move(socket));
   line_of_thread->serve();
   line_of_thread.reset();

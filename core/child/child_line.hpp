@@ -64,6 +64,9 @@ class ChildLine final : public wire::Line {
   /// Serves a line that the host has made, on the calling thread, until the host closes it.
   static void serve_for_host(Descriptor socket);
 
+  /// True in a copy of the process that the plugin has forked. It shares the sockets, so it must not use them.
+  static bool is_in_fork();
+
   /// Grows whenever the host has had a chance to change a run or a body.
   std::uint64_t era() const { return era_; }
   void begin_era() { ++era_; }
@@ -80,6 +83,7 @@ class ChildLine final : public wire::Line {
   const void* find_table(wire::Reader& in, std::uint16_t sort, std::uint32_t number) override;
 
  private:
+  static void watch_for_forks();
   void on_call() override { begin_era(); }
   Error on_break(const Error* cause) override;
 

@@ -1,4 +1,6 @@
 // The host, a source and a command's call, as an isolated plugin sees them.
+#include <cstdio>
+
 #include "child/child_line.hpp"
 #include "child/guest.hpp"
 #include "wire/services.hpp"
@@ -58,7 +60,14 @@ sluice_status command(sluice_host* /*host*/, const sluice_str* /*words*/, std::s
 const sluice_host_api far_host_api{
     .size = sizeof(sluice_host_api),
     .extension = [](sluice_host*, sluice_str name) { return far_extension(abi::view(name)); },
-    .log = forward<&sluice_host_api::log>,
+    .log =
+        [](sluice_host* host, sluice_log_level level, sluice_str text) {
+          if (ChildLine::is_in_fork()) {
+            std::fprintf(stderr, "%s\n", std::string(abi::view(text)).c_str());
+          } else {
+            forward<&sluice_host_api::log>(host, level, text);
+          }
+        },
     .site = forward<&sluice_host_api::site>,
     .setting = forward<&sluice_host_api::setting>,
     .inside_roots = forward<&sluice_host_api::inside_roots>,

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 #include <set>
+#include <sstream>
 
 #include "commands/groups.hpp"
 #include "commands/turn_for_flows.hpp"
@@ -31,6 +32,18 @@ Json describe(const Parked& entry) {
           {"step", entry.step}, {"reason", entry.reason},          {"queue", entry.message.queue}};
 }
 
+/// A reason may go on for many lines, as a traceback does. A table has room for the first, and this gives the others.
+std::string cut_reason(Json& described) {
+  auto& reason = described["reason"].get_ref<std::string&>();
+  const auto end = reason.find('\n');
+  if (end == std::string::npos) {
+    return "";
+  }
+  std::string rest = reason.substr(end + 1);
+  reason.replace(end, std::string::npos, " ...");
+  return rest;
+}
+
 void list_errors(Call& call) {
   Listing entries(call, {"id", "time", "state", "name", "flow", "step", "reason"});
   const std::int64_t limit = call.number("limit");
@@ -39,7 +52,11 @@ void list_errors(Call& call) {
     if (entries.size() == limit) {
       return entries.finish_page(fmt::format("--after {}", last));
     }
-    entries.add(describe(*entry));
+    Json described = describe(*entry);
+    if (!call.json) {
+      cut_reason(described);
+    }
+    entries.add(described);
     last = entry->number;
   }
   entries.finish();
@@ -68,7 +85,12 @@ void show_error(Call& call) {
     Json described = describe(entry);
     described["size"] = entry.message.body.size;
     add_headers(described, without_secrets(decode_headers(entry.message.headers)));
+    const std::string rest = call.json ? "" : cut_reason(described);
     call.report(described);
+    std::istringstream lines(rest);
+    for (std::string line; std::getline(lines, line);) {
+      call.console.print("  | " + printable(line) + '\n');
+    }
   });
 }
 

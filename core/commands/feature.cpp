@@ -163,7 +163,8 @@ void supersede(Call& call, PluginAdmin& plugins, const FeatureRecord& record, Re
 void put_in_force(Call& call, PluginAdmin& plugins, const Feature& feature, FeatureRecord& record) {
   Replacement change;
   for (const fs::path& file : feature.plugins) {
-    change.candidates.push_back(receive_plugin(call, plugins, call.text("folder") / file));
+    const Arrival arrival{.is_isolated = std::ranges::count(feature.isolated, file) > 0};
+    change.candidates.push_back(receive_plugin(call, plugins, call.text("folder") / file, arrival));
     check_no_downgrade(call, change.candidates.back());
     record.plugins.push_back(change.candidates.back().name);
     for (const FeatureRecord& other : installed_features(call)) {

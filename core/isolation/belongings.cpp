@@ -4,6 +4,7 @@
 
 #include "base/shortage.hpp"
 #include "isolation/isolated_plugin.hpp"
+#include "isolation/service_guards.hpp"
 #include "wire/services.hpp"
 
 namespace sluice::core {
@@ -114,10 +115,11 @@ std::uint32_t Belongings::acquire(sluice_str service, wire::ServiceShape& shape)
                                   abi::view(service)));
   }
   shape = wire::shape_of_service(abi::view(service), lease.service);
+  const auto guarded = guard_service(abi::view(service), table, life_.confinement());
   const std::scoped_lock lock(mutex_);
   require_open();
   require_room(leases_.size(), "services in use");
-  leases_[++last_lease_] = {*sort, table};
+  leases_[++last_lease_] = {*sort, guarded};
   return last_lease_;
 }
 

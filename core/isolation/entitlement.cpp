@@ -371,6 +371,16 @@ Entitlement entitle(Claims& claims, const SiteFacts& site, bool may_create) {
   return drafter.finish();
 }
 
+bool may_write(const wire::Confinement& confinement, const fs::path& file) {
+  const fs::path real = real_path(file);
+  return std::ranges::any_of(confinement.grants, [&](const wire::Grant& grant) {
+    const auto leaves_it_out = [&](const fs::path& hidden) {
+      return lies_in(hidden, grant.path) && lies_in(real, hidden);
+    };
+    return grant.is_writable && lies_in(real, grant.path) && std::ranges::none_of(confinement.hidden, leaves_it_out);
+  });
+}
+
 std::vector<std::string> describe_rights(const std::vector<Right>& rights) {
   std::vector<std::string> words;
   for (const Right& right : rights) {

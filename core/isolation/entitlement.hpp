@@ -57,6 +57,9 @@ struct Entitlement {
 /// With `may_create`, it creates the missing folders that the plugin is to write to in the home.
 Entitlement entitle(Claims& claims, const SiteFacts& site, bool may_create);
 
+/// Whether the kernel would let a process with this confinement write the file.
+bool may_write(const wire::Confinement& confinement, const std::filesystem::path& file);
+
 /// In words, one for each but SLUICE_RIGHT_NONE and SLUICE_RIGHT_HOST_PROCESS.
 std::vector<std::string> describe_rights(const std::vector<Right>& rights);
 

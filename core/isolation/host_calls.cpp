@@ -2,6 +2,7 @@
 #include <sluice/extensions/callers.h>
 #include <sluice/extensions/guards.h>
 
+#include "isolation/batch_hooks.hpp"
 #include "isolation/isolated_plugin.hpp"
 #include "work/run.hpp"
 
@@ -63,12 +64,13 @@ sluice_status join(Here here, sluice_run* run, sluice_str resource, void** trans
 
 /// A hook that is called once at most, when its batch has ended or before.
 struct BatchHook {
-  std::shared_ptr<Life> life;
+  std::shared_ptr<BatchHooks> all;
   Hook hook;
 
   template <auto member, class... Arguments>
   sluice_status call(sluice_error* error, Arguments... arguments) const {
-    return guard(error, [&] { wire::ask<member>(Visit(life, Patience::while_heard).line(), hook, arguments...); });
+    return guard(error,
+                 [&] { wire::ask<member>(Visit(all->life(), Patience::while_heard).line(), hook, arguments...); });
   }
 };
 
@@ -77,7 +79,7 @@ BatchHook* hand_to_batch(Here here, sluice_run* run, Hook hook, decltype(sluice_
   if (hook.function == nullptr) {
     throw failed("the hook lacks its function");
   }
-  auto kept = std::make_unique<BatchHook>(BatchHook{line_of(here).life.shared_from_this(), hook});
+  auto kept = std::make_unique<BatchHook>(BatchHook{BatchHooks::share(line_of(here).life), hook});
   abi::call(extension_of<sluice_batches_api>(here, SLUICE_BATCHES).after_decision, run,
             sluice_decision_hook{kept.get(), decided});
   return kept.release();

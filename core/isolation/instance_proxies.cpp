@@ -3,6 +3,7 @@
 
 #include "base/shortage.hpp"
 #include "flow/check_scope.hpp"
+#include "isolation/batch_hooks.hpp"
 #include "isolation/isolated_plugin.hpp"
 #include "work/run.hpp"
 
@@ -204,23 +205,32 @@ sluice_status next_input(void* handle, sluice_run* run, bool* found, sluice_erro
 
 /// Only the process that has offered an input can read or settle it. If the run itself has ended that process, it must
 /// count as failed, or it would be run again for ever.
-template <auto member, class... Arguments>
-sluice_status on_own_input(void* handle, sluice_run* run, sluice_error* error, Arguments... arguments) {
-  return abi::guard(error, [&] {
-    FarInstance& adapter = FarInstance::of(handle);
-    if (adapter.started_in->has_ended() && static_cast<Run*>(run)->has_ended_a_process()) {
-      throw failed(adapter.plugin.obituary(adapter.started_in->end()));
-    }
-    call_on<member>(adapter, Visit(adapter.started_in, Patience::while_heard), run, arguments...);
-  });
+Visit visit_for_input(const FarInstance& adapter, const Run& run) {
+  if (adapter.started_in->has_ended() && run.has_ended_a_process()) {
+    throw failed(adapter.plugin.obituary(adapter.started_in->end()));
+  }
+  return {adapter.started_in, Patience::while_heard};
 }
 
 sluice_status read_input(void* handle, sluice_run* run, sluice_error* error) {
-  return on_own_input<&sluice_adapter::read>(handle, run, error);
+  return abi::guard(error, [&] {
+    FarInstance& adapter = FarInstance::of(handle);
+    call_on<&sluice_adapter::read>(adapter, visit_for_input(adapter, *static_cast<Run*>(run)), run);
+  });
 }
 
+/// An adapter without `settle` needs its process at this point too, if it acknowledges the input in a hook.
 sluice_status settle_input(void* handle, sluice_run* run, bool set_aside, sluice_error* error) {
-  return on_own_input<&sluice_adapter::settle>(handle, run, error, set_aside);
+  return abi::guard(error, [&] {
+    FarInstance& adapter = FarInstance::of(handle);
+    if (has<&sluice_adapter::settle>(adapter) || BatchHooks::are_waiting()) {
+      const Visit visit = visit_for_input(adapter, *static_cast<Run*>(run));
+      if (has<&sluice_adapter::settle>(adapter)) {
+        call_on<&sluice_adapter::settle>(adapter, visit, run, set_aside);
+      }
+      BatchHooks::rely_on(*static_cast<Run*>(run));
+    }
+  });
 }
 
 sluice_kind gives_of(void* handle, sluice_kind given, sluice_kind input) {
@@ -271,7 +281,7 @@ sluice_adapter far_adapter(const sluice_declaration& declaration, std::uint32_t 
           .poll = poll_adapter,
           .next = is_present<&sluice_adapter::next>(functions, list) ? next_input : nullptr,
           .read = is_present<&sluice_adapter::read>(functions, list) ? read_input : nullptr,
-          .settle = is_present<&sluice_adapter::settle>(functions, list) ? settle_input : nullptr};
+          .settle = settle_input};
 }
 
 sluice_command far_command(const sluice_declaration& declaration) {

@@ -60,6 +60,7 @@ void IsolatedPlugin::begin_life() {
 
 void IsolatedPlugin::retire(const std::shared_ptr<Life>& old) noexcept {
   const auto deadline = Clock::now() + engine_.plan.config()->host.drain_deadline;
+  old->is_retiring = true;
   while (old->is_visited() && Clock::now() < deadline && !engine_.stopping && !old->await_end(Clock::now() + 2ms)) {
   }
   insist([&] { old->process().end({.cause = "was replaced by one with other rights", .is_planned = true}); });

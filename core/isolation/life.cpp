@@ -60,6 +60,16 @@ void Life::close() noexcept {
   belongings.give_back_all();
 }
 
+bool Life::hold() {
+  // In this order, either the keeper sees the hold, or this sees the keeper's mark.
+  ++visits_;
+  if (is_retiring || has_ended_) {
+    let_go();
+    return false;
+  }
+  return true;
+}
+
 bool Life::await_end(Clock::time_point deadline) {
   std::unique_lock lock(mutex_);
   return ended_.wait_until(lock, deadline, [&] { return has_ended(); });

@@ -30,16 +30,20 @@ class Life final : public std::enable_shared_from_this<Life>, private PluginProc
   bool await_end(Clock::time_point deadline);
   /// Once it has ended.
   const ProcessEnd& end() const { return end_; }
-  /// True while any thread is in a call of the plugin.
+  /// True while any thread is in a call of the plugin, or holds the life.
   bool is_visited() const { return visits_ > 0; }
+  /// Keeps the process from being replaced until `let_go`. False if it is too late for that.
+  bool hold();
+  void let_go() { --visits_; }
 
   /// The life of this plugin whose call the calling thread is making or serving, or null.
   static Life* around_this_thread(const IsolatedPlugin& plugin);
 
   IsolatedPlugin& plugin;
   Belongings belongings{*this};
-  std::atomic<bool> is_started = false;  ///< The plugin's `start` has been called.
-  std::atomic<bool> has_worked = false;  ///< It has done something useful, so its end is no reason to back off.
+  std::atomic<bool> is_started = false;   ///< The plugin's `start` has been called.
+  std::atomic<bool> has_worked = false;   ///< It has done something useful, so its end is no reason to back off.
+  std::atomic<bool> is_retiring = false;  ///< It ends as soon as it is not visited.
 
  private:
   friend class Visit;

@@ -19,6 +19,15 @@ bool is_plain(std::string_view word) {
          lower(word).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-") == std::string::npos;
 }
 
+/// Whether a part says TRUE to an attribute that only the tag `owner` has.
+bool says(const Element& part, const char* attribute, const char* owner, FaultList& faults) {
+  const std::string value = lower(part.get(attribute));
+  if (!value.empty() && (!part.is(owner) || (value != "true" && value != "false"))) {
+    faults.add(part.line, fmt::format("{} is TRUE or FALSE, and only a <{}> has it", attribute, owner));
+  }
+  return value == "true";
+}
+
 void read_parts(const Element& element, Feature& feature, FaultList& faults) {
   if (element.children.size() >= limits::feature_files) {
     faults.add(element.line, fmt::format("the feature has more than the limit of {} files", limits::feature_files));
@@ -28,7 +37,6 @@ void read_parts(const Element& element, Feature& feature, FaultList& faults) {
     auto& files = part.is("plugin") ? feature.plugins : feature.flows;
     const fs::path file = fs::path(part.get("url")).lexically_normal();
     const auto is_hidden = [](const fs::path& name) { return name.native().starts_with('.'); };
-    const std::string replaces = lower(part.get("replaces"));
     if (part.is("configuration")) {
       faults.add(part.line, "only `sluice rollout start` installs a feature that has a <configuration>");
     } else if (!part.is("plugin") && !part.is("flow")) {
@@ -37,13 +45,14 @@ void read_parts(const Element& element, Feature& feature, FaultList& faults) {
       faults.add(part.line, fmt::format("<{}> needs a url that names a file in the feature's folder", part.name));
     } else if (std::ranges::count(files, file) > 0) {
       faults.add(part.line, fmt::format("{} is listed twice", file.native()));
-    } else if (!replaces.empty() && (!part.is("flow") || (replaces != "true" && replaces != "false"))) {
-      faults.add(part.line, "replaces is TRUE or FALSE, and only a <flow> has it");
     } else {
-      part.allow_only({"url", "replaces"}, faults);
+      part.allow_only({"url", "replaces", "isolated"}, faults);
       files.push_back(file);
-      if (replaces == "true") {
+      if (says(part, "replaces", "flow", faults)) {
         feature.replacing.push_back(file);
+      }
+      if (says(part, "isolated", "plugin", faults)) {
+        feature.isolated.push_back(file);
       }
     }
   }

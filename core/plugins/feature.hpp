@@ -14,6 +14,7 @@ struct Feature {
   std::vector<std::filesystem::path> plugins{};  ///< Relative to the folder, as are the flows.
   std::vector<std::filesystem::path> flows{};
   std::vector<std::filesystem::path> replacing{};  ///< Those flows that take the place of the site's own of their name.
+  std::vector<std::filesystem::path> isolated{};   ///< Those plugins that get a process of their own.
 };
 
 /// Invalid, with each fault as file:line: message.

@@ -92,6 +92,8 @@ class Line {
   virtual const void* find_table(Reader& in, std::uint16_t sort, std::uint32_t number) = 0;
 
  protected:
+  /// All further calls fail with this, and send nothing.
+  void abandon(Error why) { broken_ = std::move(why); }
   int socket() const { return socket_.get(); }
   std::span<const Loan> loans() const { return loans_; }
 

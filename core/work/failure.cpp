@@ -175,6 +175,10 @@ std::optional<Attempt> stage_failure(Run& run, const Error& error, const std::fu
   } else {
     run.transaction.park(held_entry(run, reason));
     attempt.given_up = true;
+    // If it ends the adapter's process while it is being offered, the verdict stays, and nobody can claim it.
+    if (!run.has_ended_a_process() || !run.topic.empty()) {
+      attempt.verdict.clear();
+    }
   }
   attempt.source = run.input.message ? "" : run.transaction.source();
   // Other input may go first while this waits, and it is then late. That cannot happen if it halts its source.

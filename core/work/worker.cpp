@@ -250,6 +250,7 @@ Worker::Next Worker::run_batch(Batch& batch) {
   Next next = Next::go_on;
   ended_.clear();
   alone_.reset();
+  lone_input_.reset();
   has_used_endpoint_ = false;
   ended_processes_ = Blame::ended_processes();
   std::optional<Error> adapter_failure;

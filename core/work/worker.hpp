@@ -46,6 +46,12 @@ class Worker final : sluice_source, Origin {
     Spot spot;
   };
 
+  /// The input of a run that was given a batch of its own.
+  struct LoneInput {
+    InputLabel label;
+    bool is_message;
+  };
+
   /// Another worker, which tries one message of this one on a thread of its own.
   struct Scout {
     std::unique_ptr<Worker> worker;
@@ -115,6 +121,7 @@ class Worker final : sluice_source, Origin {
   void mind_overtaking(Run& run);
   void store_overtaking(std::int64_t arrival);
   void forget_overtaking();
+  void count_crash_in_commit(const LoneInput& input, const Error& error);
   bool trace_failed_commit(std::size_t runs);
 
   // worker_errands.cpp
@@ -156,6 +163,7 @@ class Worker final : sluice_source, Origin {
   std::int64_t careful_runs_ = 0;  // So many more run without speculation.
   std::size_t lone_runs_ = 0;      // So many more get a batch each.
   std::optional<Alone> alone_;
+  std::optional<LoneInput> lone_input_;
   bool has_used_endpoint_ = false;
   std::uint64_t ended_processes_ = 0;  // Blame::ended_processes when the batch began.
 

@@ -129,6 +129,9 @@ void Worker::keep(Run& run, Trail trail) {
   if (lone_runs_ > 0) {
     --lone_runs_;
     run.transaction.batch().close();
+    if (run.transaction.batch().empty() && !run.input.key().empty()) {
+      lone_input_ = {run.input.label(), run.input.message.has_value()};
+    }
     if (run.input.message && can_pass_by(run) && !run.transaction.last_endpoint().empty()) {
       alone_ = {{Obstacle::Kind::endpoint, run.transaction.last_endpoint()}, spot_of(run.input)};
     }

@@ -62,7 +62,8 @@ bool Worker::waits_behind(const Run& run, std::string_view endpoint) {
 }
 
 bool Worker::still_waits(const Key& key) {
-  const bool waits = waiting_.still_waits(key);
+  const auto attempt = engine_.attempts.find(key);
+  const bool waits = (attempt && attempt->given_up && !attempt->verdict.empty()) || waiting_.still_waits(key);
   if (waits) {
     unoffered_.erase(key);
   }
@@ -219,12 +220,28 @@ void Worker::forget_overtaking() {
   }
 }
 
+/// The only run of a batch has gone well, and an isolated plugin has then crashed on what it had staged. The input is
+/// still first in its line. Once it has had its attempts, it is set aside without being run.
+void Worker::count_crash_in_commit(const LoneInput& input, const Error& error) {
+  Attempt attempt = engine_.attempts.of(input.label);
+  attempt.source = input.is_message ? "" : config().name;
+  if (++attempt.failures >= engine_.plan.config()->host.max_attempts) {
+    attempt.verdict = error.what();
+  }
+  engine_.transact(config().name, [&](Transaction& transaction) { transaction.set_attempt(input.label.key, attempt); });
+}
+
 /// A volume or a database can fail as late as the commit, and the whole batch with it. The runs of that batch then get
 /// a batch each, so that the one which fails again can wait for its endpoint. True if that has just happened.
 ///
 /// A run that crashes an isolated plugin also takes what that plugin had staged for the earlier runs of the batch. The
 /// record of the crash is then rolled back with them, so it too needs a batch of its own, or it would crash for ever.
 bool Worker::trace_failed_commit(std::size_t runs) {
+  if (lone_input_ && Blame::ended_processes() != ended_processes_) {
+    count_crash_in_commit(*lone_input_, current_error());
+    lone_runs_ = 1;
+    return false;
+  }
   if (!alone_) {
     lone_runs_ = has_used_endpoint_ || Blame::ended_processes() != ended_processes_ ? runs : 0;
     return false;

@@ -63,21 +63,27 @@ std::string read_text(Call& call, const fs::path& file) {
   return text;
 }
 
+/// Whether a part says TRUE to an attribute that only the tag `owner` has.
+bool says(const SiteXml& site, const Element& part, const std::string& attribute, const std::string& owner) {
+  const std::string value = lower(SiteXml::get(part, attribute));
+  if (!value.empty() && (!SiteXml::is(part, owner) || (value != "true" && value != "false"))) {
+    throw site.fault(part, attribute + " is TRUE or FALSE, and only a <" + owner + "> has it");
+  }
+  return value == "true";
+}
+
 Part read_part(const SiteXml& site, const Element& element, const std::vector<Part>& earlier) {
   const auto* tag = std::ranges::find_if(tags, [&](const char* one) { return SiteXml::is(element, one); });
   if (tag == std::end(tags)) {
     throw site.fault(element, "<feature> holds <plugin>, <flow> and <configuration>, and not " + SiteXml::tag(element));
   }
-  site.allow_only(element, {"url", "replaces"});
+  site.allow_only(element, {"url", "replaces", "isolated"});
   const fs::path file = fs::path(SiteXml::get(element, "url")).lexically_normal();
-  const std::string replaces = lower(SiteXml::get(element, "replaces"));
-  Part part{static_cast<Part::Sort>(tag - std::begin(tags)), file, replaces == "true"};
+  Part part{static_cast<Part::Sort>(tag - std::begin(tags)), file, says(site, element, "replaces", "flow"),
+            says(site, element, "isolated", "plugin")};
   const auto is_hidden = [](const fs::path& name) { return name.native().starts_with('.'); };
   if (!file.has_filename() || file.is_absolute() || file == "site.xml" || std::ranges::any_of(file, is_hidden)) {
     throw site.fault(element, SiteXml::tag(element) + " needs a url that names a file in the feature's folder");
-  }
-  if (!replaces.empty() && (part.sort != Part::Sort::flow || (replaces != "true" && replaces != "false"))) {
-    throw site.fault(element, "replaces is TRUE or FALSE, and only a <flow> has it");
   }
   if (std::ranges::count(earlier, part.path, &Part::path) > 0) {
     throw site.fault(element, part.path + " is listed twice");
@@ -163,6 +169,9 @@ std::string site_xml(const std::string& feature, const std::string& version, con
     out.PushAttribute("url", part.path.c_str());
     if (part.replaces) {
       out.PushAttribute("replaces", "TRUE");
+    }
+    if (part.is_isolated) {
+      out.PushAttribute("isolated", "TRUE");
     }
     out.CloseElement();
   }

@@ -14,9 +14,10 @@ struct Part {
   Sort sort = Sort::flow;
   std::string path{};
   bool replaces = false;
+  bool is_isolated = false;
   std::uint64_t size = 0;
 
-  void fields(auto& each) { each.nest(sort, path, replaces, size); }
+  void fields(auto& each) { each.nest(sort, path, replaces, is_isolated, size); }
 };
 
 /// Each variable that a feature uses, and whether a site must have it, because there is no default.

@@ -158,7 +158,7 @@ class Validate {
 }  // namespace sluice::validation
 
 SLUICE_PLUGIN(plugin) {
-  sluice::need_no_rights(plugin);
+  sluice::need_host_process(plugin, "schemas refer to files that no parameter names");
   sluice::declare_no_settings(plugin);
   plugin.add<sluice::validation::Validate>();
 }

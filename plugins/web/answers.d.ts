@@ -59,7 +59,10 @@ interface Entry {
 
 interface EntryDetail extends Entry { size: number; headers: MessageHeaders }
 
-interface SitePlugin { name: string; version: string; state: string; shipped: boolean; notes: string[] }
+interface SitePlugin {
+  name: string; version: string; state: string; shipped: boolean; notes: string[]; isolated: boolean; rights?: string[];
+  process?: { memory_bytes: number; memory_limit_bytes: number; cpu_seconds: number; restarts: number };
+}
 
 interface PluginDetail extends SitePlugin {
   can_roll_back: boolean; activities?: string[]; adapters?: string[]; flows?: string[];

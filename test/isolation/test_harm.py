@@ -42,6 +42,16 @@ def test_the_input_that_ends_the_process_is_named_and_parked_and_the_others_arri
     assert frame in done.said
 
 
+@pytest.mark.parametrize("body", ["crash-in-end-run", "crash-in-prepare"])
+def test_input_that_ends_the_process_after_its_last_step_is_parked_too(site, body):
+    set_host(site)
+    pass_through(site, "<Act/>")
+    send(site, a="fine", bad=body, c="fine")
+    with site.running():
+        wait_for(lambda: len(site.delivered()) == 2 and parked(site))
+    assert site.delivered() == {"a": b"fine.", "c": b"fine."} and "SIGSEGV" in parked(site)["bad"]
+
+
 @pytest.mark.parametrize("step, host, cause", [
     ('<Act Timeout="200ms"/>', {}, "it took longer than its Timeout, 0.2 s"),
     ("<Act/>", {"StepTimeout": "300ms"}, "it made no progress for 0.3 s"),

@@ -136,6 +136,7 @@ def test_check_finds_a_wrong_step(home, step, fault):
     ("@plugin.activity\ndef f(text: str): ...", "its first argument must be"),
     ("@plugin.activity\ndef f(run: sluice.Run, data: set[int]): ...", "which no flow can give"),
     ("@plugin.activity\nasync def f(run: sluice.Run): ...", "without `async` or `yield`"),
+    ("@plugin.activity\ndef f(run: sluice.Run, timeout: int): ...", "timeout needs another name"),
     ("@plugin.adapter\nclass A: ...", "lacks the method next"), ("import sys; sys.exit(0)", "SystemExit"),
     ("sluice.Plugin('a', '1', reads='/srv')", "each take a list"), ("plugin.name = 'A B'", "its name must be"),
 ])
@@ -173,7 +174,9 @@ ACT = '''
     ("helper()", 'ValueError: no such till\nTraceback (most recent call last):\n  File "plugin.py", line 15, in do'),
     ("raise sluice.Invalid('no price')", "no price"),
     ("result = 'new body'", "do has returned str"),
-    ("run.body.text()", "the body is not in utf-8: it has the bytes e4"),
+    ("run.body.text()", "the body is not in utf-8: it has the bytes e4 after 'K'"),
+    ("run.headers = {}", "has no setter"), ("run.header = {}", "no attribute 'header'"),
+    ("run.write_file('datatrans/copy', 'x')", "has no right to write"),
     ("run.body.read(limit=2)", "the body has 4 bytes, and the limit is 2"),
     ("run.headers['a'] = None", "must be a text, a number or a truth value"),
     ("run.put('Nowhere', 'x')", "Nowhere"),
@@ -198,6 +201,57 @@ def test_an_outage_has_the_input_wait(home, kind):
     assert home.depth("Work") == 1 and not parked(home)
 
 
+def test_a_traceback_is_shown_line_by_line_and_listed_by_its_first(home):
+    home.configure(f'<component name="host">{params(MaxAttempts=1)}</component>')
+    install(home, ACT)
+    outcome(home, "<Do>helper()</Do>")
+    assert home.do("errors", "list").rstrip().endswith("ValueError: no such till ...")
+    assert '\n  |     raise ValueError("no such till")\n' in home.do("errors", "show", home.ask("errors", "list")[0]["id"])
+
+
+@pytest.mark.parametrize("code", [
+    "try: raise ConnectionRefusedError() // except OSError: raise OSError('the till is off')",
+    "import urllib.error // raise urllib.error.HTTPError('', 503, 'the till is off', None, None)"])
+def test_an_outage_behind_the_error_of_a_client_has_the_input_wait(home, code):
+    install(home, ACT)
+    pass_through(home, f"<Do>{code}</Do>")
+    send(home, a="x")
+    assert "the till is off" in home.refuse("run", "--until-idle") and not parked(home)
+
+
+@pytest.mark.parametrize("code, expected", [
+    ("lines = run.body.lines() // run.body.clear() // for line in lines: run.body.append(line.upper())", b"A\nB\n"),
+    ("for piece in run.body.chunks(): run.body.append(piece)", "\ufeffa\nb\n".encode() * 2),
+    ("run.body.assign(run.body.text('UTF8') + next(run.body.lines('utf-8')))", b"a\nb\na\n"),
+    ("import os // path = os.environ['TMPDIR'] + '/x' // run.body.clear() // "
+     "for text in 'ab': open(path, 'w').write(text * 99999); run.body.append_file(path)", b"a" * 99999 + b"b" * 99999),
+    ("import os // run.body.append('once') // if os.fork() == 0: logging.warning('forked'); os._exit(0) // os.wait()",
+     "\ufeffa\nb\nonce".encode()),
+], ids=["cleared", "appended", "mark", "file", "fork"])
+def test_a_body_is_what_the_code_says(home, code, expected):
+    install(home, ACT, rights="starts_programs=True")
+    assert outcome(home, f"<Do>{code}</Do>", "\ufeffa\nb\n") == expected
+
+
+def test_new_bodies_end_with_their_call(home):
+    home.configure(f'<component name="host">{params(PluginMemory="48MiB", MaxAttempts=1)}</component>')
+    install(home, ACT)
+    step = ("<Do>run.headers['ContentType'] = 'text/plain'</Do>"
+            "<ForEach><Do>held = run.new_body() // held.append(b'x' * 50000)</Do></ForEach>")
+    assert outcome(home, step, "line\n" * 1500) == b"line\n" * 1500
+
+
+@pytest.mark.parametrize("path, is_written", [("datatrans/in/x", True), ("datatrans/x", False), ("etc/x", False),
+                                              ("datatrans/in/../../flows/x", False), ("datatrans/in/link/x", False)])
+def test_a_staged_file_needs_the_right_to_write_it(home, path, is_written):
+    home.configure(f'<component name="host">{params(MaxAttempts=1)}</component>')
+    install(home, ACT, rights='writes=["datatrans/in"]')
+    (home.path / "datatrans/in").mkdir(parents=True, exist_ok=True)
+    (home.path / "datatrans/in/link").symlink_to(home.path / "etc")
+    result = outcome(home, f"<Do>run.write_file('{path}', 'x')</Do>")
+    assert (home.path / path).exists() == is_written and (is_written or "has no right to write" in result)
+
+
 def test_an_endless_loop_is_ended_and_the_log_has_its_line(home):
     home.configure(f'<component name="host">{params(MaxAttempts=1)}</component>')
     install(home, ACT)
@@ -209,7 +263,7 @@ def test_an_endless_loop_is_ended_and_the_log_has_its_line(home):
 
 def test_headers_state_queues_events_and_files_commit_with_the_run_or_not_at_all(home):
     home.configure(queue("Said"), queue("Stock"))
-    install(home, ACT)
+    install(home, ACT, rights='writes=["datatrans"]')
     code = [
         "count = int(run.state.get('count', '0')) + 1", "run.state['count'] = str(count)",
         "run.headers['Count'] = count", "run.headers['Good'] = True", "del run.headers['gone']",

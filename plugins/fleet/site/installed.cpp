@@ -105,7 +105,9 @@ Installed::Installed(Host& host) {
       const std::string name = plugin.at("name");
       const fs::path library = plugin.at("library").get<std::string>();
       if (std::ranges::count(names, name) > 0 && !library.empty()) {
-        code.files.emplace_back(Part{Part::Sort::plugin, "plugins/" + name + library.extension().native()},
+        code.files.emplace_back(Part{.sort = Part::Sort::plugin,
+                                     .path = "plugins/" + name + library.extension().native(),
+                                     .is_isolated = plugin.at("isolated")},
                                 host.home() / library);
         code.libraries += host.shared<LibraryDigests>().of(host.home() / library);
       }

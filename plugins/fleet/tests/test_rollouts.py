@@ -50,6 +50,20 @@ def test_plugins_flows_and_settings_arrive_together_and_undo_brings_back_what_ea
     assert "undone" in estate.office.refuse("rollout", "resume", number)
 
 
+def test_a_plugin_that_its_feature_isolates_is_isolated_again_after_an_undo(estate, tmp_path):
+    (north,) = estate.open("north")
+    first = feature(tmp_path, "1", plugin=probe(tmp_path, "acme 1"))
+    (first / "site.xml").write_text((first / "site.xml").read_text().replace('.so"', '.so" isolated="TRUE"'))
+    estate.await_rollout(estate.roll_out(first), "done")
+    assert plugin(north, "acme")["isolated"]
+    number = estate.roll_out(feature(tmp_path, "2", put_files()))
+    estate.await_rollout(number, "done")
+    assert plugin(north, "acme") is None
+    estate.office.do("rollout", "undo", number)
+    estate.await_rollout(number, "undone")
+    assert plugin(north, "acme")["isolated"]
+
+
 def test_a_wave_waits_for_its_soak_and_pause_outlasts_a_restart(estate, tmp_path):
     office = estate.office
     a, b, c = estate.open("a", "b", "c")

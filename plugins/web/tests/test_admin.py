@@ -149,6 +149,7 @@ def test_metrics_pass_promtool_and_say_what_happened(relay):
     no_broker = f"mqtt://127.0.0.1:{free_port()}"
     relay.configure(adapter("SLUICE_MQTT_SENDER", "Bridge", Url=no_broker, Queue1="Small", Address1="up"))
     relay.do("plugin", "install", fixture_library("extensions"))
+    relay.do("plugin", "isolate", "ftp")
     relay.flow("Measure", "relay/file", step("TEST_MEASURE"))
     with web.running():
         relay.put("Local", "abc")
@@ -163,7 +164,9 @@ def test_metrics_pass_promtool_and_say_what_happened(relay):
     assert (checked.returncode, checked.stdout + checked.stderr) == (0, "")
     metrics = {name.removeprefix("sluice_"): float(value)
                for name, _, value in (line.rpartition(" ") for line in text.splitlines() if line[0] != "#")}
+    assert metrics['isolated_memory_bytes{plugin="ftp"}'] > 1 << 20
     assert metrics.items() >= {
+        'isolated_up{plugin="ftp"}': 1, 'isolated_restarts_total{plugin="ftp"}': 0,
         "healthy": 0, "error_store_entries": 1, 'adapter_overdue{adapter="Inbox"}': 1, 'link_up{adapter="Bridge"}': 0,
         'flow_runs_total{flow="Deliver"}': 1, 'flow_runs_total{flow="say \\"a\\\\b\\""}': 0,
         'flow_failures_total{flow="Put"}': 1, 'flow_duration_seconds_bucket{flow="PickUp",le="+Inf"}': 1,

@@ -190,6 +190,15 @@ def test_going_back_cancels_a_question(console):
     assert [message["body"] for message in console.home.take_all("Local")] == [b"kept"]
 
 
+def test_an_isolated_plugin_shows_its_rights_and_its_process(console):
+    console.home.do("plugin", "isolate", "ftp")
+    console.visit("plugins")
+    console.find("//tr[.//b='ftp']//summary[.='isolated']").click()
+    console.sees("It may connect to any port", "of 512 MiB", "0 restarts")
+    console.find("//tr[.//b='web'][td[4]='in the host']")
+    console.home.do("plugin", "unisolate", "ftp")
+
+
 def test_a_plugin_is_updated_and_rolled_back_under_load(console):
     home, row = console.home, "//tr[.//b='acme']"
     install(home, "acme 1")

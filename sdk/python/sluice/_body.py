@@ -2,6 +2,7 @@
 import contextlib
 import io
 import os
+import shutil
 from collections.abc import Iterator
 from typing import Any, BinaryIO, TextIO, cast
 
@@ -11,6 +12,7 @@ from ._host import Loan, gather
 
 PIECE = 256 * 1024
 USUAL_LIMIT = 16 * 1024 * 1024
+BYTE_ORDER_MARK = "\ufeff"
 
 
 class Body:
@@ -39,21 +41,26 @@ class Body:
     def _piece(self, offset: int, length: int) -> bytes:
         return b"".join(gather(self._api.read, self._handle, offset, length))
 
-    # Reading.
+    def _snapshot(self) -> "Body":
+        """It shares the bytes, and keeps them whatever becomes of this body."""
+        snapshot = Body(self._loan)
+        snapshot.append(self)
+        return snapshot
+
+    # Reading. Each of these reads the body as it is at the call.
 
     def chunks(self) -> Iterator[bytes]:
         """All of it, in pieces of up to 256 KiB."""
-        for offset in range(0, len(self), PIECE):
-            yield self._piece(offset, PIECE)
+        snapshot = self._snapshot()
+        return (snapshot._piece(offset, PIECE) for offset in range(0, len(snapshot), PIECE))
 
     def open(self) -> BinaryIO:
         """A file to read, which can seek."""
-        return cast(BinaryIO, io.BufferedReader(_Reader(self), PIECE))
+        return cast(BinaryIO, io.BufferedReader(_Reader(self._snapshot()), PIECE))
 
-    def lines(self, encoding: str = "utf-8-sig") -> Iterator[str]:
+    def lines(self, encoding: str = "utf-8") -> Iterator[str]:
         """Each with the end that it has, as `csv.reader` wants them. Invalid if it is not in that encoding."""
-        with _decoding(encoding):
-            yield from io.TextIOWrapper(self.open(), encoding, newline="")
+        return _lines_of(self.open(), encoding)
 
     def read(self, limit: int = USUAL_LIMIT) -> bytes:
         """All of it at once. Invalid if it is longer than the limit."""
@@ -61,9 +68,9 @@ class Body:
             raise Invalid(f"the body has {len(self)} bytes, and the limit is {limit}")
         return self._piece(0, _abi.ALL)
 
-    def text(self, encoding: str = "utf-8-sig", limit: int = USUAL_LIMIT) -> str:
+    def text(self, encoding: str = "utf-8", limit: int = USUAL_LIMIT) -> str:
         with _decoding(encoding):
-            return self.read(limit).decode(encoding)
+            return self.read(limit).decode(encoding).removeprefix(BYTE_ORDER_MARK)
 
     # Writing. A text is written as UTF-8.
 
@@ -77,9 +84,9 @@ class Body:
             raise TypeError(f"a body takes bytes, a text or a body, and not {type(content).__name__}")
 
     def append_file(self, path: str | os.PathLike[str]) -> None:
-        """The host reads a large file only when its bytes are needed, and fails if it has changed by then."""
+        """Its bytes are copied, so the file may be changed or removed at once."""
         with open(path, "rb") as file:
-            call(self._api.append_file, self._handle, file.fileno())
+            shutil.copyfileobj(file, _Writer(self), PIECE)
 
     def clear(self) -> None:
         self._api.clear(self._handle)
@@ -107,13 +114,25 @@ class Body:
 Content = bytes | bytearray | memoryview | str | Body
 
 
+def _lines_of(file: BinaryIO, encoding: str) -> Iterator[str]:
+    with _decoding(encoding):
+        lines = io.TextIOWrapper(file, encoding, newline="")
+        if first := lines.readline().removeprefix(BYTE_ORDER_MARK):
+            yield first
+        yield from lines
+
+
 @contextlib.contextmanager
 def _decoding(encoding: str) -> Iterator[None]:
     try:
         yield
     except UnicodeDecodeError as failure:
         wrong = failure.object[failure.start:failure.end].hex(" ")
-        raise Invalid(f"the body is not in {encoding.removesuffix('-sig')}: it has the bytes {wrong}") from None
+        before = failure.object[max(failure.start - 30, 0):failure.start].decode(encoding, errors="ignore")
+        raise Invalid(f"the body is not in {encoding}: it has the bytes {wrong} "
+                      f"{f'after {before!r}' if before else 'at its start'}") from None
+    except UnicodeError as failure:
+        raise Invalid(f"the body is not in {encoding}: {failure}") from None
 
 
 class _Reader(io.RawIOBase):

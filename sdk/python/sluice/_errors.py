@@ -2,6 +2,7 @@
 import ctypes
 import errno
 import os
+import socket
 import traceback
 from collections.abc import Callable
 from typing import Any
@@ -33,7 +34,8 @@ class Failed(Error):
 
 # A disk that is full or a network that is down is not the input's fault.
 OUTAGES = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EROFS, errno.ESTALE, errno.EHOSTDOWN, errno.EHOSTUNREACH,
-           errno.ENETDOWN, errno.ENETUNREACH, errno.EMFILE, errno.ENFILE}
+           errno.ENETDOWN, errno.ENETUNREACH, errno.EMFILE, errno.ENFILE, socket.EAI_AGAIN}
+BUSY_STATUSES = (429, 502, 503, 504)
 MODULE_FOLDER = os.path.dirname(__file__)
 
 
@@ -51,17 +53,30 @@ def call(function: Any, *arguments: Any) -> None:
         raise kind(reason.value.decode(errors="replace"))
 
 
+def causes_of(failure: BaseException) -> list[BaseException]:
+    """Clients such as urllib and requests raise an OSError of their own while they handle that of a socket."""
+    causes = [failure]
+    while isinstance(failure, OSError) and (cause := causes[-1].__cause__ or causes[-1].__context__):
+        if cause in causes:
+            break
+        causes.append(cause)
+    return causes
+
+
 def is_outage(failure: BaseException) -> bool:
-    # urllib hands on the failure of a socket as its `reason`.
-    cause = getattr(failure, "reason", failure) if isinstance(failure, OSError) else failure
-    return isinstance(cause, (ConnectionError, TimeoutError)) or (isinstance(cause, OSError) and cause.errno in OUTAGES)
+    status = getattr(getattr(failure, "response", None), "status_code", None) or getattr(failure, "status", None)
+    if isinstance(failure, OSError) and status in BUSY_STATUSES:
+        return True
+    return any(isinstance(cause, (ConnectionError, TimeoutError)) or
+               (isinstance(cause, OSError) and cause.errno in OUTAGES) for cause in causes_of(failure))
 
 
 def describe(failure: BaseException) -> str:
     """The exception, and then as many of the innermost frames as the host has room for."""
     said = "".join(traceback.format_exception_only(type(failure), failure)).strip()[:600]
-    if isinstance(getattr(failure, "reason", failure), PermissionError):
-        said += " (a plugin has only the rights that it declares; see `sluice plugin show`)"
+    if any(isinstance(cause, PermissionError) for cause in causes_of(failure)):
+        said += (" (a plugin has only the rights that it declares with reads, writes, connects, listens and "
+                 "starts_programs, and none while it is imported; see `sluice plugin show`)")
     frames = [frame for frame in traceback.extract_tb(failure.__traceback__)
               if not frame.filename.startswith((MODULE_FOLDER, "<frozen importlib"))]
     lines = [f'  File "{frame.filename}", line {frame.lineno}, in {frame.name}\n    {(frame.line or "")[:200]}'

@@ -55,6 +55,7 @@ class Loan:
         self._handle = handle
         self._thread: int | None = threading.get_ident()
         self.api = _abi.table_of(handle, _abi.RunApi)
+        self._new_bodies: set[int] = set()
         self.unused_bodies: list[int] = []
 
     @property
@@ -65,10 +66,15 @@ class Loan:
         return self._handle
 
     def new_body(self) -> int:
-        """The host frees those that are left when the run ends."""
+        handle = self.handle
         while self.unused_bodies:
-            self.api.free_body(self.handle, self.unused_bodies.pop())
-        return int(self.api.new_body(self.handle))
+            self._new_bodies.remove(unused := self.unused_bodies.pop())
+            self.api.free_body(handle, unused)
+        self._new_bodies.add(body := int(self.api.new_body(handle)))
+        return body
 
     def end(self) -> None:
+        """A run may call the plugin for a million items, so new bodies are not left for the host to free."""
+        for body in self._new_bodies:
+            self.api.free_body(self._handle, body)
         self._thread = None

@@ -145,6 +145,8 @@ def parameter_for(argument: inspect.Parameter, help: str) -> Parameter:
     if argument.annotation is argument.empty:
         raise Invalid(f"{argument.name} needs a type, as in `{argument.name}: str`")
     name = "".join(word[:1].upper() + word[1:] for word in argument.name.split("_"))
+    if name.lower() in ("name", "when", "timeout"):
+        raise Invalid(f"{argument.name} needs another name, since {name} means something for every step")
     parameter = Parameter(argument.name, name, help, has_default=argument.default is not argument.empty)
     _apply(parameter, argument.annotation)
     if parameter.flags & (NUMBERED | PREFIXED):

@@ -6,7 +6,6 @@ import itertools
 import os
 from collections.abc import Callable, Mapping
 from datetime import timedelta
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -62,28 +61,31 @@ def _decided(number: int, decision: int) -> None:
 class Run:
     """All that it changes is staged, and takes effect only if the run commits."""
 
+    # To assign to any other name is a mistake, and must not pass for a change of the run.
+    __slots__ = ("_host", "_loan", "_api", "_body", "_passes_input_on")
+
     def __init__(self, host: Host, loan: Loan) -> None:
         self._host = host
         self._loan = loan
         self._api = loan.api
+        self._body: Body | None = None
+        self._passes_input_on = False
 
     # What passes between steps.
 
-    @cached_property
+    @property
     def headers(self) -> Headers:
         return Headers(self._loan)
 
     @property
     def body(self) -> Body:
-        return self._own_body
+        if self._body is None:
+            self._body = Body(self._loan, self._api.body(self._loan.handle))
+        return self._body
 
     @body.setter
     def body(self, content: Body) -> None:
-        self._own_body.assign(content)
-
-    @cached_property
-    def _own_body(self) -> Body:
-        return Body(self._loan, self._api.body(self._loan.handle))
+        self.body.assign(content)
 
     def new_body(self) -> Body:
         return Body(self._loan)
@@ -133,7 +135,7 @@ class Run:
 
     # What it stages.
 
-    @cached_property
+    @property
     def state(self) -> State:
         return State(self._loan, self._host.plugin)
 
@@ -151,6 +153,7 @@ class Run:
         message = _abi.sized(_abi.Message, priority=priority, id=to_str(id), headers=to_header_list(headers),
                              body=body._handle)
         call(self._api.put, self._loan.handle, to_str(queue), message)
+        self._passes_input_on = True
 
     def _messages(self, function: Any, queue: str, limit: int) -> list[Message]:
         if limit < 0:
@@ -175,6 +178,7 @@ class Run:
     def post(self, topic: str, properties: Mapping[str, HeaderValue] | None = None) -> None:
         """Stages an event."""
         call(self._api.post, self._loan.handle, to_str(topic), to_header_list(properties))
+        self._passes_input_on = True
 
     def write_file(self, path: str | os.PathLike[str], content: Content,
                    mode: Literal["overwrite", "append", "create"] = "overwrite") -> None:
@@ -187,6 +191,7 @@ class Run:
             call(files.write, files.self, self._loan.handle, to_str(whole), body._handle, CREATION_MODES[mode])
         finally:
             self._host.api.release(self._host.handle, lease)
+        self._passes_input_on = True
 
     # For operators, and for long steps.
 
@@ -233,6 +238,7 @@ class Run:
     def trigger(self, topic: str = "") -> None:
         """Raises the trigger, on the adapter's configured topic unless another is given."""
         call(getattr(self._api, "raise"), self._loan.handle, to_str(topic))
+        self._passes_input_on = True
 
     def after_decision(self, hook: Callable[[Decision], object]) -> None:
         """Has the hook called when the batch has ended. Acknowledge the input there, if it is COMMITTED."""

@@ -117,11 +117,17 @@ class Tables:
         def poll(number: int, due: bool) -> None:
             self._instances[number].object.poll(due)
 
-        def next_input(number: int, handle: int, found: Any) -> None:
-            answer = self._with_run(self._instances[number].object.next, handle)
+        def offer(run: Run, adapter: Any) -> bool:
+            answer = adapter.next(run)
             if not isinstance(answer, bool):
                 raise Failed(f"{declared.target.__name__}.next must return True if it has found input, and else False")
-            found[0] = answer
+            # The input would count as done, although nothing has come of it.
+            if answer and not run._passes_input_on:
+                raise Failed(f"{declared.target.__name__}.next has returned True without calling run.trigger()")
+            return answer
+
+        def next_input(number: int, handle: int, found: Any) -> None:
+            found[0] = self._with_run(offer, handle, self._instances[number].object)
 
         def read(number: int, handle: int) -> None:
             self._with_run(self._instances[number].object.read, handle)

@@ -1,6 +1,6 @@
 import { get, send, url } from "../api.js";
 import { h } from "../dom.js";
-import { counted } from "../format.js";
+import { bytes, counted, number } from "../format.js";
 import { badge, button, card, confirmed, field, heading, link, muted, table } from "../widgets.js";
 
 /** @type {Record<string, string>} */
@@ -28,8 +28,8 @@ const touched = (plugin, effect) =>
       h("ul", { class: "touched", tabindex: 0 }, plugin.flows?.map((name) => h("li", {}, name)),
         plugin.sources.map((name) => h("li", {}, name, muted(" (adapter)")))));
 
-const libraryInput = () => h("input", { type: "file", required: true, accept: ".so" });
-const signed = "A library that a trusted key has signed";
+const libraryInput = () => h("input", { type: "file", required: true, accept: ".so,.pyz" });
+const signed = "A library or a packed Python plugin that a trusted key has signed";
 const switching = "Runs under way finish with the old version, and new ones use the new.";
 const waiting = "Their input waits, untouched, until it is back.";
 
@@ -67,6 +67,17 @@ const usedBy = (plugin) =>
     plugin.flows?.map((name) => h("div", {}, link(url`#/flows/${name}`, name))),
     plugin.sources.map((name) => h("div", {}, name)));
 
+/** Where it runs and, if that is a process of its own, what the kernel lets it do. @param {Used} plugin */
+function placement({ isolated, process, rights }) {
+  if (!isolated) return muted("in the host");
+  return [
+    h("details", {}, h("summary", {}, "isolated"), h("div", {}, "It may use the files that its parameters name"),
+      rights?.map((right) => h("div", {}, `It may ${right}`))),
+    process && h("p", { class: "detail" }, `${bytes(process.memory_bytes)} of ${bytes(process.memory_limit_bytes)}, ` +
+      `${number(process.cpu_seconds)} s CPU, ${counted(process.restarts, "restart")}`),
+  ];
+}
+
 /** @returns {Promise<Used[]>} */
 async function load() {
   /** @type {[SitePlugin[], Status, Declaration[]]} */
@@ -86,10 +97,11 @@ export function plugins(view) {
       view.has("admin") && button("Install a plugin", install, "primary")),
     view.live(async () => {
       const all = await load();
-      return card(null, table(["Plugin", "Version", "State", "Provides", "Used by", ""], all.map((plugin) => [
+      return card(null, table(["Plugin", "Version", "State", "Runs", "Provides", "Used by", ""], all.map((plugin) => [
         [h("b", {}, plugin.name), plugin.notes.map((note) => h("p", { class: "detail bad" }, note))],
         [plugin.version, plugin.shipped && muted(" shipped")],
         badge(stateOf(plugin)),
+        placement(plugin),
         muted([plugin.activities?.length && counted(plugin.activities.length, "activity", "activities"),
           plugin.adapters?.length && counted(plugin.adapters.length, "adapter")].filter(Boolean).join(", ")),
         usedBy(plugin),
