@@ -166,10 +166,11 @@ def test_the_host_gives_it_nothing_of_others_even_if_the_site_trusts_it(home, bo
 def test_the_login_of_an_earlier_step_is_not_left_for_it(home):
     home.do("plugin", "install", UNRULY)
     home.write("hush.db", "")
-    pass_through(home, '<ReadRows DBURI="jdbc:sqlite:hush.db" SQL="SELECT 1"/><SerializeRows/><Read/><Act/>')
+    pass_through(home, '<ReadRows DBURI="jdbc:sqlite:hush.db" SQL="SELECT 1"/>'
+                       '<Map>return "note host/guarded"</Map><Act/>')
     for is_isolated in (False, True):
         home.do("plugin", "isolate" if is_isolated else "unisolate", "unruly")
-        send(home, **{f"note{is_isolated}": "note host/guarded"})
+        send(home, **{f"note{is_isolated}": ""})
         home.run()
         assert (b"hush" in home.delivered()[f"note{is_isolated}"]) != is_isolated
 
