@@ -206,7 +206,8 @@ def test_a_traceback_is_shown_line_by_line_and_listed_by_its_first(home):
     install(home, ACT)
     outcome(home, "<Do>helper()</Do>")
     assert home.do("errors", "list").rstrip().endswith("ValueError: no such till ...")
-    assert '\n  |     raise ValueError("no such till")\n' in home.do("errors", "show", home.ask("errors", "list")[0]["id"])
+    (entry,) = home.ask("errors", "list")
+    assert '\n  |     raise ValueError("no such till")\n' in home.do("errors", "show", entry["id"])
 
 
 @pytest.mark.parametrize("code", [

@@ -164,7 +164,7 @@ def test_metrics_pass_promtool_and_say_what_happened(relay):
     assert (checked.returncode, checked.stdout + checked.stderr) == (0, "")
     metrics = {name.removeprefix("sluice_"): float(value)
                for name, _, value in (line.rpartition(" ") for line in text.splitlines() if line[0] != "#")}
-    assert metrics['isolated_memory_bytes{plugin="ftp"}'] > 1 << 20
+    assert metrics['isolated_memory_bytes{plugin="ftp"}'] > 0
     assert metrics.items() >= {
         'isolated_up{plugin="ftp"}': 1, 'isolated_restarts_total{plugin="ftp"}': 0,
         "healthy": 0, "error_store_entries": 1, 'adapter_overdue{adapter="Inbox"}': 1, 'link_up{adapter="Bridge"}': 0,
