@@ -5,6 +5,7 @@
 
 #include "commands/groups.hpp"
 #include "host/host.hpp"
+#include "store/error_table.hpp"
 #include "store/ranges.hpp"
 
 namespace sluice::core {
@@ -102,7 +103,9 @@ void print_status(Call& call) {
                {"started", format_time(call.host->started_at())},
                {"open_intents", intents},
                {"parked", health.parked},
+               {"last_error_id", engine.store.read(last_parked_number)},
                {"dead_letters", health.dead_letters},
+               {"maintenance", call.host->in_maintenance()},
                {"kept", kept_by_plugins(engine)},
                {"sources", describe_sources(call)},
                {"tasks", tasks_of_plugins(*call.host)}});

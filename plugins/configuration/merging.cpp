@@ -28,6 +28,12 @@ struct Merging {
   std::mutex mutex;
 };
 
+std::vector<StateEntry> stored_layers(Host& host) {
+  std::vector<StateEntry> entries;
+  host.transact([&](Run& run) { entries = scan_state(run, layer_prefix, UINT32_MAX); });
+  return entries;
+}
+
 /// The configuration in force, without the layer.
 std::string without(const Host& host, const Layer& layer) {
   Document site(host, "etc/sluice.xml", text_in_force(host));
@@ -82,6 +88,7 @@ struct Merge {
     Document after(host, "the merged configuration", base);
     if (part) {
       add(host, *part, after);
+      refuse_overlap(host, *part);
       layer.parts.push_back(part->text());
     }
     put_in_force(host, after.text(), old, layer);
@@ -111,6 +118,20 @@ struct Merge {
         });
       });
       check_limits(host, declared, before, site);
+    }
+  }
+
+  /// To take one layer back would take from the other what both give, such as a queue with its messages.
+  void refuse_overlap(Host& host, Document& part) const {
+    for (const auto& [key, value] : layer_name.empty() ? std::vector<StateEntry>() : stored_layers(host)) {
+      const std::string name = key.substr(layer_prefix.size());
+      for (const std::string& text :
+           name != layer_name ? decode_record<Layer>(value).parts : std::vector<std::string>()) {
+        Document other(host, "the layer", text);
+        if (const std::string shared = first_overlap(part, other); !shared.empty()) {
+          throw invalid(shared + " is given by the layer " + in_quotes(name) + ", and two layers cannot share it");
+        }
+      }
     }
   }
 
@@ -160,11 +181,9 @@ struct ListLayers {
 
   void execute(Call& call) const {
     Host& host = call.host();
-    std::vector<StateEntry> entries;
-    host.transact([&](Run& run) { entries = scan_state(run, layer_prefix, UINT32_MAX); });
     const std::string text = text_in_force(host);
     auto layers = nlohmann::ordered_json::array();
-    for (const auto& [key, value] : entries) {
+    for (const auto& [key, value] : stored_layers(host)) {
       layers.push_back({{"name", key.substr(layer_prefix.size())}, {"intact", is_intact(host, text, value)}});
     }
     call.report(layers.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));

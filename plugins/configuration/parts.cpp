@@ -130,6 +130,22 @@ void take_part_back(Document& site, Document& part, Document& before) {
   }
 }
 
+std::string first_overlap(Document& one, Document& other) {
+  for (const Entry& entry : entries_of(one.root())) {
+    Element* theirs = counterpart(other, entry);
+    std::string title = "the " + entry.sort + ' ' + in_quotes(entry.name);
+    if (theirs != nullptr && entry.sort != "component") {
+      return title;
+    }
+    for (const Element* child : SiteXml::children(*entry.element)) {
+      if (counterpart(theirs, *child) != nullptr) {
+        return SiteXml::get(*child, "name") + " of " + title;
+      }
+    }
+  }
+  return "";
+}
+
 void keep_only_queues(Document& part) {
   for (const Entry& entry : entries_of(part.root())) {
     if (entry.sort != "queue" && entry.sort != "topic") {

@@ -12,6 +12,9 @@ void merge_part(Document& site, Document& part);
 /// Undoes that: each value that the part gives becomes what it was in `before`, or goes if it was not there.
 void take_part_back(Document& site, Document& part, Document& before);
 
+/// The first thing that both parts give, in words, or nothing. They may give different parameters of one component.
+std::string first_overlap(Document& one, Document& other);
+
 /// Removes all from the part but its queues and topics.
 void keep_only_queues(Document& part);
 

@@ -26,7 +26,9 @@ bool is_made_of(std::string_view text, std::string_view others, std::size_t long
 
 std::string expand(const SiteXml& xml, const Element& element, std::string_view text, const Lookup& lookup) {
   std::string result;
-  for (auto start = text.find(variable_start); start != std::string_view::npos; start = text.find(variable_start)) {
+  const std::string plain = lower(text);
+  const auto next = [&] { return std::string_view(plain).substr(plain.size() - text.size()).find(variable_start); };
+  for (auto start = next(); start != std::string_view::npos; start = next()) {
     const auto end = text.find('}', start);
     const std::string_view inside = text.substr(0, end).substr(start + variable_start.size());
     const auto bar = inside.find('|');

@@ -42,7 +42,7 @@ struct FeatureReport {
   bool confirmed = false;        ///< Head office has been heard since.
   bool was_unhealthy = false;    ///< Before the order, and all the time since.
   std::int64_t set_aside = 0;    ///< Inputs that have been parked or become dead letters since.
-  std::int64_t healthy_for = 0;  ///< Milliseconds without a break.
+  std::int64_t healthy_for = 0;  ///< Milliseconds without a break, or -1 if it is not.
   std::string undone{};          ///< The last order that the site was told to undo.
   std::int64_t ordered_at = 0;   ///< When the roll-out of the last order started.
 
@@ -111,8 +111,9 @@ struct Order {
   std::int64_t started = 0;
   Variables variables{};
   std::uint64_t manifest_size = 0;  ///< See feature.hpp.
+  std::string follows{};            ///< The site's last order for the feature, as far as head office knows.
 
-  void fields(auto& each) { each.nest(id, undo, feature, version, started, variables, manifest_size); }
+  void fields(auto& each) { each.nest(id, undo, feature, version, started, variables, manifest_size, follows); }
 };
 
 /// A parcel is a message for one of the site's queues, or an order. A site gets its parcels in turn, a piece at a time.
@@ -141,9 +142,10 @@ struct Progress {
   std::string attempt{};
   std::string token{};
   std::uint64_t received = 0;
-  bool done = false;  ///< The whole parcel is durable at the site.
+  bool done = false;      ///< The whole parcel is durable at the site, unless there is a refusal.
+  std::string refusal{};  ///< Why the site can never take it.
 
-  void fields(auto& each) { each(parcel, attempt, token, received, done); }
+  void fields(auto& each) { each(parcel, attempt, token, received, done, refusal); }
 };
 
 /// Has a site run one of a few commands. The letter's body is that of `errors edit`.

@@ -104,7 +104,7 @@ interface Findings { answered: number; unanswered: { site: string; no_answer: st
 interface Send { send: number; name: string; time: string; to: string; size: number; total: number; waiting: number; transaction_id: string }
 
 interface SendDetail extends Send {
-  states: Counts; sites: { name: string; state: string; time: string | null; site_state: string | null }[];
+  states: Counts; sites: { name: string; state: string; time: string | null; site_state: string | null; reason: string }[];
 }
 
 interface Rollout {

@@ -41,6 +41,22 @@ def test_what_the_site_has_changed_elsewhere_stays_when_a_layer_goes(home):
     assert "MaxAttempts" in shown(home) and "LogLevel" not in shown(home)
 
 
+def test_two_layers_share_a_component_but_no_value_and_no_queue(home):
+    def host(**values):
+        return f'<component name="host">{params(**values)}</component>'
+
+    before = shown(home.default())
+    merge(home, queue("Shared"), host(MaxHops=5))
+    for element, cause in ((queue("shared"), 'the queue "shared"'), (host(maxhops=6), "maxhops of the component")):
+        said = home.refuse("config", "merge", "-", "--layer", "two", stdin=part(element))
+        assert cause in said and 'the layer "one"' in said
+    merge(home, host(MaxAttempts=7), options=("--layer", "two"))
+    home.do("config", "merge", "--layer", "one")
+    assert "MaxAttempts" in shown(home) and "MaxHops" not in shown(home)
+    home.do("config", "merge", "--layer", "two")
+    assert shown(home).replace('<componentname="host"/>', "") == before
+
+
 def test_a_part_with_a_fault_changes_nothing(home):
     merge(home.default(), queue("Extra"))
     before = shown(home)

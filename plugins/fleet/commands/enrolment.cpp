@@ -80,6 +80,35 @@ void set_variable(Site& site, std::string_view text, const std::string& value) {
   }
 }
 
+/// Commands take sites and groups alike. So if one name stood for both, a send would reach sites that it is not for.
+class NamesInUse {
+ public:
+  explicit NamesInUse(const Run& run) {
+    for (const Site& site : all_sites(run)) {
+      note(site);
+    }
+  }
+
+  void save_site(Run& run, const Site& site) {
+    note(site);
+    const auto clash = std::ranges::find_if(site.groups, [&](const std::string& one) { return sites_.contains(one); });
+    if (clash != site.groups.end() || groups_.contains(lower(site.name))) {
+      throw invalid(in_quotes(clash != site.groups.end() ? *clash : site.name) +
+                    " cannot name both a site and a group");
+    }
+    save(run, Site::key_of(site.name), site);
+  }
+
+ private:
+  void note(const Site& site) {
+    sites_.insert(lower(site.name));
+    groups_.insert(site.groups.begin(), site.groups.end());
+  }
+
+  std::set<std::string> sites_;
+  std::set<std::string> groups_;
+};
+
 struct Traits {
   std::vector<std::string> groups;
   std::vector<std::string> variables;
@@ -130,8 +159,12 @@ struct Enrol : Traits {
       tickets.push_back({checked_name(name, "site"), now.settings.site_url, public_key, signing::new_private_key(),
                          parse_pairs(params, "--param")});
     }
-    call.host().transact(
-        [&](Run& run) { std::ranges::for_each(tickets, [&](const Ticket& ticket) { enrol(run, now, ticket); }); });
+    call.host().transact([&](Run& run) {
+      NamesInUse in_use(run);
+      for (const Ticket& ticket : tickets) {
+        in_use.save_site(run, enrol(run, now, ticket));
+      }
+    });
     call.host().shared<Switchboard>().nudge();
     Json list = Json::array();
     for (const Ticket& ticket : tickets) {
@@ -146,7 +179,7 @@ struct Enrol : Traits {
     }
   }
 
-  void enrol(Run& run, const Now& now, const Ticket& ticket) const {
+  Site enrol(Run& run, const Now& now, const Ticket& ticket) const {
     const Site old = load<Site>(run, Site::key_of(ticket.site)).value_or(Site{});
     if (!old.ticket_key.empty() && !again) {
       throw invalid("the site " + ticket.site + " is enrolled; --again makes a ticket for a new box");
@@ -157,7 +190,7 @@ struct Enrol : Traits {
               now.time + valid_for.count()};
     site.announced = old.announced;
     give_to(site);
-    save(run, Site::key_of(site.name), site);
+    return site;
   }
 };
 
@@ -185,6 +218,7 @@ struct Set : Traits {
       std::ranges::for_each(left_groups, [&](const std::string& group) { Selection(group).among(all); });
       const std::vector<Site> chosen = Selection(selection).among(all);
       count = chosen.size();
+      NamesInUse in_use(run);
       for (const Site& seen : chosen) {
         Site site = site_called(run, seen.name);
         for (const std::string& list : left_groups) {
@@ -192,7 +226,7 @@ struct Set : Traits {
         }
         give_to(site);
         site.conflict = forget_conflict ? Conflict::none : site.conflict;
-        save(run, Site::key_of(site.name), site);
+        in_use.save_site(run, site);
       }
     });
     call.host().shared<Switchboard>().nudge();
@@ -238,9 +272,10 @@ struct Import {
     call.host().transact([&](Run& run) {
       added = 0;
       std::set<std::string> seen;
+      NamesInUse in_use(run);
       for (const csv::CsvRow& row : rows) {
         try {
-          added += import_row(run, columns, row, seen) ? 1 : 0;
+          added += import_row(run, columns, row, seen, in_use) ? 1 : 0;
         } catch (const Error& error) {
           if (error.kind() != ErrorKind::invalid) {
             throw;
@@ -255,7 +290,8 @@ struct Import {
   }
 
   /// True if the site is new.
-  static bool import_row(Run& run, const csv::Cells& columns, const csv::CsvRow& row, std::set<std::string>& seen) {
+  static bool import_row(Run& run, const csv::Cells& columns, const csv::CsvRow& row, std::set<std::string>& seen,
+                         NamesInUse& in_use) {
     if (!row.fault.empty()) {
       throw invalid(row.fault);
     }
@@ -280,7 +316,7 @@ struct Import {
         set_variable(site, columns[place], value);
       }
     }
-    save(run, Site::key_of(name), site);
+    in_use.save_site(run, site);
     return !old;
   }
 };

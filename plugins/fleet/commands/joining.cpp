@@ -169,12 +169,14 @@ struct InitOffice {
 struct Join {
   std::string file;
   std::vector<std::string> params;
+  bool rename = false;
 
   static void describe(Spec<Join>& spec) {
     spec.name("join").summary("Make this home a site of a head office, with the ticket that it has made.");
     spec.details("It sets the location id, makes this box's key, and adds queues and bridges. It needs no connection.");
     spec.param("ticket", &Join::file).positional().required().help("The ticket's file; - is standard input.");
     spec.param("param", &Join::params).help(param_help);
+    spec.param("rename", &Join::rename).help("Allow a home that has joined as one site to become another.");
   }
 
   void execute(Call& call) const {
@@ -182,6 +184,7 @@ struct Join {
     std::string bytes;
     call.read(file, [&](std::string_view piece) { append_to_site_file(bytes, piece, file); });
     const Ticket ticket = Ticket::parse(bytes);
+    refuse_wrong_home(host, ticket);
     BridgeParams all = ticket.params;
     std::ranges::copy(parse_pairs(params, "--param"), std::back_inserter(all));
     PartWriter part(ticket.url, all, ticket.site);
@@ -208,6 +211,17 @@ struct Join {
   }
 
  private:
+  void refuse_wrong_home(const Host& host, const Ticket& ticket) const {
+    if (!settings<Settings>(host).key_file.empty()) {
+      throw invalid("this home is a head office; take the ticket to " + ticket.site + ", and join there");
+    }
+    const bool has_joined = host.find_queue(queue::site_in).has_value();
+    if (has_joined && !rename && host.location_id() != ticket.site) {
+      throw invalid("this home is the site " + std::string(host.location_id()) + ", and the ticket is for " +
+                    ticket.site + "; give --rename if that is meant");
+    }
+  }
+
   static void add_queues(const Host& host, PartWriter& part, BridgeParams& agent) {
     for (const char* purpose : {queue::site_in, queue::site_out, queue::site_reports, queue::site_data}) {
       part.queue(purpose);

@@ -65,7 +65,11 @@ std::string detail_of(const Now& now, const Rollout& rollout, const Target& targ
   if (site.report.health == Health::unhealthy) {
     return has.was_unhealthy ? "it was unhealthy before, so it proves nothing" : "it is unhealthy";
   }
-  return "healthy for " + std::to_string(has.healthy_for / 1000) + " of " + std::to_string(rollout.soak / 1000) + " s";
+  if (has.healthy_for < 0) {
+    return "its soak waits while it is unhealthy or in maintenance";
+  }
+  return "healthy for " + std::to_string(std::min(has.healthy_for, rollout.soak) / 1000) + " of " +
+         std::to_string(rollout.soak / 1000) + " s";
 }
 
 std::vector<Row> rows_of(Run& run, const Now& now, const Rollout& rollout) {
@@ -158,6 +162,15 @@ struct Show : Page {
 Rollout find_rollout(Run& run, const std::string& name) {
   const Rollouts rollouts(run);
   const auto& all = rollouts.all();
+  const auto is_in_waves = [&](const Rollout& one) {
+    return one.feature == name && !one.has_passed && !one.is_taken_back();
+  };
+  if (std::ranges::count_if(all, is_in_waves) > 1) {
+    throw usage_error("several roll-outs of " + name + " are in their waves; give a number from `sluice rollout list`");
+  }
+  if (const auto live = std::ranges::find_if(all, is_in_waves); live != all.end()) {
+    return *live;
+  }
   const auto found = std::find_if(all.rbegin(), all.rend(), [&](const Rollout& rollout) {
     return std::to_string(rollout.number) == name || rollout.feature == name;
   });

@@ -84,7 +84,8 @@ struct Start {
     std::ranges::for_each(sizes,
                           [&](std::size_t size) { listed += (listed.empty() ? "" : ", ") + std::to_string(size); });
     conclude(call, {{"rollout", rollout.number}, {"waves", sizes}},
-             title_of(rollout) + " has started; the sites in its waves: " + listed);
+             title_of(rollout) + " has started, with a soak of " + std::to_string(rollout.soak / 1000) +
+                 " s; the sites in its waves: " + listed);
   }
 
   static void check(const Rollouts& rollouts, const Rollout& rollout, const std::vector<Site>& sites) {

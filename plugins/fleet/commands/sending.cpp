@@ -147,7 +147,9 @@ struct SentCommand : Page {
   static void describe(Spec<SentCommand>& spec) {
     spec.name("sites sent").summary("Say which sites have what was sent, or list the last sends.");
     spec.details("The exit status is 0 only if every site has it.");
-    spec.param("name", &SentCommand::name).positional().help("The newest send of this name; * and ? are any text.");
+    spec.param("name", &SentCommand::name)
+        .positional()
+        .help("The newest send of this name that is still due, or else the newest; * and ? are any text.");
     spec.param("send", &SentCommand::number).help("The send of this number.");
     spec.param("missing", &SentCommand::missing).help("List only the sites that lack it.");
     Page::describe(spec);
@@ -173,7 +175,7 @@ struct SentCommand : Page {
     } else if (is_list) {
       print_table(call, result, {"send", "time", "name", "to", "size", "total", "waiting"});
     } else {
-      print_table(call, result["sites"], {"name", "state", "time", "site_state"});
+      print_table(call, result["sites"], {"name", "state", "time", "site_state", "reason"});
       call.report(to_text("send " + result["send"].dump() + " of " + result["time"].get<std::string>() + ", " +
                           result["name"].get<std::string>() + ": " + tally(result["states"])));
     }
@@ -199,7 +201,9 @@ struct SentCommand : Page {
     std::optional<Send> found;
     each_entry(run, number ? Send::key_of(*number) : Send::prefix, [&](const std::string&, const std::string& value) {
       auto send = decode_record<Send>(value);
-      if (name.empty() || send.name == name || ::fnmatch(name.c_str(), send.name.c_str(), 0) == 0) {
+      const bool fits = name.empty() || send.name == name || ::fnmatch(name.c_str(), send.name.c_str(), 0) == 0;
+      // One file may go to each region in a send of its own, and the last must not hide one that is still due.
+      if (fits && (!found || send.waiting > 0 || found->waiting == 0)) {
         found = std::move(send);
       }
     });
@@ -215,7 +219,7 @@ struct SentCommand : Page {
     const Send send = find(run);
     const std::vector<Site> sites = all_sites(run);
     Json result = summary_of(send, now);
-    Json states{{"received", 0}, {"on its way", 0}, {"waiting", 0}, {"site removed", 0}};
+    Json states{{"received", 0}, {"on its way", 0}, {"waiting", 0}, {"site removed", 0}, {"refused", 0}};
     Json rows = Json::array();
     std::size_t place = 0;
     each_entry(run, Receipt::prefix_of(send.number), [&](const std::string& site_name, const std::string& value) {
@@ -225,6 +229,7 @@ struct SentCommand : Page {
       const bool has_it = receipt.state == Receipt::State::received;
       const char* state = has_it                                          ? "received"
                           : receipt.state == Receipt::State::site_removed ? "site removed"
+                          : receipt.state == Receipt::State::refused      ? "refused"
                           : is_known && now.can_reach(*site)              ? "on its way"
                                                                           : "waiting";
       states[state] = states[state].get<int>() + 1;
@@ -232,7 +237,8 @@ struct SentCommand : Page {
         rows.push_back({{"name", site_name},
                         {"state", state},
                         {"time", has_it ? Json(now.date_of(receipt.time)) : Json()},
-                        {"site_state", is_known ? Json(name_of(now.state_of(*site))) : Json()}});
+                        {"site_state", is_known ? Json(name_of(now.state_of(*site))) : Json()},
+                        {"reason", receipt.refusal}});
       }
     });
     result["states"] = std::move(states);

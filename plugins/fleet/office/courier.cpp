@@ -144,7 +144,13 @@ void Courier::hear(Site& site, const Progress& progress) {
   }
   site.token = progress.token;
   if (progress.done) {
-    conclude(run_, site.name, site.transfer.due, *due, {Receipt::State::received, now_.time});
+    Receipt receipt{Receipt::State::received, now_.time, progress.refusal.substr(0, 300)};
+    if (!receipt.refusal.empty()) {
+      receipt.state = Receipt::State::refused;
+      run_.host().log(LogLevel::error,
+                      site.name + " has refused send " + std::to_string(due->send) + ": " + receipt.refusal);
+    }
+    conclude(run_, site.name, site.transfer.due, *due, receipt);
     site.transfer = {};
     return start(site);
   }

@@ -29,12 +29,13 @@ struct Send {
 
 /// How far one site is with one send.
 struct Receipt {
-  enum class State : std::uint8_t { due, received, site_removed };
+  enum class State : std::uint8_t { due, received, site_removed, refused };
 
   State state = State::due;
   std::int64_t time = 0;
+  std::string refusal{};
 
-  void fields(auto& each) { each(state, time); }
+  void fields(auto& each) { each(state, time, refusal); }
 
   static std::string prefix_of(std::uint64_t send) { return "fleet/receipt/" + padded(send) + '/'; }
 };

@@ -3,6 +3,7 @@
 #include <sluice/bridge_mark.hpp>
 #include <sluice/clocks.hpp>
 #include <sluice/metrics.hpp>
+#include <sluice/sha256.hpp>
 
 #include "components.hpp"
 #include "feature.hpp"
@@ -183,12 +184,17 @@ class Office {
     const Letter letter(run.headers());
     const auto [site, objection] = sender_of(run, letter, run.body());
     if (!objection.empty() || letter.kind != Data::kind) {
+      // It is parked under its own name, so that a search finds the file of a site that was removed.
+      if (letter.kind == Data::kind && letter.fits({Way::to_office, letter.site, letter.seal.key}, run.body())) {
+        run.identify(name_in_history(unpack_envelope(decode_record<Data>(letter.note).envelope)));
+      }
       throw invalid(objection.empty() ? "it is no message of a site's" : objection);
     }
     const auto data = decode_record<Data>(letter.note);
     Envelope message = unpack_envelope(data.envelope);
-    // With another site's id it could have that site's message dropped as a repeat.
-    message.id = letter.site + '/' + message.id;
+    // An id counts only on its queue of its box. Another message with the same must not be dropped as a repeat.
+    message.id =
+        letter.site + '/' + sha256_hex(make_record(letter.seal.key, data.queue)).substr(0, 8) + '/' + message.id;
     message.headers.set({"LocationId", letter.site});
     message.headers.set({"SiteQueue", data.queue});
     message.headers.set({bridge_mark, std::string(run.source())});

@@ -19,6 +19,7 @@ class Pilot {
   /// `is_in_charge` is false if a later roll-out has taken the site over, or the site has left the group.
   void visit(const Site& site, Target& target, bool is_in_charge) {
     const FeatureReport has = site.report.feature(rollout_.feature);
+    is_in_charge = is_in_charge || is_on_trial(site, target, has);
     if (rollout_.is_taken_back()) {
       take_back(site, target);
     } else if (is_ahead(has)) {
@@ -55,8 +56,25 @@ class Pilot {
   /// A head office that is restored from a backup has forgotten its later roll-outs. It must not take all sites back to
   /// an older version unasked, so it leaves them alone, and they show as drifted.
   bool is_ahead(const FeatureReport& has) const {
-    return has.ordered_at > rollout_.started && has.stage == Stage::installed &&
-           std::ranges::count(all_.all(), has.order, &Rollout::id) == 0;
+    return has.ordered_at > rollout_.started && std::ranges::count(all_.all(), has.order, &Rollout::id) == 0;
+  }
+
+  /// A site that leaves the group keeps the version, so it must still prove it.
+  bool is_on_trial(const Site& site, const Target& target, const FeatureReport& has) const {
+    return (target.step == Step::sent || target.step == Step::soaking) &&
+           (has.order == rollout_.id || all_.in_charge_of(site, rollout_.feature) == nullptr);
+  }
+
+  /// A site keeps one earlier version. So it gets no other while the roll-out that has reached it may still fail.
+  bool may_have_to_go_back(const Site& site) const {
+    return std::ranges::any_of(all_.all(), [&](const Rollout& other) {
+      if (other.feature != rollout_.feature || other.number == rollout_.number || other.state == State::undone ||
+          (other.has_passed && !other.is_taken_back())) {
+        return false;
+      }
+      const auto there = load<Target>(run_, Target::prefix_of(other.number) + site.name);
+      return there && there->is_reached() && there->step != Step::returned && there->step != Step::stuck;
+    });
   }
 
   /// A wave of which no site has been heard proves nothing. The last has no wave to let go, so it need not wait.
@@ -84,7 +102,8 @@ class Pilot {
   }
 
   void offer(const Site& site, Target& target) {
-    if (rollout_.state != State::paused && target.wave <= rollout_.wave && now_.can_reach(site)) {
+    if (rollout_.state != State::paused && target.wave <= rollout_.wave && now_.can_reach(site) &&
+        !may_have_to_go_back(site)) {
       order(site, target, false);
       target.step = Step::sent;
     }
@@ -96,6 +115,7 @@ class Pilot {
     if (!undo) {
       order.variables = rollout_.variables_for(site);
       order.manifest_size = rollout_.manifest_size;
+      order.follows = site.report.feature(rollout_.feature).order;
     }
     target.due = add_order(run_, site.name, order, undo ? "" : rollout_.body_queue());
     target.delivered_at = 0;

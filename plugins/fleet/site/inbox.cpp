@@ -2,6 +2,7 @@
 
 #include <sluice/bridge_mark.hpp>
 #include <sluice/bytes.hpp>
+#include <sluice/savepoint.hpp>
 
 namespace sluice::fleet {
 namespace {
@@ -14,8 +15,9 @@ struct Inbox {
   std::string parcel{};  ///< The one whose pieces are kept.
   std::uint64_t received = 0;
   std::string last_whole{};
+  std::string refusal{};  ///< Of that one.
 
-  void fields(auto& each) { each(token, parcel, received, last_whole); }
+  void fields(auto& each) { each(token, parcel, received, last_whole, refusal); }
 };
 
 void hand_on(Run& run, const Piece& piece, const Body& body, const Destinations& destinations) {
@@ -31,6 +33,23 @@ void hand_on(Run& run, const Piece& piece, const Body& body, const Destinations&
   run.trace("from head office, to " + queue);
 }
 
+/// A message may be larger than its queue can ever hold, and would then keep all later parcels from the site. So this
+/// gives the reason, for head office. It is empty if the parcel was taken.
+std::string hand_on_or_refuse(Run& run, const Piece& piece, const Body& body, const Destinations& destinations) {
+  Savepoint before(run);
+  try {
+    hand_on(run, piece, body, destinations);
+    return "";
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::invalid) {
+      throw;
+    }
+    before.undo();
+    run.trace(std::string("refused: ") + error.what());
+    return error.what();
+  }
+}
+
 /// False if pieces that were stored are gone, as when the disk has damaged one.
 bool join_pieces(Run& run, const Piece& last, const Body& bytes, Body& whole) {
   run.take(pieces_queue, INT64_MAX, [&](const Envelope&, const Body& earlier) { whole.append(earlier); });
@@ -43,8 +62,12 @@ bool join_pieces(Run& run, const Piece& last, const Body& bytes, Body& whole) {
 Progress take_piece(Run& run, const Piece& piece, const Body& bytes, const Destinations& destinations) {
   Inbox inbox = load<Inbox>(run, inbox_key).value_or(Inbox{});
   const auto progress = [&] {
-    return Progress{piece.parcel, piece.attempt, inbox.token, piece.parcel == inbox.parcel ? inbox.received : 0,
-                    piece.parcel == inbox.last_whole};
+    return Progress{piece.parcel,
+                    piece.attempt,
+                    inbox.token,
+                    piece.parcel == inbox.parcel ? inbox.received : 0,
+                    piece.parcel == inbox.last_whole,
+                    inbox.refusal};
   };
   if (progress().done || piece.token != inbox.token || piece.offset != progress().received) {
     return progress();
@@ -58,8 +81,9 @@ Progress take_piece(Run& run, const Piece& piece, const Body& bytes, const Desti
     run.put(pieces_queue, {}, bytes);
   } else if (join_pieces(run, piece, bytes, whole)) {
     run.identify(piece.name);
-    hand_on(run, piece, whole, destinations);
-    inbox = {.token = random_token(), .last_whole = piece.parcel};
+    inbox = {.token = random_token(),
+             .last_whole = piece.parcel,
+             .refusal = hand_on_or_refuse(run, piece, whole, destinations)};
   } else {
     inbox.received = 0;
   }

@@ -15,7 +15,7 @@ constexpr std::size_t longest_reason = 300;
 
 std::vector<std::string> reasons_in(const Json& status) {
   std::vector<std::string> reasons;
-  for (const char* list : {"problems", "attention"}) {
+  for (const char* list : {"problems", "attention", "warnings"}) {
     for (const Json& reason : status.at(list)) {
       const auto& text = reason.get_ref<const std::string&>();
       reasons.push_back(text.size() > longest_reason ? text.substr(0, longest_reason) + "..." : text);
@@ -65,11 +65,24 @@ void add_flows(const fs::path& folder, Code& code) {
 
 }  // namespace
 
+std::int64_t errors_between(const Host& host, std::int64_t after, std::int64_t last) {
+  if (last <= after) {
+    return 0;
+  }
+  const Json entries = result_of(
+      host, Invocation("errors list").with("after", std::to_string(after)).with("limit", std::to_string(1000)));
+  return std::count_if(entries.begin(), entries.end(), [&](const Json& entry) { return entry.at("id") <= last; });
+}
+
 Vitals read_vitals(const Host& host) {
   const Json status = result_of(host, Invocation("status"));
-  Vitals vitals{.reasons = reasons_in(status), .version = status.at("version")};
+  Vitals vitals{.reasons = reasons_in(status),
+                .version = status.at("version"),
+                .last_error = status.at("last_error_id"),
+                .is_in_maintenance = status.at("maintenance")};
   if (status.at("healthy")) {
-    vitals.health = status.at("attention").empty() ? Health::healthy : Health::needs_attention;
+    vitals.health =
+        status.at("attention").empty() && !vitals.is_in_maintenance ? Health::healthy : Health::needs_attention;
   }
   vitals.set_aside = status.at("parked").get<std::int64_t>() + status.at("dead_letters").get<std::int64_t>();
   for (const Json& source : status.at("sources")) {

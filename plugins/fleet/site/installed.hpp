@@ -13,7 +13,12 @@ struct Vitals {
   std::int64_t set_aside = 0;  ///< In the error store, and dead letters.
   std::int64_t backlog = 0;    ///< Of the bridges.
   std::string version{};
+  std::int64_t last_error = 0;  ///< The id of the error store's newest entry.
+  bool is_in_maintenance = false;
 };
+
+/// How many entries of the error store are newer than `after`, and no newer than `last`; up to 1,000.
+std::int64_t errors_between(const Host& host, std::int64_t after, std::int64_t last);
 
 Vitals read_vitals(const Host& host);
 

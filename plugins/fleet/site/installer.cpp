@@ -20,6 +20,12 @@ std::string old_files_of(const std::string& feature) { return "$fleet/old/" + fe
 
 bool is_under_way(Stage stage) { return stage == Stage::installing || stage == Stage::returning; }
 
+/// A head office that is restored from a backup may send an order that was due then. If the site has had a later one
+/// since, of which that order knows nothing, it must not be taken back to the older version.
+bool is_outdated(const Order& order, const Holding& holding) {
+  return order.started < holding.ordered_at && order.follows != holding.order;
+}
+
 bool has_settings(const Holding& holding) { return !holding.current.layer.empty() || !holding.previous.layer.empty(); }
 
 /// A refusal is final. Anything else, such as a full disk or a host that stops, is tried again.
@@ -198,7 +204,7 @@ bool Installer::take_order() {
         if (holding.order == order->id && holding.stage != Stage::returned) {
           holding.stage = Stage::returning;
         }
-      } else if (holding.order != order->id) {
+      } else if (holding.order != order->id && !is_outdated(*order, holding)) {
         begin(run, holding, *order, bundle);
       }
     });
@@ -217,7 +223,8 @@ void Installer::begin(Run& run, Holding& holding, const Order& order, const Body
                .undone = holding.undone,
                .stage = Stage::installing,
                .was_unhealthy = vitals.health == Health::unhealthy,
-               .last_set_aside = vitals.set_aside};
+               .last_set_aside = vitals.set_aside,
+               .last_error = vitals.last_error};
   Savepoint before(run);
   try {
     next.previous = keep_copy(run, holding);
@@ -310,7 +317,10 @@ void Installer::watch(const Vitals& vitals, const std::vector<std::string>& conf
       continue;
     }
     Holding now = holding;
-    now.set_aside += std::max<std::int64_t>(vitals.set_aside - holding.last_set_aside, 0);
+    // Input that is retried and parked again leaves the count as it was, but has a new entry.
+    const std::int64_t new_errors = errors_between(host_, holding.last_error, vitals.last_error);
+    now.set_aside += std::max(vitals.set_aside - holding.last_set_aside, new_errors);
+    now.last_error = std::max(holding.last_error, vitals.last_error);
     now.last_set_aside = vitals.set_aside;
     now.was_unhealthy = holding.was_unhealthy && vitals.health == Health::unhealthy;
     now.confirmed = holding.confirmed || std::ranges::count(confirmed, holding.order) > 0;

@@ -35,10 +35,11 @@ struct Holding {
   bool was_unhealthy = false;
   std::int64_t set_aside = 0;       ///< Since the order.
   std::int64_t last_set_aside = 0;  ///< How many the site had at the last look.
+  std::int64_t last_error = 0;      ///< The highest id that the error store has had at a look.
 
   void fields(auto& each) {
     each(feature, order, ordered_at, undone, stage, reason, current, previous, installed_at, confirmed, was_unhealthy,
-         set_aside, last_set_aside);
+         set_aside, last_set_aside, last_error);
   }
 
   static std::string key_of(const std::string& feature) { return "fleet/holding/" + feature; }

@@ -86,7 +86,8 @@ void Reporter::look() {
   std::optional<Link> link;
   host_.transact([&](Run& run) { link = Link::of(run, terms->identity); });
   const Vitals vitals = read_vitals(host_);
-  if (vitals.health == Health::unhealthy) {
+  // In maintenance no business flow runs, so that time proves nothing.
+  if (vitals.health == Health::unhealthy || vitals.is_in_maintenance) {
     healthy_since_.reset();
   } else if (!healthy_since_) {
     healthy_since_ = running_time(host_);
@@ -157,7 +158,7 @@ std::vector<FeatureReport> Reporter::features(const Installed& installed) const 
          .confirmed = holding.confirmed,
          .was_unhealthy = holding.was_unhealthy,
          .set_aside = holding.set_aside,
-         .healthy_for = now - std::max(healthy_since_.value_or(now), holding.installed_at),
+         .healthy_for = healthy_since_ ? now - std::max(*healthy_since_, holding.installed_at) : -1,
          .undone = holding.undone,
          .ordered_at = holding.ordered_at});
   }

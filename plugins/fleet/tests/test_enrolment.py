@@ -137,3 +137,11 @@ def test_groups_and_variables_come_from_a_spreadsheet(unconnected):
     assert office.ask("sites")["groups"] == {"coast": 2, "pilot": 2}
     assert unconnected.site("north")["variables"] == {"keep": "1"}
     assert 'no site or group "cost"' in office.refuse("sites", "set", "cost", "--group", "x")
+
+
+def test_a_ticket_in_the_wrong_home_and_a_group_with_the_name_of_a_site_are_refused(estate):
+    north, south = estate.enrol("north", "--group", "coast"), estate.enrol("south")
+    assert "this home is a head office" in estate.office.refuse("join", "-", stdin=north.ticket)
+    assert "--rename" in north.refuse("join", "-", stdin=south.ticket)
+    assert "both a site and a group" in estate.office.refuse("sites", "set", "north", "--group", "South")
+    assert "both a site and a group" in estate.office.refuse("sites", "enrol", "Coast")

@@ -50,3 +50,25 @@ def test_a_restored_head_office_takes_no_site_back_unasked_and_repeats_no_send(e
     wait_for(lambda: site.read("datatrans/inbound/log") == b"one\ntwo\nthree\nfour\n")
     assert site.features() == {"pricing": "2"} and len(site.ask("history", "pricing+1")) == 2
     estate.await_rollout(estate.roll_out(feature(tmp_path, "3", put_files())), "done")
+
+
+def test_an_order_that_was_due_at_the_backup_takes_no_site_back(estate, tmp_path):
+    [site] = estate.open("north")
+    site.down()
+    first = estate.roll_out(feature(tmp_path, "1", put_files()))
+    estate.await_step(first, "north", "sent")
+    restore = back_up(estate.office, tmp_path)
+    site.up()
+    estate.await_rollout(first, "done")
+    estate.await_rollout(estate.roll_out(feature(tmp_path, "2", put_files())), "done")
+    third = estate.roll_out(feature(tmp_path, "3", put_files()))
+    estate.await_rollout(third, "done")
+    estate.office.do("rollout", "undo", third)
+    estate.await_rollout(third, "undone")
+    restore()
+    for name in ("a", "b"):
+        estate.office.do("sites", "send", "-", "--to", "all", f"-HDestinationName={name}", stdin="x")
+        wait_for(lambda: site.read(f"datatrans/inbound/{name}"))
+        seen = estate.site("north")["last_seen"]
+        wait_for(lambda: estate.site("north")["last_seen"] > seen)
+    assert site.features() == {"pricing": "2"} and "pricing+1" not in site.do("history", "--limit", "6")

@@ -245,3 +245,48 @@ def test_what_is_no_feature_is_refused_at_head_office(unconnected, tmp_path):
     assert "at least one site" in office.refuse("rollout", "start", folder, "--to", "all", "--waves", "0", status=2)
     assert '"pilot"' in office.refuse("rollout", "start", folder, "--to", "all", "--waves", "pilot")
     assert office.ask("rollout", "list") == []
+
+
+def test_a_site_in_maintenance_proves_nothing(estate, tmp_path):
+    [site] = estate.open("north")
+    site.do("maintenance", "on")
+    estate.await_state("needs attention", "north")
+    assert "maintenance" in estate.office.do("sites")
+    number = estate.roll_out(feature(tmp_path, "1", put_files()))
+    wait_for(lambda: "its soak waits" in estate.office.do("rollout", "show", number))
+    assert estate.steps(number) == {"north": "soaking"}
+    site.do("maintenance", "off")
+    estate.await_rollout(number, "done")
+
+
+def test_input_that_is_retried_and_parked_again_fails_the_version(estate, tmp_path):
+    [site] = estate.open("north")
+    broken = put_files("datatrans/${Site:LocationId}", "<Map>error('no')</Map>")
+    estate.await_rollout(estate.roll_out(feature(tmp_path, "1", broken)), "done")
+    assert b"datatrans/north" in site.read("flows/features/pricing/Put.flow")
+    send(estate, "old")
+    wait_for(lambda: estate.site("north")["parked"] == 1)
+    number = estate.roll_out(feature(tmp_path, "2", broken), "--soak", "1h")
+    estate.await_step(number, "north", "soaking")
+    site.do("errors", "retry", "--all")
+    assert "parked 1 input" in estate.await_rollout(number, "undone")["reason"]
+
+
+def test_a_site_that_changes_its_group_stays_on_trial_and_goes_back_before_it_takes_another_version(estate, tmp_path):
+    office = estate.office
+    north, south = estate.open("north", "south")
+    office.do("sites", "set", "north,south", "--group", "pilot")
+    office.do("sites", "enrol", "other", "--group", "coast")
+    broken = feature(tmp_path, "1", put_files("datatrans/x", "<Map>error('no')</Map>"))
+    first = estate.roll_out(broken, "--soak", "1h", "--waves", "north", to="pilot")
+    estate.await_step(first, "north", "soaking")
+    second = estate.roll_out(feature(tmp_path, "2", put_files()), "--soak", "1h", to="coast")
+    assert "give a number" in office.refuse("rollout", "pause", "pricing", status=2)
+    office.do("sites", "set", "north", "--leave", "pilot", "--group", "coast")
+    estate.await_step(second, "north", "waiting")
+    send(estate, "prices", "north")
+    assert estate.await_rollout(first, "undone")["states"] == {"gone back": 1, "spared": 1}
+    estate.await_step(second, "north", "soaking")
+    office.do("rollout", "undo", second)
+    estate.await_rollout(second, "undone")
+    assert north.features() == south.features() == {}

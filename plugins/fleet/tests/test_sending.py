@@ -42,7 +42,7 @@ def test_the_body_is_stored_once_however_many_sites_wait(unconnected):
     assert "has no name" in office.refuse("sites", "send", "-", "--to", "all")
     office.do("sites", "remove", "shop-7")
     assert unconnected.answer("sites", "sent", "a")["states"] == {
-        "received": 0, "on its way": 0, "waiting": 199, "site removed": 1}
+        "received": 0, "on its way": 0, "waiting": 199, "site removed": 1, "refused": 0}
 
 
 def test_a_site_that_was_away_gets_all_in_order_and_old_receipts_are_forgotten(estate):
@@ -99,3 +99,36 @@ def test_a_large_file_goes_from_one_site_to_another_whole_and_without_secret_hea
     assert not {"ApiToken", "SegmentCount", "LocationId"} & set(waiting["headers"])
     south.do("maintenance", "off")
     assert wait_for(lambda: south.read("datatrans/inbound/stock.bin")) == content
+
+
+def test_messages_with_one_id_on_several_queues_all_arrive(estate):
+    [site] = estate.open("north")
+    for name in ("ResOutQ", "EventQ", "LogQ"):
+        site.put(name, name, "--id", "4711")
+    wait_for(lambda: estate.office.depth("FromSitesQ") == 3)
+
+
+def test_a_send_that_a_site_can_never_take_is_refused_and_holds_nothing_up(estate):
+    [site] = estate.open("north")
+    site.do("config", "merge", "-", stdin='<sluice><queue purpose="ReqInQ"><max-bytes>999</max-bytes></queue></sluice>')
+    for name, size in (("big", 2000), ("small", 1)):
+        estate.office.do("sites", "send", "-", "--to", "all", f"-HDestinationName={name}", stdin="x" * size)
+    assert wait_for(lambda: site.read("datatrans/inbound/small")) == b"x"
+    said = estate.office.refuse("sites", "sent", "big")
+    assert "1 refused" in said and "ReqInQ" in said
+
+
+def test_a_later_send_of_the_name_does_not_hide_one_that_is_still_due(estate):
+    [north] = estate.open("north")
+    estate.enrol("west")
+    for to in ("west", "north"):
+        estate.office.do("sites", "send", "-", "--to", to, "-HDestinationName=prices", stdin="x")
+    wait_for(lambda: estate.answer("sites", "sent", "--send", "2")["waiting"] == 0)
+    assert "west" in estate.office.refuse("sites", "sent", "prices", "--missing")
+
+
+def test_the_file_of_a_site_that_was_removed_is_parked_under_its_name(estate):
+    [site] = estate.open("north")
+    estate.office.do("sites", "remove", "north")
+    site.put("ResOutQ", "x", DestinationName="sales.log")
+    assert [entry["name"] for entry in wait_for(lambda: estate.office.ask("errors", "list"))] == ["sales.log"]

@@ -35,8 +35,8 @@ export function oneSend(view, id) {
       card(null, listed === 0
         ? empty("Every site has it")
         : table(["Site", "Receipt", "When", "The site is"], one.sites.map((site) => [
-          h("b", {}, link(url`#/sites/${site.name}`, site.name)), badge(site.state), site.time && moment(site.time),
-          site.site_state && badge(site.site_state)])),
+          h("b", {}, link(url`#/sites/${site.name}`, site.name)), [badge(site.state), site.reason && h("p", { class: "detail bad" }, site.reason)],
+          site.time && moment(site.time), site.site_state && badge(site.site_state)])),
       pager(page, view.query, listed)),
     ];
   }));
