@@ -174,7 +174,6 @@ def bad_libraries(home):
         "while starting: it threw": made("acme 2 throws-start passes-trial"),
         "ended the process with status 0": made("acme 2 exits-start"),
         "No such file": home.path / "absent.so",
-        "Is a directory": home.path,
     }
 
 

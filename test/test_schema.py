@@ -34,8 +34,8 @@ def test_all_shipped_and_example_files_are_valid(home):
     folders = [PROJECT / name for name in ("flows", "etc", "examples")]
     flows = [file for folder in folders for file in folder.rglob("*.flow")]
     configurations = [file for folder in folders for file in folder.rglob("sluice.xml")]
-    # These two use the plugins beside them, which a test of their own builds.
-    flows = [file for file in flows if file.parent.name not in ("line-count", "tickets")]
+    # These use the plugins beside them, which a test of their own builds.
+    flows = [file for file in flows if file.parent.name not in ("line-count", "tickets", "counter")]
     assert len(flows) > 50 and len(configurations) > 4
     for number, file in enumerate(flows):
         home.write(f"flows/samples/{number}.flow", file.read_bytes())
