@@ -1,12 +1,14 @@
-# The examples and the template are built as they stand. Their find_package(Sluice) finds the targets of this build.
+# The examples are built as they stand. Their find_package(Sluice) finds the targets of this build.
 file(WRITE ${CMAKE_FIND_PACKAGE_REDIRECTS_DIR}/sluice-config.cmake "")
 if(NOT TARGET Sluice::sluice)
   add_executable(Sluice::sluice ALIAS sluice)
 endif()
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-foreach(project IN ITEMS examples/credit-request examples/line-count examples/stamp examples/tickets sdk/template/cpp)
+foreach(project IN ITEMS examples/credit-request examples/line-count examples/stamp examples/tickets)
   add_subdirectory(${PROJECT_SOURCE_DIR}/${project} ${project})
 endforeach()
+# The template is a whole project only after `plugin new`, which test_plugin_authors.py tries. This is for the warnings.
+sluice_add_plugin(myplugin VERSION 0.1.0 SOURCES ${PROJECT_SOURCE_DIR}/sdk/template/cpp/myplugin.cpp)
 
 add_library(probe_code OBJECT probe.cpp)
 target_link_libraries(probe_code PUBLIC Sluice::sdk Threads::Threads)
