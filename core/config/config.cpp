@@ -5,6 +5,7 @@
 #include <sluice/command_error.hpp>
 #include <sluice/text.hpp>
 
+#include "base/paths.hpp"
 #include "events/topic.hpp"
 
 namespace sluice::core {
@@ -38,20 +39,12 @@ bool Config::listens_to(std::string_view topic) const {
 
 bool Config::inside_roots(const std::filesystem::path& path) const {
   namespace fs = std::filesystem;
-  std::error_code error;
-  // Twice: in "missing/../link" the first only drops the missing part, and leaves the link unresolved.
-  fs::path real = fs::weakly_canonical(home / path, error);
-  real = error ? real : fs::weakly_canonical(real, error);
-  // A link that is still there leads to nothing yet, and a file that is created through it could land anywhere.
-  for (fs::path part = real; !error && part.has_relative_path(); part = part.parent_path()) {
-    if (std::error_code absent; fs::is_symlink(part, absent)) {
-      return false;
-    }
-  }
-  return !error && std::ranges::any_of(host.roots, [&](const fs::path& root) {
-    const fs::path inside = real.lexically_relative(fs::weakly_canonical(home / root, error));
-    return !error && !inside.empty() && *inside.begin() != "..";
-  });
+  const auto real = landing_place(home / path);
+  return real && std::ranges::any_of(host.roots, [&](const fs::path& root) {
+           std::error_code error;
+           const fs::path inside = real->lexically_relative(fs::weakly_canonical(home / root, error));
+           return !error && !inside.empty() && *inside.begin() != "..";
+         });
 }
 
 }  // namespace sluice::core

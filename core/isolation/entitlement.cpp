@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <set>
 
+#include "base/paths.hpp"
 #include "base/shortage.hpp"
 #include "isolation/python_project.hpp"
 #include "loader/library.hpp"
@@ -56,10 +57,6 @@ fs::path real_path(const fs::path& path) {
   std::error_code unknown;
   const fs::path real = fs::weakly_canonical(path, unknown);
   return real.has_filename() || !real.has_relative_path() ? real : real.parent_path();
-}
-
-bool lies_in(const fs::path& path, const fs::path& folder) {
-  return std::mismatch(folder.begin(), folder.end(), path.begin(), path.end()).first == folder.end();
 }
 
 bool is_there(const fs::path& path) { return ::access(path.c_str(), F_OK) == 0; }
@@ -372,13 +369,14 @@ Entitlement entitle(Claims& claims, const SiteFacts& site, bool may_create) {
 }
 
 bool may_write(const wire::Confinement& confinement, const fs::path& file) {
-  const fs::path real = real_path(file);
-  return std::ranges::any_of(confinement.grants, [&](const wire::Grant& grant) {
-    const auto leaves_it_out = [&](const fs::path& hidden) {
-      return lies_in(hidden, grant.path) && lies_in(real, hidden);
-    };
-    return grant.is_writable && lies_in(real, grant.path) && std::ranges::none_of(confinement.hidden, leaves_it_out);
-  });
+  const auto real = landing_place(file);
+  return real && std::ranges::any_of(confinement.grants, [&](const wire::Grant& grant) {
+           const auto leaves_it_out = [&](const fs::path& hidden) {
+             return lies_in(hidden, grant.path) && lies_in(*real, hidden);
+           };
+           return grant.is_writable && lies_in(*real, grant.path) &&
+                  std::ranges::none_of(confinement.hidden, leaves_it_out);
+         });
 }
 
 std::vector<std::string> describe_rights(const std::vector<Right>& rights) {

@@ -4,16 +4,11 @@
 
 #include <sluice/posix.hpp>
 
+#include "base/paths.hpp"
+
 namespace sluice::core {
-namespace {
 
 namespace fs = std::filesystem;
-
-bool lies_in(const fs::path& path, const fs::path& folder) {
-  return (path.native() + '/').starts_with(folder.native() + '/');
-}
-
-}  // namespace
 
 ScratchHome::ScratchHome() {
   std::string name = fs::canonical(fs::temp_directory_path()) / "sluice-test-XXXXXX";

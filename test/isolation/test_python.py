@@ -243,7 +243,8 @@ def test_new_bodies_end_with_their_call(home):
 
 
 @pytest.mark.parametrize("path, is_written", [("datatrans/in/x", True), ("datatrans/x", False), ("etc/x", False),
-                                              ("datatrans/in/../../flows/x", False), ("datatrans/in/link/x", False)])
+                                              ("datatrans/in/../../flows/x", False), ("datatrans/in/link/x", False),
+                                              ("datatrans/in/missing/../link/x", False)])
 def test_a_staged_file_needs_the_right_to_write_it(home, path, is_written):
     home.configure(f'<component name="host">{params(MaxAttempts=1)}</component>')
     install(home, ACT, rights='writes=["datatrans/in"]')
