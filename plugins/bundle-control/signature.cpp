@@ -5,21 +5,10 @@
 #include <sluice/limits.hpp>
 #include <sluice/posix.hpp>
 #include <sluice/record.hpp>
-#include <sluice/sha256.hpp>
 
 namespace sluice::bundles {
 
 namespace fs = std::filesystem;
-
-std::string digest_of_file(const fs::path& file, std::uint64_t length) {
-  Sha256 digest;
-  read_all(open_file(file, O_RDONLY | O_NONBLOCK).get(), file.native(), [&](std::string_view piece) {
-    piece = piece.substr(0, std::min<std::uint64_t>(length, piece.size()));
-    length -= piece.size();
-    digest.add(piece);
-  });
-  return digest.finish();
-}
 
 std::string plugin_statement(std::string_view digest) { return make_record("sluice plugin", digest); }
 

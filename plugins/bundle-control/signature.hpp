@@ -4,13 +4,11 @@
 #include <filesystem>
 #include <map>
 #include <seal.hpp>
+#include <sluice/file_digest.hpp>
 #include <string>
 #include <vector>
 
 namespace sluice::bundles {
-
-/// The SHA-256 of the first `length` bytes.
-std::string digest_of_file(const std::filesystem::path& file, std::uint64_t length = UINT64_MAX);
 
 /// A seal ends a library, and is the whole of this file of a feature.
 constexpr std::string_view feature_seal_file = "site.sig";

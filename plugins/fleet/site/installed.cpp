@@ -1,7 +1,6 @@
 #include "site/installed.hpp"
 
-#include <sluice/posix.hpp>
-#include <sluice/sha256.hpp>
+#include <sluice/file_digest.hpp>
 
 #include "json.hpp"
 
@@ -26,12 +25,6 @@ std::vector<std::string> reasons_in(const Json& status) {
     reasons.push_back("and " + std::to_string(count - most_reasons) + " more");
   }
   return reasons;
-}
-
-std::string digest_of_file(const fs::path& file) {
-  Sha256 digest;
-  read_all(open_file(file, O_RDONLY).get(), file.native(), [&](std::string_view piece) { digest.add(piece); });
-  return digest.finish();
 }
 
 /// The host gives each copy of a library a new name, and never changes it. So each is read only once.
